@@ -1,0 +1,30 @@
+"""Window and dependency skip-gram embeddings from CoNLL-U.
+
+The names in `__all__` are the public API. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from extvec.errors import ExtvecError as ExtvecError
+    from extvec.errors import ExtvecWarning as ExtvecWarning
+
+# Imported on first use, so that `extvec --help` does not wait for NumPy.
+_HOMES = {
+    "ExtvecError": "extvec.errors",
+    "ExtvecWarning": "extvec.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'extvec' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

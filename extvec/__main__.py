@@ -1,0 +1,5 @@
+import sys
+
+from extvec.cli import main
+
+sys.exit(main())

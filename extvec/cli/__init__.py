@@ -1,0 +1,58 @@
+"""The `extvec` command.
+
+Each command is a module with `register(commands)`. It imports what it needs only when it runs,
+so that `--help` comes at once.
+"""
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from extvec import __version__
+from extvec.errors import ExtvecError
+
+_COMMAND_MODULES: list[str] = [
+    # Training
+    # Vectors
+    # Sentences
+    # Structured distributional model
+]
+
+
+def _build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="extvec", description="Window and dependency skip-gram embeddings from CoNLL-U."
+    )
+    parser.add_argument("--version", action="version", version=f"extvec {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in _COMMAND_MODULES:
+        import_module(f"extvec.cli.{name}").register(commands)
+    return parser
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"extvec: warning: {message}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader (`| head`) has all it wants; keep Python from flushing again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (ExtvecError, OSError, MemoryError) as error:
+        print(f"extvec: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("extvec: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    return 0

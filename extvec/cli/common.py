@@ -1,0 +1,36 @@
+"""What the commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(
+    commands: Commands,
+    name: str,
+    run: Callable[[argparse.Namespace], None],
+    summary: str,
+    example: str,
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        epilog="example:\n  " + example.replace("\n", "\n  "),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # An abbreviation that works today would break when a later release adds a flag.
+        allow_abbrev=False,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags of every command that reads a corpus."""
+    parser.add_argument(
+        "--skip-invalid", action="store_true", help="skip malformed sentences, and say how many"
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
+    parser.add_argument("--threads", type=int, help="default: the CPUs this process may use")

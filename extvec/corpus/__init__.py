@@ -1,0 +1,1 @@
+"""From files to token columns, trees, contexts and counts."""

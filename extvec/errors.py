@@ -1,0 +1,28 @@
+"""What extvec raises and warns of when the cause is the user's to mend."""
+
+import warnings
+from importlib import import_module
+from types import ModuleType
+
+
+class ExtvecError(ValueError):
+    """Bad input or settings. The message names the place and the cause."""
+
+
+class ExtvecWarning(UserWarning):
+    """The work went on, but the result may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ExtvecWarning, stacklevel=3)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ExtvecError(
+            f"this needs {module.partition('.')[0]} ({error}); "
+            f'in the extvec source folder, run: pip install ".[{extra}]"'
+        ) from error

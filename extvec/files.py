@@ -1,0 +1,116 @@
+"""Reading files that may be compressed, and writing so that a failure loses nothing."""
+
+import errno
+import lzma
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from xopen import xopen
+
+from extvec.errors import ExtvecError
+
+StrPath = str | os.PathLike[str]
+
+COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
+
+
+def display_name(path: StrPath) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+@contextmanager
+def open_input(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file, or `-`, as decompressed bytes. Failures to read it become ExtvecError."""
+    try:
+        # xopen gets a stream, not a name, so that it goes by content and can read pipes.
+        with (
+            nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as raw,
+            xopen(raw, "rb", threads=0) as stream,
+        ):
+            yield cast(BinaryIO, stream)
+    except (EOFError, lzma.LZMAError, zlib.error) as error:
+        raise ExtvecError(f"{display_name(path)}: truncated or damaged ({error})") from error
+    except OSError as error:
+        raise ExtvecError(f"{display_name(path)}: {error.strerror or error}") from error
+
+
+def check_writable(path: StrPath) -> None:
+    """Fail now, rather than after a long job, if the folder of `path` takes no new files."""
+    with _reporting_write_errors(path):
+        tempfile.TemporaryFile(dir=Path(path).parent).close()
+
+
+def check_replaceable(folder: StrPath, marker: str) -> None:
+    """Refuse to replace anything but an empty folder or one of ours, which holds `marker`."""
+    folder = Path(folder)
+    check_writable(folder)
+    if folder.exists() and not (folder / marker).is_file():  # noqa: SIM102
+        if not folder.is_dir() or any(folder.iterdir()):
+            raise ExtvecError(f"cannot write {folder}: something else is there already")
+
+
+@contextmanager
+def atomic_file(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary name (with the same ending) that becomes `path` if all goes well."""
+    temporary = _temporary_name(Path(path))
+    with _reporting_write_errors(path):
+        if Path(path).is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        try:
+            yield temporary
+            _flush_to_disk(temporary)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path` if all goes well. See check_replaceable."""
+    path = Path(path)
+    check_replaceable(path, marker)
+    temporary = _temporary_name(path)
+    with _reporting_write_errors(path):
+        temporary.mkdir()
+        try:
+            yield temporary
+            for file in temporary.iterdir():
+                _flush_to_disk(file)
+            _swap_in(temporary, path)
+        finally:
+            shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _swap_in(new: Path, path: Path) -> None:
+    # POSIX cannot rename over a full folder. A kill between the renames leaves the earlier
+    # one whole, under a visible name.
+    earlier = path.with_name(f"{path.name}.earlier-{secrets.token_hex(4)}")
+    if path.exists():
+        path.rename(earlier)
+    new.rename(path)
+    shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _temporary_name(path: Path) -> Path:
+    return path.with_name(f".tmp-{secrets.token_hex(4)}-{path.name}")
+
+
+def _flush_to_disk(path: Path) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _reporting_write_errors(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ExtvecError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error

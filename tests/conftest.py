@@ -20,6 +20,16 @@ def data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def parser():
+    """The folder of spaCy's en_core_web_sm."""
+    pytest.importorskip("spacy", reason="needs spaCy: install the `parse` extra")
+    folder = os.environ.get("EXTVEC_PARSER")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs a parser: run bin/fetch-parser FOLDER and set EXTVEC_PARSER to it")
+    return Path(folder).resolve()
+
+
 @dataclass
 class Outcome:
     status: int

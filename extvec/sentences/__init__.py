@@ -1,0 +1,1 @@
+"""Parsing raw text, and classifying sentences by their words and dependency contexts."""

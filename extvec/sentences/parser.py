@@ -1,0 +1,143 @@
+"""Text to dependency trees, with spaCy."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from conllu import Token, TokenList
+
+from extvec.errors import ExtvecError, import_extra
+from extvec.files import StrPath
+
+DEFAULT_PARSER = "en_core_web_sm"
+# The longest sentence that the corpus reader takes.
+MAX_SENTENCE_TOKENS = 10_000
+# spaCy's memory follows the tokens in a batch, so batches are cut by tokens, not by texts.
+_BATCH_TOKENS = 4_000
+
+Text = str | Sequence[str]
+Span = tuple[int, int]
+# spaCy is optional, so its Doc has no type here.
+Doc = Any
+
+
+def span(token: Token) -> Span:
+    """The characters `text[start:end]` that a token of a raw string came from."""
+    start, end = token["misc"]["TokenRange"].split(":")
+    return int(start), int(end)
+
+
+class Parser:
+    """A spaCy pipeline that gives CoNLL-U sentences. A text is a string or a list of tokens."""
+
+    def __init__(self, name_or_folder: StrPath = DEFAULT_PARSER) -> None:
+        self._spacy = import_extra("spacy", "parse")
+        source = os.fspath(name_or_folder)
+        try:
+            self._pipeline = self._spacy.load(source, exclude=["ner"])
+        except (OSError, ValueError, ImportError, AttributeError) as error:
+            if os.path.isdir(source):
+                cause = str(error).strip().partition("\n")[0]
+                raise ExtvecError(f"{source}: not a usable spaCy pipeline ({cause})") from error
+            wanted = source if source.isidentifier() else DEFAULT_PARSER
+            raise ExtvecError(
+                f"no spaCy parser {source!r}; run: python -m spacy download {wanted} "
+                "(or give a pipeline's folder with --parser)"
+            ) from error
+        assigned = (self._pipeline.get_pipe_meta(n).assigns for n in self._pipeline.pipe_names)
+        if not any("token.dep" in attributes for attributes in assigned):
+            raise ExtvecError(f"{source}: this spaCy pipeline has no dependency parser")
+
+    @property
+    def name(self) -> str:
+        """Such as en_core_web_sm-3.8.0."""
+        return "{lang}_{name}-{version}".format_map(self._pipeline.meta)
+
+    def parse(self, sentences: Iterable[Text]) -> Iterator[TokenList]:
+        """One tree for each text, empty if the text is blank. `span` locates a string's tokens."""
+        for doc, spans in self._annotate(sentences, whole=True):
+            yield _token_list(doc[:], spans)
+
+    def split(self, paragraphs: Iterable[Text]) -> Iterator[list[TokenList]]:
+        """The sentences of each text, as the parser divides it."""
+        for doc, spans in self._annotate(paragraphs, whole=False):
+            yield [_token_list(sentence, spans) for sentence in doc.sents] if len(doc) else []
+
+    def tokenise(self, text: str) -> list[str]:
+        return [token.text for token in self._tokens(text)]
+
+    def _tokens(self, text: str) -> list[Any]:
+        # spaCy makes tokens of extra white space, which CoNLL-U cannot hold.
+        return [token for token in self._pipeline.tokenizer(text) if not token.is_space]
+
+    def _annotate(self, texts: Iterable[Text], whole: bool) -> Iterator[tuple[Doc, list[Span]]]:
+        if isinstance(texts, str):
+            raise ExtvecError("expected a list of texts, not one string")
+        batch: list[tuple[Doc, list[Span]]] = []
+        tokens = 0
+        for text in texts:
+            batch.append(self._prepare(text, whole))
+            tokens += len(batch[-1][0]) + 1
+            if tokens >= _BATCH_TOKENS:
+                yield from self._pipeline.pipe(batch, as_tuples=True, batch_size=len(batch))
+                batch, tokens = [], 0
+        if batch:
+            yield from self._pipeline.pipe(batch, as_tuples=True, batch_size=len(batch))
+
+    def _prepare(self, text: Text, whole: bool) -> tuple[Doc, list[Span]]:
+        spans: list[Span] = []
+        if isinstance(text, str):
+            tokens = self._tokens(text)
+            spans = [(token.idx, token.idx + len(token)) for token in tokens]
+            doc = self._spacy.tokens.Doc(
+                self._pipeline.vocab,
+                words=[token.text for token in tokens],
+                spaces=[text[end : end + 1].isspace() for _, end in spans],
+            )
+            # The tokeniser knows that "n't" is "not", and the parser was trained with that.
+            for copy, token in zip(doc, tokens, strict=True):
+                copy.norm_ = token.norm_
+        else:
+            for word in text:
+                if not word.strip() or set(word) & set("\t\r\n"):
+                    raise ExtvecError(f"the token {word!r} is blank or holds a tab or line break")
+            doc = self._spacy.tokens.Doc(self._pipeline.vocab, words=list(text))
+        if whole and len(doc):
+            if len(doc) > MAX_SENTENCE_TOKENS:
+                raise ExtvecError(
+                    f"a sentence of {len(doc):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
+                )
+            # -1 forbids a sentence to start at a token, so the parser must build one tree.
+            starts = doc.to_array("SENT_START")
+            starts.view("int64")[1:] = -1
+            doc.from_array(["SENT_START"], starts)
+        return doc, spans
+
+
+def _token_list(sentence: Any, spans: list[Span]) -> TokenList:
+    tokens = []
+    for token in sentence:
+        misc = {}
+        if not token.whitespace_ and token.i + 1 < len(token.doc):
+            misc["SpaceAfter"] = "No"
+        if spans:
+            misc["TokenRange"] = "{}:{}".format(*spans[token.i])
+        is_root = token.head.i == token.i
+        tokens.append(
+            Token(
+                id=token.i - sentence.start + 1,
+                form=token.text,
+                lemma=token.lemma_ or "_",
+                upos=token.pos_ or "_",
+                xpos=token.tag_ or None,
+                feats=token.morph.to_dict() or None,
+                head=0 if is_root else token.head.i - sentence.start + 1,
+                deprel="root" if is_root else token.dep_,
+                deps=None,
+                misc=misc or None,
+            )
+        )
+    parsed = TokenList(tokens)
+    if tokens:
+        parsed.metadata["text"] = sentence.text
+    return parsed

@@ -11,11 +11,17 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from extvec.errors import ExtvecError as ExtvecError
     from extvec.errors import ExtvecWarning as ExtvecWarning
+    from extvec.model import Model as Model
+    from extvec.model import load_model as load_model
+    from extvec.vectors.vectors import Vectors as Vectors
 
 # Imported on first use, so that `extvec --help` does not wait for NumPy.
 _HOMES = {
     "ExtvecError": "extvec.errors",
     "ExtvecWarning": "extvec.errors",
+    "Model": "extvec.model",
+    "Vectors": "extvec.vectors.vectors",
+    "load_model": "extvec.model",
 }
 __all__ = list(_HOMES)
 

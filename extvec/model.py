@@ -1,0 +1,142 @@
+"""A trained model, and its folder."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.errors import ExtvecError
+from extvec.files import StrPath, atomic_folder
+from extvec.stored import Format, damaged, map_array
+from extvec.vectors.arrays import Matrix, key_lines, read_keys, row_blocks, write_npy
+from extvec.vectors.search import best_rows
+from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
+
+MODEL_FORMAT = Format("model", 1)
+
+_LAYERS = ("embedding", "prediction")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Model:
+    """Both layers of a skip-gram model, with their keys and counts.
+
+    win5 has the words in both layers. lg and pairs have words in `embedding` and contexts in
+    `prediction`. ext has words, then contexts, in both.
+    """
+
+    settings: dict[str, Any]
+    word_keys: list[str]
+    context_keys: list[str]
+    word_counts: NDArray[np.int64]
+    context_counts: NDArray[np.int64]
+    embedding: Matrix
+    prediction: Matrix
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        words, contexts = len(self.word_keys), len(self.context_keys)
+        rows = {"win5": (words, words), "ext": (words + contexts,) * 2}.get(
+            self._kind, (words, contexts)
+        )
+        wanted = [(words,), (contexts,), *((count, self.settings["dim"]) for count in rows)]
+        arrays = (self.word_counts, self.context_counts, self.embedding, self.prediction)
+        found = [np.shape(array) for array in arrays]
+        if found != wanted:
+            raise ExtvecError(f"the counts and layers have the shapes {found}, not {wanted}")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model {self._kind}: {len(self.word_keys):,} words, "
+            f"{len(self.context_keys):,} contexts, {self.settings['dim']} dimensions>"
+        )
+
+    @cached_property
+    def words(self) -> Vectors:
+        return self.vectors("words")
+
+    @cached_property
+    def contexts(self) -> Vectors:
+        return self.vectors("contexts")
+
+    def vectors(self, what: str = "words", layer: str | None = None) -> Vectors:
+        """The "words" or "contexts" of the "embedding" or "prediction" layer, without a copy."""
+        if what not in ("words", "contexts") or layer not in (None, *_LAYERS):
+            raise ExtvecError("choose words or contexts, and the embedding or prediction layer")
+        kind, words = self._kind, len(self.word_keys)
+        usual = "embedding" if what == "words" or kind == "ext" else "prediction"
+        if kind not in ("win5", "ext") and layer not in (None, usual):
+            raise ExtvecError(f"the {kind} model has its {what} only in the {usual} layer")
+        matrix = self.embedding if (layer or usual) == "embedding" else self.prediction
+        keep_case = bool(self.settings.get("keep_case"))
+        if what == "words" or kind == "win5":
+            return Vectors(self.word_keys, matrix[:words], keep_case=keep_case)
+        first = words if kind == "ext" else 0
+        return ContextVectors(self.context_keys, matrix[first:], keep_case=keep_case)
+
+    def predict_contexts(self, word: str, topn: int = 10) -> Ranking:
+        """The contexts that a word most predicts, by the product that training fits."""
+        return _by_product(self._predicted, self.words[word], topn)
+
+    def predict_words(self, context: str, topn: int = 10) -> Ranking:
+        """The words that best fill a context, such as `dobj_inv_drink`, by the same product."""
+        return _by_product(self.words, self._predicted[context], topn)
+
+    def save(self, folder: StrPath) -> None:
+        """Write the model folder, whole or not at all."""
+        with atomic_folder(folder, MODEL_FORMAT.manifest) as temporary:
+            (temporary / "words.txt").write_bytes(key_lines(self.word_keys))
+            (temporary / "contexts.txt").write_bytes(key_lines(self.context_keys))
+            np.save(temporary / "word_counts.npy", np.asarray(self.word_counts, "<i8"))
+            np.save(temporary / "context_counts.npy", np.asarray(self.context_counts, "<i8"))
+            for name, matrix in zip(_LAYERS, (self.embedding, self.prediction), strict=True):
+                blocks = map(matrix.__getitem__, row_blocks(matrix))
+                write_npy(temporary / f"{name}.npy", matrix.shape, blocks)
+            fields = {"settings": self.settings, "summary": self.summary}
+            MODEL_FORMAT.write_manifest(temporary, fields)
+
+    @property
+    def _kind(self) -> str:
+        return str(self.settings["model"])
+
+    @cached_property
+    def _predicted(self) -> Vectors:
+        return self.vectors("contexts", "prediction")
+
+
+def _by_product(candidates: Vectors, vector: Matrix, topn: int) -> Ranking:
+    def score(rows: slice) -> Matrix:
+        return vector[None] @ candidates.matrix[rows].T
+
+    (best,) = best_rows(lambda _: score, len(candidates), [[]], topn)
+    return [(candidates.keys[row], product) for row, product in best]
+
+
+def load_model(folder: StrPath) -> Model:
+    """Open a model folder. Its matrices are mapped, read-only, and not read until used."""
+    folder = Path(folder)
+    manifest = MODEL_FORMAT.read_manifest(folder, settings=dict, summary=dict)
+    settings = manifest["settings"]
+    dim = settings.get("dim")
+    if settings.get("model") not in ("win5", "lg", "ext", "pairs") or not isinstance(dim, int):
+        raise damaged(folder / MODEL_FORMAT.manifest, "no valid model and dim")
+    word_counts = map_array(folder / "word_counts.npy", "<i8", (None,))
+    context_counts = map_array(folder / "context_counts.npy", "<i8", (None,))
+    parts: dict[str, Any] = {
+        "word_keys": read_keys(folder / "words.txt", len(word_counts)),
+        "context_keys": read_keys(folder / "contexts.txt", len(context_counts)),
+        **{name: map_array(folder / f"{name}.npy", "<f4", (None, dim)) for name in _LAYERS},
+    }
+    try:
+        return Model(
+            settings=settings,
+            summary=manifest["summary"],
+            word_counts=word_counts,
+            context_counts=context_counts,
+            **parts,
+        )
+    except ExtvecError as error:
+        raise damaged(folder, str(error)) from error

@@ -1,0 +1,52 @@
+"""Matrices and key lists as plain files, for model folders and the npy format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.errors import ExtvecError
+from extvec.stored import damaged
+
+Matrix: TypeAlias = NDArray[np.float32]
+
+_BLOCK_VALUES = 1 << 17
+
+
+def row_blocks(matrix: Matrix) -> Iterator[slice]:
+    """Runs of rows that fit the cache, so that no matrix is ever copied whole."""
+    step = max(1, _BLOCK_VALUES // matrix.shape[1])
+    return (slice(start, start + step) for start in range(0, len(matrix), step))
+
+
+def write_npy(path: Path, shape: tuple[int, ...], blocks: Iterable[Matrix]) -> None:
+    with open(path, "wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for block in blocks:
+            file.write(np.ascontiguousarray(block, "<f4").data)
+
+
+def key_lines(keys: Sequence[str]) -> bytes:
+    """Each key and a newline, in UTF-8."""
+    lines = "\n".join([*keys, ""]).encode("utf-8", "backslashreplace")
+    if lines.count(b"\n") != len(keys):
+        broken = next(key for key in keys if "\n" in key)
+        raise ExtvecError(f"cannot write the key {broken!r}: it holds a line break")
+    return lines
+
+
+def read_keys(path: Path, count: int) -> list[str]:
+    try:
+        keys = path.read_bytes().decode().split("\n")
+    except (OSError, UnicodeError) as error:
+        raise damaged(path, str(error)) from error
+    if keys.pop() or len(keys) != count:
+        raise damaged(path, f"{len(keys)} whole keys, not {count}")
+    return keys
+
+
+def keys_beside(npy: Path) -> Path:
+    return npy.with_suffix(".keys.txt")

@@ -1,0 +1,54 @@
+"""What a key's spelling tells: how else it may be stored, what was meant, and its kind."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.corpus.options import normalise
+from extvec.errors import ExtvecError
+
+_LONGEST_SUGGESTED = 100
+_CONTEXT = re.compile(r"([^_:]+)(?::[^_]*)?_.")
+
+
+class UnknownKeyError(ExtvecError, KeyError):
+    """A key that has no vector. The message suggests close spellings."""
+
+    def __init__(self, key: str, keys: Sequence[str] = ()) -> None:
+        super().__init__(key)
+        self._keys = keys
+
+    def __str__(self) -> str:
+        # The search waits until now, so that a caught KeyError costs nothing.
+        close = ", ".join(map(repr, _close_spellings(self.args[0], self._keys)))
+        return f"no vector for {self.args[0]!r}" + (f"; did you mean {close}?" if close else "")
+
+
+def _close_spellings(key: str, keys: Sequence[str]) -> list[str]:
+    if len(key) > _LONGEST_SUGGESTED:
+        return []
+    typed = key.lower()
+    letters = set(typed)
+    # Reversed, so that the commonest of keys that differ only in case is the one kept.
+    near = {
+        lower: other
+        for other in reversed(keys)
+        if abs(len(other) - len(key)) <= 2 and len(letters ^ set(lower := other.lower())) <= 3
+    }
+    return [near[match] for match in difflib.get_close_matches(typed, near, n=3, cutoff=0.65)]
+
+
+def context_spellings(key: str, keep_case: bool) -> Iterator[str]:
+    """A context with only its word normalised, for each place where its label may end."""
+    for mark in re.finditer("_", key[:_LONGEST_SUGGESTED]):
+        yield key[: mark.end()] + normalise(key[mark.end() :], keep_case)
+
+
+def spelled_as_contexts(keys: Sequence[str]) -> NDArray[np.bool_]:
+    """Which keys are `label_word`, for a label that also occurs as `label_inv_word`."""
+    labels = {match[1] for key in keys if "_inv_" in key and (match := _CONTEXT.match(key))}
+    matches = map(_CONTEXT.match, keys)
+    return np.fromiter((bool(match and match[1] in labels) for match in matches), bool, len(keys))

@@ -1,0 +1,116 @@
+"""Writing vector files."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from xopen import xopen
+
+from extvec._native.vectext import format_rows
+from extvec.errors import ExtvecError, warn
+from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file
+from extvec.vectors.arrays import Matrix, key_lines, keys_beside, row_blocks, write_npy
+from extvec.vectors.ordered import map_in_order
+
+Part: TypeAlias = tuple[Sequence[str], Matrix]
+
+FORMATS = ("vec", "bin", "glove", "npy")
+
+
+def write_vectors(
+    path: StrPath,
+    keys: Sequence[str],
+    matrix: Matrix,
+    format: str | None = "vec",
+    threads: int | None = None,
+) -> None:
+    """Write a file whole or not at all. With no format, the name's ending decides."""
+    write_parts(path, [(keys, matrix)], format, threads)
+
+
+def write_parts(
+    path: StrPath, parts: Sequence[Part], format: str | None, threads: int | None = None
+) -> None:
+    """Write several runs of rows as one file. Of keys spelled alike, the first is written."""
+    path = Path(path)
+    compressed = path.suffix in COMPRESSION_SUFFIXES
+    if format is None:
+        ending = Path(path.stem).suffix if compressed else path.suffix
+        format = ending[1:] if ending[1:] in FORMATS else "vec"
+    if format not in FORMATS:
+        raise ExtvecError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if format == "npy" and path.suffix != ".npy":
+        raise ExtvecError(f"cannot write {path}: the npy format needs a name that ends in .npy")
+    if any(matrix.ndim != 2 or len(keys) != len(matrix) for keys, matrix in parts):
+        raise ExtvecError(f"cannot write {path}: each key needs one row")
+    if format == "bin":
+        parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
+
+    every_key = [key for keys, _ in parts for key in keys]
+    repeats = repeated_rows(every_key)
+    shape = (len(every_key) - len(repeats), parts[0][1].shape[1])
+    blocks = _blocks(parts, repeats)
+    with atomic_file(path) as temporary:
+        if format == "npy":
+            with atomic_file(keys_beside(path)) as keys_file:
+                keys_file.write_bytes(key_lines(list(dict.fromkeys(every_key))))
+                write_npy(temporary, shape, (matrix for _, matrix in blocks))
+        else:
+            with xopen(temporary, "wb", threads=0) as file:
+                if format != "glove":
+                    file.write(b"%d %d\n" % shape)
+                encode = _binary_rows if format == "bin" else _text_rows
+                for rows in map_in_order(encode, blocks, threads):
+                    file.write(rows)
+    if repeats:
+        warn(
+            f"{path}: left out {len(repeats):,} rows spelled like an earlier key, such as "
+            f"{every_key[repeats[0]]!r}; words come before contexts, so the word wins"
+        )
+
+
+def repeated_rows(keys: Sequence[str]) -> list[int]:
+    """The rows whose key came earlier too."""
+    if len(set(keys)) == len(keys):
+        return []
+    first: dict[str, int] = {}
+    return [row for row, key in enumerate(keys) if first.setdefault(key, row) != row]
+
+
+def _without_spaces(keys: Sequence[str]) -> Sequence[str]:
+    spaced = [key for key in keys if " " in key]
+    if not spaced:
+        return keys
+    warn(
+        f"a space ends a key in the binary format, so {len(spaced):,} keys such as "
+        f"{spaced[0]!r} are written with _ instead"
+    )
+    return [key.replace(" ", "_") for key in keys]
+
+
+def _blocks(parts: Sequence[Part], left_out: list[int]) -> Iterator[Part]:
+    kept = np.ones(sum(len(keys) for keys, _ in parts), bool)
+    kept[left_out] = False
+    for part_keys, matrix in parts:
+        part_kept, kept = kept[: len(matrix)], kept[len(matrix) :]
+        for span in row_blocks(matrix):
+            keys, block = part_keys[span], np.ascontiguousarray(matrix[span], np.float32)
+            if not part_kept[span].all():
+                rows = np.flatnonzero(part_kept[span])
+                keys, block = [keys[row] for row in rows.tolist()], block[rows]
+            if not np.isfinite(block).all():
+                key = keys[int(np.isfinite(block).all(axis=1).argmin())]
+                raise ExtvecError(f"the vector of {key!r} is not finite; nothing was written")
+            yield keys, block
+
+
+def _text_rows(block: Part) -> memoryview:
+    keys, matrix = block
+    return format_rows(key_lines(keys), matrix).data
+
+
+def _binary_rows(block: Part) -> memoryview:
+    keys, matrix = block
+    rows = zip(key_lines(keys).split(b"\n"), matrix.astype("<f4", copy=False), strict=False)
+    return memoryview(b"".join([b"%s %s\n" % (key, row.tobytes()) for key, row in rows]))

@@ -1,0 +1,102 @@
+#include "intern.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "random.h"
+
+enum { FIRST_SLOT_COUNT = 256 };
+
+static inline uint64_t load(const char *bytes, size_t size) {
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+    return value;
+}
+
+/* Overlapping loads cover a short string without reading past it. */
+static inline uint64_t digest_of(const char *s, size_t length) {
+    if (length > 8) {
+        uint64_t hash = 0;
+        for (size_t at = 0; at + 8 < length; at += 8) hash = ev_mix(hash ^ load(s + at, 8));
+        return ev_mix(hash + load(s + length - 8, 8));
+    }
+    if (length >= 4) return load(s, 4) | load(s + length - 4, 4) << 32;
+    if (length == 0) return 0;
+    return load(s, 1) | load(s + length / 2, 1) << 8 | load(s + length - 1, 1) << 16;
+}
+
+static inline size_t home_of(uint64_t digest, size_t slot_count) {
+    return (size_t)ev_mix(digest) & (slot_count - 1);
+}
+
+static bool grow_slots(ev_interner *table) {
+    size_t slot_count = table->slot_count ? 2 * table->slot_count : FIRST_SLOT_COUNT;
+    uint64_t *starts = realloc(table->starts, (slot_count / 2 + 1) * sizeof *starts);
+    if (!starts) return false;
+    table->starts = starts;
+    starts[0] = 0;
+    ev_intern_slot *slots = calloc(slot_count, sizeof *slots);
+    if (!slots) return false;
+    for (size_t old = 0; old < table->slot_count; old++) {
+        if (!table->slots[old].id_plus_one) continue;
+        size_t at = home_of(table->slots[old].digest, slot_count);
+        while (slots[at].id_plus_one) at = (at + 1) & (slot_count - 1);
+        slots[at] = table->slots[old];
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_count = slot_count;
+    return true;
+}
+
+static bool append_text(ev_interner *table, const char *string, size_t length) {
+    size_t needed = table->text_size + length + 1;
+    if (needed > table->text_capacity) {
+        char *text = realloc(table->text, 2 * needed);
+        if (!text) return false;
+        table->text = text;
+        table->text_capacity = 2 * needed;
+    }
+    memcpy(table->text + table->text_size, string, length);
+    table->text[needed - 1] = '\n';
+    table->starts[table->count + 1] = table->text_size = needed;
+    return true;
+}
+
+uint32_t ev_intern(ev_interner *table, const char *string, size_t length) {
+    if (table->count >= table->slot_count / 2 && (table->count > INT32_MAX || !grow_slots(table)))
+        return EV_NONE;
+    uint64_t digest = digest_of(string, length);
+    size_t at = home_of(digest, table->slot_count);
+    for (; table->slots[at].id_plus_one; at = (at + 1) & (table->slot_count - 1)) {
+        const ev_intern_slot *slot = &table->slots[at];
+        uint32_t id = slot->id_plus_one - 1;
+        if (slot->digest == digest && slot->length == length &&
+            (length <= 8 || !memcmp(table->text + table->starts[id], string, length)))
+            return id;
+    }
+    if (length > UINT32_MAX || !append_text(table, string, length)) return EV_NONE;
+    table->slots[at] = (ev_intern_slot){digest, (uint32_t)length, ++table->count};
+    return table->count - 1;
+}
+
+size_t ev_intern_lines(ev_interner *table, const char *text, size_t size, uint32_t *ids,
+                       size_t count) {
+    size_t done = 0;
+    for (size_t at = 0; done < count && at < size; done++) {
+        const char *newline = memchr(text + at, '\n', size - at);
+        if (!newline) break;
+        size_t length = (size_t)(newline - text) - at;
+        if ((ids[done] = ev_intern(table, text + at, length)) == EV_NONE) break;
+        at += length + 1;
+    }
+    return done;
+}
+
+void ev_interner_free(ev_interner *table) {
+    free(table->text);
+    free(table->starts);
+    free(table->slots);
+    *table = (ev_interner){0};
+}

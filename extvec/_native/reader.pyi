@@ -1,0 +1,35 @@
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_SENTENCE: int
+MAX_LINE: int
+
+class Interner:
+    """Strings to ids, in order of first appearance. One thread at a time."""
+
+    def __len__(self) -> int: ...
+    def add(self, lines: bytes) -> NDArray[np.uint32]:
+        """The id of each newline-terminated string."""
+
+    def lines(self) -> bytes:
+        """Every string so far, newline-terminated, in order of id."""
+
+class Block:
+    """One block, read as "conll", "text" or "pairs". See csrc/reader.h."""
+
+    columns: dict[str, NDArray[Any]]
+    strings: dict[str, bytes]
+    ends: NDArray[np.uint32]
+    tokens: int
+    lines: int
+    skipped: int
+    complete: bool
+    fault: str | None
+    fault_line: int
+    fault_detail: int
+    def __init__(
+        self, data: bytes, layout: str, fields: Iterable[str], skip_invalid: bool
+    ) -> None: ...

@@ -1,0 +1,141 @@
+"""A corpus as integer columns on disk, exactly as read, and the folder that keeps one."""
+
+import mmap
+import tempfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from extvec.corpus.strings import Strings
+from extvec.errors import ExtvecError
+from extvec.files import StrPath, atomic_folder
+from extvec.stored import Format, damaged, map_array
+
+CORPUS_FORMAT = Format("corpus", 1)
+FIELDS = ("form", "lemma", "pos")
+SPAN_TOKENS = 1 << 20
+
+
+def column_type(name: str) -> DTypeLike:
+    return np.uint16 if name == "head" else np.uint32
+
+
+class ColumnWriter:
+    """An array that grows in a nameless file, which even kill -9 does not leave behind."""
+
+    def __init__(self, dtype: DTypeLike, folder: StrPath | None) -> None:
+        self.length = 0
+        self._dtype = dtype
+        self._folder = folder or tempfile.gettempdir()
+        try:
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise self._cannot_write(error) from error
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def append(self, values: NDArray[Any]) -> None:
+        remaining = np.ascontiguousarray(values, self._dtype).view(np.uint8).data
+        try:
+            while remaining:
+                remaining = remaining[self._file.write(remaining) :]
+        except OSError as error:
+            raise self._cannot_write(error) from error
+        self.length += len(values)
+
+    def finish(self) -> NDArray[Any]:
+        with self._file:
+            if not self.length:
+                return np.empty(0, self._dtype)
+            mapped = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, self._dtype)
+
+    def _cannot_write(self, error: OSError) -> ExtvecError:
+        return ExtvecError(f"cannot write working files in {self._folder}: {error.strerror}")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentence s is tokens offsets[s] to offsets[s + 1].
+
+    `columns` has "form", perhaps "lemma" and "pos", and if `parsed`, "label" and "head" (1-based
+    in the sentence, 0 for a root). All but "head" are ids into `strings`.
+    """
+
+    offsets: NDArray[np.int64]
+    columns: dict[str, NDArray[Any]]
+    strings: dict[str, Strings]
+    skipped: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return len(self.columns["form"])
+
+    @property
+    def sentences(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def parsed(self) -> bool:
+        return "head" in self.columns
+
+    def spans(self, size: int = SPAN_TOKENS) -> Iterator[tuple[int, int]]:
+        """Ranges of whole sentences, of about `size` tokens each."""
+        cuts = np.searchsorted(self.offsets, np.arange(0, self.tokens, size))
+        bounds = np.unique(np.append(cuts, self.sentences)).tolist()
+        return pairwise(bounds)
+
+    def require_parse(self, what: str) -> None:
+        if not self.parsed:
+            raise needs_parse_error("the corpus", what)
+
+    def save(self, path: StrPath) -> None:
+        arrays = {"offsets": self.offsets, **self.columns}
+        with atomic_folder(path, CORPUS_FORMAT.manifest) as folder:
+            for name, array in arrays.items():
+                np.save(folder / f"{name}.npy", array)
+            for name, strings in self.strings.items():
+                (folder / f"{name}.txt").write_bytes(strings.lines)
+            fields = {"tokens": self.tokens, "columns": list(self.columns), "crc32": self._crc32()}
+            CORPUS_FORMAT.write_manifest(folder, fields)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Corpus":
+        manifest = CORPUS_FORMAT.read_manifest(folder, tokens=int, columns=list, crc32=int)
+        names = [name for name in (*FIELDS, "label", "head") if name in manifest["columns"]]
+        try:
+            strings = {n: (folder / f"{n}.txt").read_bytes() for n in names if n != "head"}
+        except OSError as error:
+            raise damaged(folder, str(error)) from error
+        shape = (manifest["tokens"],)
+        corpus = cls(
+            map_array(folder / "offsets.npy", np.int64, (None,)),
+            {name: map_array(folder / f"{name}.npy", column_type(name), shape) for name in names},
+            {name: Strings(lines) for name, lines in strings.items()},
+        )
+        if corpus._crc32() != manifest["crc32"]:
+            raise damaged(folder, "its checksum is wrong")
+        return corpus
+
+    def _crc32(self) -> int:
+        crc = zlib.crc32(self.offsets.data)
+        for name in sorted(self.columns):
+            crc = zlib.crc32(self.columns[name].data, crc)
+            if name in self.strings:
+                crc = zlib.crc32(self.strings[name].lines, crc)
+        return crc
+
+
+def needs_parse_error(name: str, what: str) -> ExtvecError:
+    return ExtvecError(
+        f"{name} is plain text, and {what} needs a dependency parse; "
+        "make one with `extvec parse TEXT -o FILE.conllu`, or train --model win5"
+    )

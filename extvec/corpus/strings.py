@@ -1,0 +1,32 @@
+"""Tables of strings. Millions of them take a tenth of the memory of a Python list."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Strings:
+    """Newline-terminated UTF-8 strings, addressed by id."""
+
+    def __init__(self, lines: bytes) -> None:
+        self.lines = lines
+        newlines = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+        self._starts = np.concatenate([[0], newlines + 1])
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, index: int) -> str:
+        return self.lines[self._starts[index] : self._starts[index + 1] - 1].decode()
+
+    def take(self, ids: NDArray[np.integer]) -> list[str]:
+        bounds = zip(self._starts[ids].tolist(), self._starts[1:][ids].tolist(), strict=True)
+        return [self.lines[start : end - 1].decode() for start, end in bounds]
+
+    def tolist(self) -> list[str]:
+        return self.lines.decode().split("\n")[:-1]
+
+    def batches(self, size: int = 1 << 16) -> Iterator[bytes]:
+        for first in range(0, len(self), size):
+            yield self.lines[self._starts[first] : self._starts[min(first + size, len(self))]]

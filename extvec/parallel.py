@@ -1,0 +1,80 @@
+"""Threads whose results come back in order, with a bounded amount of work in flight."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from extvec.errors import ExtvecError
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+MAX_THREADS = 1024
+
+
+def thread_count(requested: int | None) -> int:
+    """The number asked for, or the CPUs that affinity and container quotas leave this process."""
+    if requested is None:
+        import joblib
+
+        return min(int(joblib.cpu_count()), MAX_THREADS)
+    if not 1 <= requested <= MAX_THREADS:
+        raise ExtvecError(f"--threads must be from 1 to {MAX_THREADS}, not {requested}")
+    return requested
+
+
+def ordered_map(
+    function: Callable[[A], B], items: Iterable[A], threads: int
+) -> Generator[B, None, None]:
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[B]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(streams: Iterable[Iterable[A]], lanes: int, depth: int) -> Generator[A, None, None]:
+    """Chain the streams, while the first `lanes` of them each run up to `depth` items ahead."""
+    abandoned = threading.Event()
+    running: deque[queue.Queue[tuple[A] | BaseException | None]] = deque()
+
+    def fill(stream: Iterable[A], lane: "queue.Queue[tuple[A] | BaseException | None]") -> None:
+        try:
+            for item in stream:
+                lane.put((item,))
+                if abandoned.is_set():
+                    return
+            lane.put(None)
+        except BaseException as error:
+            lane.put(error)
+
+    def drain_first() -> Generator[A, None, None]:
+        while (entry := running[0].get()) is not None:
+            if isinstance(entry, BaseException):
+                raise entry
+            yield entry[0]
+        running.popleft()
+
+    try:
+        for stream in streams:
+            running.append(queue.Queue(max(depth, 2)))
+            # A daemon, since a read from a silent pipe must not keep the process alive.
+            threading.Thread(target=fill, args=(stream, running[-1]), daemon=True).start()
+            if len(running) == lanes:
+                yield from drain_first()
+        while running:
+            yield from drain_first()
+    finally:
+        abandoned.set()
+        for lane in running:
+            while not lane.empty():
+                lane.get()

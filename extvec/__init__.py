@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from extvec.errors import ExtvecError as ExtvecError
     from extvec.errors import ExtvecWarning as ExtvecWarning
+    from extvec.loading import load_vectors as load_vectors
     from extvec.model import Model as Model
     from extvec.model import load_model as load_model
     from extvec.vectors.vectors import Vectors as Vectors
@@ -22,6 +23,7 @@ _HOMES = {
     "Model": "extvec.model",
     "Vectors": "extvec.vectors.vectors",
     "load_model": "extvec.model",
+    "load_vectors": "extvec.loading",
 }
 __all__ = list(_HOMES)
 

@@ -55,11 +55,20 @@ def analogy_score(
 
     def add(rows: slice) -> Matrix:
         cosines = cosines_of(rows)
-        return (cosines[b] + cosines[c] - cosines[a]) * to_unit
+        scores = cosines[b]
+        scores += cosines[c]
+        scores -= cosines[a]
+        scores *= to_unit
+        return scores
 
     def multiply(rows: slice) -> Matrix:
-        shifted: Matrix = (cosines_of(rows) + 1) / 2
-        return shifted[b] * shifted[c] / (shifted[a] + np.float32(_COSMUL_EPSILON))
+        shifted = cosines_of(rows)
+        shifted += 1
+        shifted /= 2
+        scores = shifted[b]
+        scores *= shifted[c]
+        scores /= (shifted + _COSMUL_EPSILON)[a]
+        return scores
 
     return add if method == "add" else multiply
 

@@ -10,12 +10,22 @@ from xopen import xopen
 from extvec._native.vectext import format_rows
 from extvec.errors import ExtvecError, warn
 from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file
-from extvec.vectors.arrays import Matrix, key_lines, keys_beside, row_blocks, write_npy
-from extvec.vectors.ordered import map_in_order
+from extvec.parallel import ordered_map, thread_count
+from extvec.vectors.arrays import (
+    Matrix,
+    key_lines,
+    keys_beside,
+    repeated_rows,
+    row_blocks,
+    write_npy,
+)
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
 FORMATS = ("vec", "bin", "glove", "npy")
+
+# Past this, the one thread that writes the file is the limit.
+_MOST_THREADS = 8
 
 
 def write_vectors(
@@ -61,21 +71,13 @@ def write_parts(
                 if format != "glove":
                     file.write(b"%d %d\n" % shape)
                 encode = _binary_rows if format == "bin" else _text_rows
-                for rows in map_in_order(encode, blocks, threads):
+                for rows in ordered_map(encode, blocks, min(thread_count(threads), _MOST_THREADS)):
                     file.write(rows)
     if repeats:
         warn(
             f"{path}: left out {len(repeats):,} rows spelled like an earlier key, such as "
             f"{every_key[repeats[0]]!r}; words come before contexts, so the word wins"
         )
-
-
-def repeated_rows(keys: Sequence[str]) -> list[int]:
-    """The rows whose key came earlier too."""
-    if len(set(keys)) == len(keys):
-        return []
-    first: dict[str, int] = {}
-    return [row for row, key in enumerate(keys) if first.setdefault(key, row) != row]
 
 
 def _without_spaces(keys: Sequence[str]) -> Sequence[str]:

@@ -1,0 +1,144 @@
+"""Reading a vector file, whose content tells its format."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath, display_name, open_input
+from extvec.stored import map_array
+from extvec.vectors.arrays import Matrix, keys_beside, read_keys, repeated_rows, row_blocks
+from extvec.vectors.binary import binary_rows
+from extvec.vectors.text import MAX_DIM, TextRows, trailing_numbers
+
+_HEAD_BYTES = 1 << 20
+_HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_OTHER_FORMATS = {
+    b"\xba\x16\x4f\x2f": "a fastText model; use the .vec file that fastText wrote beside it",
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"\x93NUMPY": "a NumPy array; it must be uncompressed, with a name that ends in .npy",
+    **dict.fromkeys(
+        (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),
+        "a pickle, which is unsafe to open; from gensim, write it with save_word2vec_format",
+    ),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "UTF-16; save it as UTF-8"),
+}
+
+
+def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[str], Matrix]:
+    """The first `limit` rows. Of keys spelled alike, the first is kept."""
+    name = display_name(path)
+    _check_encoding(encoding)
+    if Path(path).suffix == ".npy":
+        keys, matrix = _map_npy(Path(path))
+        keys, matrix = keys[:limit], matrix[:limit]
+    else:
+        with open_input(path) as stream:
+            raw_keys, matrix = _read_rows(name, stream, limit)
+        keys = _decoded(name, raw_keys, encoding)
+    if repeats := repeated_rows(keys):
+        warn(
+            f"{name}: {len(repeats):,} rows repeat an earlier key, such as {keys[repeats[0]]!r}; "
+            "the first of each is used"
+        )
+        return keep_rows(keys, matrix, np.delete(np.arange(len(keys)), repeats))
+    return keys, matrix
+
+
+def keep_rows(keys: list[str], matrix: Matrix, rows: NDArray[np.intp]) -> tuple[list[str], Matrix]:
+    """Only these rows, which ascend. A matrix that can be written is packed in place."""
+    kept = matrix[: len(rows)] if matrix.flags.writeable else np.empty_like(matrix[: len(rows)])
+    for span in row_blocks(kept):
+        kept[span] = matrix[rows[span]]
+    return [keys[row] for row in rows.tolist()], kept
+
+
+def _map_npy(path: Path) -> tuple[list[str], Matrix]:
+    if path.exists() and not keys_beside(path).exists():
+        raise ExtvecError(f"{path}: its keys are needed, one a line, in {keys_beside(path)}")
+    matrix = map_array(path, "<f4", (None, None))
+    return read_keys(keys_beside(path), len(matrix)), matrix
+
+
+def _read_rows(name: str, stream: BinaryIO, limit: int | None) -> tuple[list[bytes], Matrix]:
+    head = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    for magic, kind in _OTHER_FORMATS.items():
+        if head.startswith(magic):
+            raise ExtvecError(f"{name}: this is {kind}")
+    if not head.strip():
+        raise ExtvecError(f"{name}: the file is empty")
+    if b"\n" not in head and b"\r" in head.strip() and not _CONTROL.search(head):
+        raise ExtvecError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
+
+    header = _HEADER.match(head)
+    if not header:
+        return _gather(TextRows(name, head, stream, 1, None), limit)
+    promised, dim, body = int(header[1]), int(header[2]), head[header.end() :]
+    if not 0 < dim <= MAX_DIM:
+        raise ExtvecError(
+            f"{name}: the header says {dim} dimensions; the limit is 1 to {MAX_DIM:,}"
+        )
+    keys, matrix = _gather(
+        TextRows(name, body, stream, header[0].count(b"\n") + 1, dim)
+        if _is_text(body, dim)
+        else binary_rows(name, body, stream, promised, dim),
+        limit,
+    )
+    stopped = len(keys) == limit
+    if len(keys) > promised or (len(keys) < promised and not stopped):
+        found = f"at least {limit}" if stopped else len(keys)
+        raise ExtvecError(f"{name}: the header says {promised} rows, but the file has {found}")
+    return keys, matrix
+
+
+def _is_text(body: bytes, dim: int) -> bool:
+    """Text has lines that end in numbers. A faulty text should still be told what is wrong."""
+    lines = [line for line in body.split(b"\n", 50)[:50] if line.strip()]
+    controls = any(map(_CONTROL.search, lines))
+    if not controls and all(line.isascii() for line in lines):
+        return True
+    # A vector's bytes can spell a short number and a newline, but hardly a whole row.
+    wanted = dim if controls else 1
+    return 2 * sum(trailing_numbers(line) >= wanted for line in lines) >= len(lines)
+
+
+def _gather(
+    blocks: Iterable[tuple[list[bytes], Matrix]], limit: int | None
+) -> tuple[list[bytes], Matrix]:
+    # Memory follows the rows found, never the header. A large bytearray grows without a copy.
+    keys: list[bytes] = []
+    values, dim = bytearray(), 1
+    for block_keys, block in blocks:
+        room = None if limit is None else limit - len(keys)
+        keys += block_keys[:room]
+        values += block[:room].ravel().data
+        dim = block.shape[1]
+        if len(keys) == limit:
+            break
+    return keys, np.frombuffer(values, np.float32).reshape(-1, dim)
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        usable = b"a 1\n".decode(encoding, "replace") == "a 1\n"
+    except (LookupError, UnicodeError):
+        usable = False
+    if not usable:
+        raise ExtvecError(f"{encoding!r} is not an ASCII-based encoding, such as latin-1 or gbk")
+
+
+def _decoded(name: str, raw_keys: list[bytes], encoding: str) -> list[str]:
+    try:
+        return [key.decode(encoding) for key in raw_keys]
+    except UnicodeError as error:
+        warn(
+            f"{name}: some keys are not {encoding} ({error}), and their bytes are spelled like "
+            "\\xe9; to read them properly, give the file's encoding (--encoding)"
+        )
+        return [key.decode(encoding, "backslashreplace") for key in raw_keys]

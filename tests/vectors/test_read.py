@@ -1,0 +1,210 @@
+import bz2
+import gzip
+import lzma
+import pickle
+import tracemalloc
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from extvec import ExtvecError, ExtvecWarning, Vectors, load_vectors
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+KEYS = ["7", "cup", "café"]
+MATRIX = np.array([[0.25, -1.5, 3e-5], [0.125, 0.75, -0.375], [1.625, 0, 2]], np.float32)
+BODY = "7 0.25 -1.5 3e-05\ncup 0.125 0.75 -0.375\ncafé 1.625 0 2\n".encode()
+TEXT = b"3 3\n" + BODY
+
+
+def binary(keys, matrix, end=b"\n", header=None):
+    rows = (
+        key.encode() + b" " + row.tobytes() + end for key, row in zip(keys, matrix, strict=True)
+    )
+    return b"%d %d\n" % (header or matrix.shape) + b"".join(rows)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def run(content, **options):
+        path = tmp_path / "v.vec"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_vectors(path, **options)
+
+    return run
+
+
+SAVINGS = {
+    "clean": lambda text: text,
+    "trailing space": lambda text: text.replace(b"\n", b" \n"),
+    "bom": lambda text: b"\xef\xbb\xbf" + text,
+    "crlf": lambda text: text.replace(b"\n", b" \r\n"),
+    "tabs": lambda text: text.replace(b" ", b"\t"),
+    "aligned": lambda text: b" " + text.replace(b" ", b"   ").replace(b"\n", b"\n "),
+    "blank lines": lambda text: b"\n" + text.replace(b"\n", b"\n \n"),
+    "no final newline": lambda text: text[:-1],
+    "gzip": gzip.compress,
+    "xz": lzma.compress,
+    "bzip2": bz2.compress,
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("text", [TEXT, BODY], ids=["header", "no header"])
+def test_text_as_it_is_saved(load, text, saving):
+    vectors = load(SAVINGS[saving](text))
+    assert vectors.keys == KEYS
+    assert np.array_equal(vectors.matrix, MATRIX)
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+@pytest.mark.parametrize("start", [b"\n", b" ", b"5\n", b"\r\n", b"1 2\n"])
+def test_binary_whose_vectors_open_like_text(load, end, start):
+    matrix = np.frombuffer(b"".join(start + row.tobytes()[len(start) :] for row in MATRIX), "<f4")
+    matrix = matrix.reshape(3, 3)
+    for content in (binary(KEYS, matrix, end), gzip.compress(binary(KEYS, matrix, end))):
+        vectors = load(content)
+        assert vectors.keys == KEYS
+        assert np.array_equal(vectors.matrix, matrix)
+
+
+@pytest.mark.parametrize("header", ["", "8 2\n"])
+def test_keys_with_spaces_stay_whole(load, header):
+    keys = [". . .", "a\xa0b", "\u3000", "\x85", "x\u2028y", "1 000", "web 2.0", "語" * 60]
+    vectors = load(header + "".join(f"{key} {row}.25 0.75\n" for row, key in enumerate(keys)))
+    assert vectors.keys == keys
+    assert vectors[". . ."].tolist() == [0.25, 0.75]
+    assert vectors["web 2.0"].tolist() == [6.25, 0.75]
+
+
+def test_a_key_of_nothing_but_a_space(load):
+    assert load("2 2\na 0.25 0.5\n  0.75 0.5\n").keys == ["a", ""]
+
+
+def test_a_key_that_may_be_a_long_row_is_pointed_out(load):
+    with pytest.warns(ExtvecWarning, match="line 3: took 'b 1' as the key"):
+        assert load("2 2\na 1 2\nb 1 2 3\n").keys == ["a", "b 1"]
+
+
+def test_keys_that_are_not_utf8(load):
+    content = b"caf\xe9 1 2\ncaf\xe8 3 4\n"
+    with pytest.warns(ExtvecWarning, match="--encoding"):
+        assert load(content).keys == ["caf\\xe9", "caf\\xe8"]
+    assert load(content, encoding="latin-1").keys == ["café", "cafè"]
+    for encoding in ("utf-16", "klingon", "hex"):
+        with pytest.raises(ExtvecError, match=encoding):
+            load(content, encoding=encoding)
+
+
+def test_a_repeated_key(load):
+    keys, matrix = ["a", "b", "a", "c", "b"], np.arange(10, dtype=np.float32).reshape(5, 2)
+    for content in ("5 2\na 0 1\nb 2 3\na 4 5\nc 6 7\nb 8 9\n", binary(keys, matrix)):
+        with pytest.warns(ExtvecWarning, match="2 rows repeat") as caught:
+            vectors = load(content)
+        assert len(caught) == 1
+        assert vectors.keys == ["a", "b", "c"]
+        assert vectors.matrix.tolist() == [[0, 1], [2, 3], [6, 7]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"4 3\n" + BODY, "says 4 rows, but the file has 3"),
+        (b"2 3\n" + BODY, "says 2 rows, but the file has 3"),
+        (b"3 2\n" + BODY, "says 2 dimensions, but the rows have 3"),
+        (b"3 4\n" + BODY, "line 2: 3 numbers, but the header says 4"),
+        (b"3 3\n", "says 3 rows, but the file has 0"),
+        (b"3 0\n" + BODY, "0 dimensions"),
+        (b"3 9999999999\n" + BODY, "limit is 1 to 100,000"),
+        (TEXT.replace(b" 0.75", b""), "line 3: 2 numbers, but the header says 3"),
+        (BODY.replace(b" -1.5", b""), "line 1: 2 numbers, but other rows have 3"),
+        (b"\n\n" + BODY.replace(b" 0.75", b" 0.75 0.5"), "line 4: 4 numbers"),
+        (BODY.replace(b"\ncup", b" cup") + BODY, "line 1: 6 numbers"),
+        (TEXT.replace(b"0.75", b"nan"), "line 3: 'nan' is not a finite"),
+        (BODY.replace(b"0.25", b"-inf"), "line 1: '-inf' is not a finite"),
+        (TEXT.replace(b"0.75", b"1e39"), "line 3: '1e39' is not a finite"),
+        (TEXT.replace(b"0.75", b"0.7.5"), "line 3: '0.7.5' is not a number"),
+        (TEXT.replace(b".", b","), "line 2: '0,25' is not a number"),
+        (BODY.replace(b" ", b","), "not a vector file"),
+        (TEXT.replace(b"\n", b"\r"), "CR alone"),
+        (b"", "empty"),
+        (gzip.compress(TEXT)[:-9], "truncated"),
+        (TEXT.decode().encode("utf-16"), "UTF-16"),
+        (pickle.dumps(KEYS), "pickle"),
+        (binary(KEYS, MATRIX)[:-5], "cut short after 2 whole rows .the header says 3"),
+        (binary(KEYS, MATRIX, header=(5, 3)), "says 5 rows, but the file has 3"),
+        (binary(KEYS, MATRIX, header=(2, 3)), "says 2 rows, but the file has 3"),
+        (binary(KEYS, MATRIX, header=(3, 2)), "row 2 .* another length"),
+        (binary(KEYS, np.where(MATRIX == 2, np.nan, MATRIX)), "row 3 .* not finite"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_faults_are_named(load, content, message):
+    with pytest.raises(ExtvecError, match=f"v.vec.*{message}"):
+        load(content)
+
+
+def test_endless_lines_and_keys_are_refused(load):
+    with pytest.raises(ExtvecError, match="line is over the limit"):
+        load(gzip.compress(b"a " * (10 << 20), 1))
+    with pytest.raises(ExtvecError, match="key is over the limit"):
+        load(b"1 3\n" + bytes(1 << 17))
+
+
+@pytest.mark.parametrize("body", [BODY, binary(KEYS, MATRIX)[4:]], ids=["text", "binary"])
+def test_a_huge_header_allocates_nothing(load, body):
+    tracemalloc.start()
+    with pytest.raises(ExtvecError, match="9999999999 rows, but the file has 3"):
+        load(b"9999999999 3\n" + body)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 << 20
+
+
+@pytest.mark.parametrize("format", ["vec", "glove", "bin", "npy"])
+def test_many_blocks_and_the_row_limit(tmp_path, format):
+    matrix = np.random.default_rng(0).normal(size=(9000, 70)).astype(np.float32)
+    keys, path = [f"w{row}" for row in range(9000)], tmp_path / f"v.{format}"
+    Vectors(keys, matrix).save(path)
+    for limit in (None, 1, 5000, 9000, 10000):
+        vectors = load_vectors(path, limit=limit)
+        assert vectors.keys == keys[:limit]
+        assert np.array_equal(vectors.matrix, matrix[:limit])
+
+
+def test_a_late_fault_has_its_line_and_lies_past_the_limit(load):
+    content = "".join(f"w{row}{' 0.125' * 50}\n" for row in range(12000)) + "last 0.5\n"
+    with pytest.raises(ExtvecError, match="line 12001: 1 numbers"):
+        load(content)
+    assert len(load(content, limit=12000)) == 12000
+
+
+def test_one_file_as_words_and_as_contexts(load):
+    words, contexts = ["cup", "new_york", "_", "det"], ["det_a", "nmod:in_new_york", "det_inv_cup"]
+    contexts.append("nmod:of_inv_cup")
+    keys = [key for pair in zip(words, contexts, strict=True) for key in pair]
+    content = "".join(f"{key} {row} 1\n" for row, key in enumerate(keys))
+    assert load(content).keys == keys
+    assert load(content, what="words").keys == words
+    assert load(content, what="contexts").matrix[:, 0].tolist() == [1, 3, 5, 7]
+    with pytest.raises(ExtvecError, match="no contexts"):
+        load(TEXT, what="contexts")
+
+
+@given(st.sampled_from([TEXT, BODY, binary(KEYS, MATRIX)]), st.data())
+def test_damage_gives_finite_vectors_or_our_error(tmp_path_factory, content, draws):
+    start = draws.draw(st.integers(0, len(content)))
+    patch = draws.draw(st.binary(max_size=4) | st.sampled_from([b"\n", b" ", b"\r", b"\f", b"e9"]))
+    path = tmp_path_factory.getbasetemp() / "damaged.vec"
+    path.write_bytes(content[:start] + patch + content[start + draws.draw(st.integers(0, 9)) :])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ExtvecWarning)
+        try:
+            vectors = load_vectors(path)
+        except ExtvecError as error:
+            assert "damaged.vec" in str(error)
+        else:
+            assert np.isfinite(vectors.matrix).all()

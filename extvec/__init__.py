@@ -11,9 +11,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from extvec.errors import ExtvecError as ExtvecError
     from extvec.errors import ExtvecWarning as ExtvecWarning
+    from extvec.evaluation.analogy import evaluate_analogies as evaluate_analogies
+    from extvec.evaluation.similarity import evaluate_similarity as evaluate_similarity
     from extvec.loading import load_vectors as load_vectors
     from extvec.model import Model as Model
     from extvec.model import load_model as load_model
+    from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
 
 # Imported on first use, so that `extvec --help` does not wait for NumPy.
@@ -22,8 +25,11 @@ _HOMES = {
     "ExtvecWarning": "extvec.errors",
     "Model": "extvec.model",
     "Vectors": "extvec.vectors.vectors",
+    "evaluate_analogies": "extvec.evaluation.analogy",
+    "evaluate_similarity": "extvec.evaluation.similarity",
     "load_model": "extvec.model",
     "load_vectors": "extvec.loading",
+    "plot_vectors": "extvec.vectors.plot",
 }
 __all__ = list(_HOMES)
 

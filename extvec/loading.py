@@ -1,15 +1,21 @@
 """Vectors from wherever they are kept: a model folder or a file."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, display_name
-from extvec.model import load_model
+from extvec.files import StrPath, check_writable, display_name
+from extvec.model import Model, load_model
+from extvec.vectors.arrays import check_limit
 from extvec.vectors.read import keep_rows, read_vectors
 from extvec.vectors.spelling import spelled_as_contexts
-from extvec.vectors.vectors import ContextVectors, Vectors
+from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
+
+_KEYS_SHOWN = 8
 
 
 def load_vectors(
@@ -20,8 +26,7 @@ def load_vectors(
     `limit` takes only the first rows. `what` is "words" or "contexts": in a file that holds
     both, their spelling tells them apart. `encoding` is that of a file's keys.
     """
-    if limit is not None and limit < 1:
-        raise ExtvecError(f"the row limit must be 1 or more, not {limit}")
+    check_limit(limit)
     if what not in (None, "words", "contexts"):
         raise ExtvecError(f"cannot load {what!r}; choose words or contexts")
     if Path(path).is_dir():
@@ -32,9 +37,84 @@ def load_vectors(
     keys, matrix = read_vectors(path, limit, encoding)
     if what is None:
         return Vectors(keys, matrix)
+    kind = Vectors if what == "words" else ContextVectors
+    return kind(*keep_rows(keys, matrix, _rows_of(what, keys, path)))
+
+
+@dataclass
+class MixedFile:
+    """Words and contexts from one file. It has no prediction layer, so cosine stands in."""
+
+    words: Vectors
+    contexts: Vectors
+
+    def predict_contexts(self, word: str, topn: int) -> Ranking:
+        return self.contexts.most_similar(self.words[word], topn=topn)
+
+    def predict_words(self, context: str, topn: int) -> Ranking:
+        return self.words.most_similar(self.contexts[context], topn=topn)
+
+
+def load_predictor(path: StrPath, limit: int | None, encoding: str) -> Model | MixedFile:
+    if Path(path).is_dir():
+        if limit is not None:
+            raise ExtvecError("here --limit applies only to a vector file")
+        return load_model(path)
+    every = load_vectors(path, limit=limit, encoding=encoding)
+    rows = _rows_of("words", every.keys, path)
+    words = Vectors([every.keys[row] for row in rows.tolist()], every.matrix[rows])
+    rows = _rows_of("contexts", every.keys, path)
+    return MixedFile(words, ContextVectors(*keep_rows(every.keys, every.matrix, rows)))
+
+
+def export_vectors(
+    source: StrPath,
+    path: StrPath,
+    *,
+    what: str | None,
+    layer: str | None,
+    format: str | None,
+    limit: int | None,
+    encoding: str,
+) -> None:
+    check_writable(path)
+    if Path(source).is_dir():
+        load_model(source).export(path, what or "words", format, layer=layer, limit=limit)
+    elif layer:
+        raise ExtvecError(f"{display_name(source)}: --layer needs a model folder")
+    else:
+        what = None if what == "all" else what
+        load_vectors(source, limit=limit, encoding=encoding, what=what).save(path, format)
+
+
+def describe(path: StrPath, encoding: str) -> dict[str, Any]:
+    if Path(path).is_dir():
+        model = load_model(path)
+        return {
+            "model": model.settings["model"],
+            "dim": model.settings["dim"],
+            "words": len(model.word_keys),
+            "contexts": len(model.context_keys),
+            "first_words": model.word_keys[:_KEYS_SHOWN],
+            "first_contexts": model.context_keys[:_KEYS_SHOWN],
+            "settings": model.settings,
+            "summary": model.summary,
+        }
+    vectors = load_vectors(path, encoding=encoding)
+    contexts = int(spelled_as_contexts(vectors.keys).sum())
+    return {
+        "dim": vectors.dim,
+        "words": len(vectors) - contexts,
+        "contexts": contexts,
+        "first_keys": vectors.keys[:_KEYS_SHOWN],
+    }
+
+
+def _rows_of(what: str, keys: list[str], path: StrPath) -> NDArray[np.intp]:
     rows = np.flatnonzero(spelled_as_contexts(keys) == (what == "contexts"))
     if not len(rows):
         raise ExtvecError(
-            f"{display_name(path)}: holds no {what} (a context is spelled like dobj_inv_drink)"
+            f"{display_name(path)}: holds no {what} (a context is spelled like dobj_inv_drink); "
+            "a model folder, or its export with --what all, has words and contexts"
         )
-    return (Vectors if what == "words" else ContextVectors)(*keep_rows(keys, matrix, rows))
+    return rows

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
 from extvec.stored import Format, damaged, map_array
-from extvec.vectors.arrays import Matrix, key_lines, read_keys, row_blocks, write_npy
+from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
 from extvec.vectors.search import best_rows
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
+from extvec.vectors.write import write_parts
 
 MODEL_FORMAT = Format("model", 1)
 
@@ -84,6 +85,22 @@ class Model:
     def predict_words(self, context: str, topn: int = 10) -> Ranking:
         """The words that best fill a context, such as `dobj_inv_drink`, by the same product."""
         return _by_product(self.words, self._predicted[context], topn)
+
+    def export(
+        self,
+        path: StrPath,
+        what: str = "words",
+        format: str | None = None,
+        *,
+        layer: str | None = None,
+        limit: int | None = None,
+    ) -> None:
+        """Write "words", "contexts" or "all" as a vector file, up to `limit` rows of each."""
+        check_limit(limit)
+        # The contexts of win5 are its words again.
+        every = ["words"] if self._kind == "win5" else ["words", "contexts"]
+        parts = [self.vectors(each, layer) for each in (every if what == "all" else [what])]
+        write_parts(path, [(part.keys[:limit], part.matrix[:limit]) for part in parts], format)
 
     def save(self, folder: StrPath) -> None:
         """Write the model folder, whole or not at all."""

@@ -18,6 +18,11 @@ from extvec.errors import ExtvecError
 _COMMAND_MODULES: list[str] = [
     # Training
     # Vectors
+    "export",
+    "info",
+    "queries",
+    "plot",
+    "evaluate",
     # Sentences
     # Structured distributional model
 ]

@@ -15,6 +15,11 @@ Matrix: TypeAlias = NDArray[np.float32]
 _BLOCK_VALUES = 1 << 17
 
 
+def check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise ExtvecError(f"the row limit must be 1 or more, not {limit}")
+
+
 def row_blocks(matrix: Matrix) -> Iterator[slice]:
     """Runs of rows that fit the cache, so that no matrix is ever copied whole."""
     step = max(1, _BLOCK_VALUES // matrix.shape[1])

@@ -44,9 +44,8 @@ class TextRows:
     def __iter__(self) -> Iterator[tuple[list[bytes], Matrix]]:
         self.head = self._to_line_end(self.head)
         dim, line = self._dim(), self.first_line
-        threads = (
-            min(thread_count(None), _MOST_THREADS) if len(self.head) > _BLOCK_BYTES // 2 else 1
-        )
+        small = len(self.head) < _BLOCK_BYTES // 2
+        threads = 1 if small else min(thread_count(None), _MOST_THREADS)
         parsed = ordered_map(lambda text: (text, *parse_rows(text, dim)), self._blocks(), threads)
         warned = False
         for text, key_text, matrix, lines, used in parsed:

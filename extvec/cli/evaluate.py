@@ -1,0 +1,114 @@
+"""extvec eval similarity and extvec eval analogy."""
+
+import argparse
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from extvec.cli.common import Commands, add_command
+from extvec.cli.vector_source import add_vectors_argument, vectors_of
+from extvec.errors import ExtvecError
+
+
+def register(commands: Commands) -> None:
+    summary = "score vectors on word similarity or analogy test sets"
+    group = commands.add_parser("eval", help=summary, description=summary)
+    tasks = group.add_subparsers(metavar="TASK", required=True)
+    similarity = add_command(
+        tasks,
+        "similarity",
+        _similarity,
+        "Spearman's correlation, with its bootstrap interval",
+        "extvec eval similarity corpus.ext.vec SimLex-999.txt wordsim353/combined.csv",
+    )
+    analogy = add_command(
+        tasks,
+        "analogy",
+        _analogy,
+        "accuracy of 3CosAdd and 3CosMul, by section",
+        "extvec eval analogy corpus.ext.vec questions-words.txt",
+    )
+    for parser in (similarity, analogy):
+        add_vectors_argument(parser)
+        parser.add_argument("files", metavar="FILE", nargs="+")
+        parser.add_argument("--keep-case", action="store_true", help="tell `Cup` from `cup`")
+        parser.add_argument(
+            "--dataset-encoding", default="utf-8", help="of each FILE (default: utf-8)"
+        )
+        parser.add_argument("--json", action="store_true", help="print a list of objects")
+    analogy.add_argument(
+        "--restrict",
+        type=int,
+        default=300_000,
+        metavar="N",
+        help="only the first N keys take part (default: 300000)",
+    )
+
+
+def _similarity(args: argparse.Namespace) -> None:
+    from extvec.evaluation.similarity import evaluate_similarity
+
+    vectors = vectors_of(args)
+    _report(
+        args,
+        lambda path: [
+            evaluate_similarity(
+                vectors, path, keep_case=args.keep_case, encoding=args.dataset_encoding
+            )
+        ],
+        ["dataset", "spearman", "95% interval", "covered"],
+        lambda score: [
+            score.dataset,
+            f"{score.spearman:.3f}",
+            f"{score.low:.3f} to {score.high:.3f}",
+            f"{score.covered}/{score.pairs}",
+        ],
+    )
+
+
+def _analogy(args: argparse.Namespace) -> None:
+    from extvec.evaluation.analogy import evaluate_analogies
+
+    vectors = vectors_of(args)
+    _report(
+        args,
+        lambda path: evaluate_analogies(
+            vectors,
+            path,
+            restrict=args.restrict,
+            keep_case=args.keep_case,
+            encoding=args.dataset_encoding,
+        ),
+        ["section", "3CosAdd", "3CosMul", "covered"],
+        lambda score: [
+            f"{score.dataset}: {score.section}" if len(args.files) > 1 else score.section,
+            *("-" if share is None else f"{share:.3f}" for share in (score.add, score.mul)),
+            f"{score.covered}/{score.questions}",
+        ],
+    )
+
+
+def _report(
+    args: argparse.Namespace,
+    evaluate: Callable[[str], Sequence[Any]],
+    heading: list[str],
+    cells: Callable[[Any], list[str]],
+) -> None:
+    """Print every file's scores. A file that fails costs only its own, and the exit status."""
+    scores: list[Any] = []
+    failures = []
+    for path in args.files:
+        try:
+            scores += evaluate(path)
+        except ExtvecError as error:
+            failures.append(str(error))
+    if scores and args.json:
+        print(json.dumps([asdict(score) for score in scores], indent=1))
+    elif scores:
+        table = [heading, *map(cells, scores)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for name, *rest in table:
+            print(name.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+    if failures:
+        raise ExtvecError("\n".join(failures))

@@ -1,0 +1,44 @@
+"""extvec info"""
+
+import argparse
+import json
+
+from extvec.cli.common import Commands, add_command
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "info",
+        run,
+        "describe a model folder or a vector file",
+        "extvec info corpus.ext.extvec",
+    )
+    parser.add_argument("model", metavar="MODEL", help="a model folder or a vector file")
+    parser.add_argument("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from extvec.loading import describe
+
+    facts = describe(args.model, args.encoding)
+    if args.json:
+        print(json.dumps(facts, indent=1, ensure_ascii=False))
+        return
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            print(name)
+            for inner_name, inner_value in value.items():
+                _print_fact(f"  {inner_name}", inner_value)
+        else:
+            _print_fact(name, value)
+
+
+def _print_fact(name: str, value: object) -> None:
+    shown = " ".join(map(_shown, value)) if isinstance(value, list) else _shown(value)
+    print(f"{name:<18} {shown}")
+
+
+def _shown(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,25 @@
+"""The VECTORS argument and its flags."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from extvec.vectors.vectors import Vectors
+
+
+def add_vectors_argument(parser: argparse.ArgumentParser, with_what: bool = True) -> None:
+    parser.add_argument("vectors", metavar="VECTORS", help="a model folder or a vector file")
+    parser.add_argument("--limit", type=int, metavar="N", help="read only the first N rows")
+    parser.add_argument("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
+    if with_what:
+        parser.add_argument(
+            "--what",
+            choices=["words", "contexts"],
+            help="default: a model's words, or every row of a file",
+        )
+
+
+def vectors_of(args: argparse.Namespace) -> "Vectors":
+    from extvec.loading import load_vectors
+
+    return load_vectors(args.vectors, limit=args.limit, encoding=args.encoding, what=args.what)

@@ -1,0 +1,98 @@
+"""Analogy accuracy by 3CosAdd and 3CosMul (Levy and Goldberg 2014)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.errors import ExtvecError
+from extvec.evaluation.datasets import Question, read_questions
+from extvec.evaluation.matching import matching_rows, why_uncovered
+from extvec.files import StrPath, display_name
+from extvec.vectors.search import analogy_score, best_rows, inverse_lengths
+from extvec.vectors.vectors import Vectors
+
+DEFAULT_RESTRICT = 300_000
+
+
+@dataclass(frozen=True)
+class AnalogyScore:
+    """`add` and `mul` are the shares of the covered questions answered; None if there are none."""
+
+    dataset: str
+    section: str
+    add: float | None
+    mul: float | None
+    questions: int
+    covered: int
+
+
+def evaluate_analogies(
+    vectors: Vectors,
+    path: StrPath,
+    *,
+    restrict: int = DEFAULT_RESTRICT,
+    keep_case: bool = False,
+    encoding: str = "utf-8",
+) -> list[AnalogyScore]:
+    """A score for each section, then one for "total". Only the first `restrict` keys take part."""
+    name, questions = display_name(path), read_questions(path, encoding)
+    try:
+        covered, right = _answer(vectors, questions, ("add", "mul"), restrict, keep_case)
+    except ExtvecError as error:
+        raise ExtvecError(f"{name}: {error}") from error
+    sections: dict[str, list[int]] = {}
+    for at, question in enumerate(questions):
+        sections.setdefault(question.section, []).append(at)
+    scores = []
+    for section, members in [*sections.items(), ("total", list(range(len(questions))))]:
+        count = int(covered[members].sum())
+        add, mul = (int(each[members].sum()) / count if count else None for each in right)
+        scores.append(AnalogyScore(name, section, add, mul, len(members), count))
+    return scores
+
+
+def analogy_accuracy(
+    vectors: Vectors, questions: Sequence[Question], restrict: int, method: str = "add"
+) -> float:
+    """The share answered, of the questions that the first `restrict` keys cover."""
+    covered, right = _answer(vectors, questions, (method,), restrict, keep_case=False)
+    return float(right.sum() / covered.sum())
+
+
+def _answer(
+    vectors: Vectors,
+    questions: Sequence[Question],
+    methods: Sequence[str],
+    restrict: int,
+    keep_case: bool,
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which questions are covered, and which each method gets right."""
+    if restrict < 1:
+        raise ExtvecError(f"--restrict must be 1 or more, not {restrict}")
+    keys, matrix = vectors.keys[:restrict], vectors.matrix[:restrict]
+    words = [word for question in questions for word in question[1:]]
+    rows = matching_rows(words, keys, keep_case)
+    covered = np.array([all(word in rows for word in question[1:]) for question in questions])
+    if not covered.any():
+        raise ExtvecError(f"no question is covered; {why_uncovered(words, rows, keys)}")
+
+    asked = [question for question, known in zip(questions, covered, strict=True) if known]
+    given = np.array([[rows[word][0] for word in question[1:4]] for question in asked])
+    # No spelling of a given word may be the answer.
+    barred = [rows[question.a] + rows[question.b] + rows[question.c] for question in asked]
+    inverse = inverse_lengths(matrix)
+
+    def right(method: str) -> list[bool]:
+        answers = best_rows(
+            lambda some: analogy_score(matrix, inverse, given[some], method), len(keys), barred, 1
+        )
+        return [
+            bool(best) and best[0][0] in rows[question.answer]
+            for question, best in zip(asked, answers, strict=True)
+        ]
+
+    results = np.zeros((len(methods), len(questions)), bool)
+    results[:, covered] = [right(method) for method in methods]
+    return covered, results

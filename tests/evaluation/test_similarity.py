@@ -1,0 +1,142 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from extvec import ExtvecError, Vectors, evaluate_similarity
+from extvec.evaluation.datasets import read_pairs
+
+PAIRS = [("cup", "mug", 9.5), ("cup", "tea", 6.25), ("tea", "car", 1.0), ("car", "yak", 0.5)]
+TABS = "".join(f"{first}\t{second}\t{score}\n" for first, second, score in PAIRS)
+HEADED = "Word 1\tWord 2\tHuman (mean)\n" + TABS
+VECTORS = Vectors(["cup", "mug", "tea", "car"], [[1, 0], [9, 1], [1, 1], [-1, 0]])
+
+PUBLISHED = {
+    "wordsim353/combined.tab": (353, "\t", 1, 2),
+    "wordsim353/combined.csv": (353, ",", 1, 2),
+    "SimLex-999/SimLex-999.txt": (999, "\t", 1, 3),
+    "MEN/MEN_dataset_natural_form_full": (3000, " ", 0, 2),
+    "MEN/MEN_dataset_lemma_form_full": (3000, " ", 0, 2),
+    "rw/rw.txt": (2034, "\t", 0, 2),
+    "SimVerb-3500/SimVerb-3500.txt": (3500, "\t", 0, 3),
+}
+
+
+def each_line(text, change):
+    return "".join(change(at, line.split("\t")) + "\n" for at, line in enumerate(text.splitlines()))
+
+
+SAVINGS = {
+    "clean": lambda text: text,
+    "spaces": lambda text: text.replace("\t", "  "),
+    "commas": lambda text: text.replace("\t", ", "),
+    "semicolons, decimal commas": lambda text: text.replace("\t", ";").replace(".", ","),
+    "tabs and spaces": lambda text: text.replace("tea\tcar", "tea car"),
+    "capitals": str.upper,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "title and comment": lambda text: f"My 4 pairs\n\n{text}# seen 2 times\n\t\t\n",
+    "quoted": lambda text: each_line(text, lambda _, row: '"' + '","'.join(row) + '",,'),
+    "numbered": lambda text: each_line(text, lambda at, row: ",".join([str(at or ""), *row])),
+    "tagged": lambda text: each_line(text, lambda _, row: "\t".join(["N", *row])),
+    "score first": lambda text: each_line(text, lambda _, row: "\t".join([row[2], *row[:2]])),
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def run(text, name="pairs.txt"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return run
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("text", [TABS, HEADED], ids=["bare", "headed"])
+def test_pairs_as_they_are_saved(write, text, saving):
+    path = write(SAVINGS[saving](text))
+    assert [(a.lower(), b.lower(), score) for a, b, score in read_pairs(path)] == PAIRS
+    score = evaluate_similarity(VECTORS, path)
+    assert (score.spearman, score.pairs, score.covered) == (pytest.approx(1), 4, 3)
+
+
+def test_the_heading_names_the_columns(write):
+    path = write("pos,word1,word2,sd,score\nnoun,cup,mug,0.5,9\nnoun,new york,7,0.25,3\n")
+    assert read_pairs(path) == [("cup", "mug", 9), ("new york", "7", 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABS.replace("6.25", "n/a"), "line 2: expected words .* score in column 3"),
+        (TABS.replace("\t1.0", ""), "line 3: expected"),
+        (HEADED.replace("\t", ",").replace(".", ","), "line 2: .* 9,5 is one score"),
+        ("cup mug\n", "no line has two words and a score"),
+        ("", "no line"),
+        (TABS.replace("yak", "café").encode("latin-1"), "--dataset-encoding"),
+        ("chat chien 1\nrue route 2\n", "0 of its 2 pairs are covered.*'chat'.*'cup'"),
+        ("cup mug 1\ncup tea 1\n", "same score"),
+    ],
+)
+def test_faults_are_named(write, text, message):
+    with pytest.raises(ExtvecError, match=f"pairs.txt.*{message}"):
+        evaluate_similarity(VECTORS, write(text))
+
+
+def test_case_and_part_of_speech_suffixes(write):
+    vectors = Vectors(["Cup", "cup", "mug", "tea"], [[0, 1], [1, 0], [9, 1], [1, 9]])
+    path = write("cup mug 9\ncup tea 1\n")
+    assert evaluate_similarity(vectors, path).spearman == -1
+    assert evaluate_similarity(vectors, path, keep_case=True).spearman == 1
+    path = write("cup-n mug-n 9\ncup-n tea-n 1\n")
+    tagged = Vectors([f"{key}-n" for key in VECTORS], VECTORS.matrix)
+    assert [evaluate_similarity(each, path).covered for each in (VECTORS, tagged)] == [2, 2]
+
+
+def test_the_interval_is_scipys_bootstrap(write):
+    random = np.random.default_rng(0)
+    vectors = Vectors([f"w{row}" for row in range(201)], random.normal(size=(201, 5)))
+    cosines = np.array([vectors.similarity("w200", f"w{row}") for row in range(200)])
+    gold = np.round(3 * cosines + random.normal(size=200))
+    path = write("".join(f"w200 w{row} {score}\n" for row, score in enumerate(gold)))
+    score = evaluate_similarity(vectors, path)
+    assert score.spearman == pytest.approx(stats.spearmanr(gold, cosines)[0])
+    expected = stats.bootstrap(
+        (gold, cosines),
+        lambda x, y: np.corrcoef(stats.rankdata([x, y], axis=1))[0, 1],
+        paired=True,
+        method="percentile",
+        n_resamples=2000,
+        random_state=1,
+    ).confidence_interval
+    assert (score.low, score.high) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_published_files_score_as_in_gensim(data, write, name):
+    count, delimiter, heading, column = PUBLISHED[name]
+    path = data / "similarity" / name
+    rows = [line.split(delimiter) for line in path.read_text().splitlines()[heading:]]
+    end = -2 if "lemma" in name else None
+    plain = [(row[0][:end], row[1][:end], row[column]) for row in rows]
+    words = sorted({word for row in plain for word in row[:2]})
+    keys = list(dict.fromkeys([word.title() for word in words[::7]] + words[40:]))
+    vectors = Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 8)))
+
+    score = evaluate_similarity(vectors, path)
+    three_columns = write("".join("\t".join(row) + "\n" for row in plain))
+    _, spearman, unknown = vectors.to_gensim().evaluate_word_pairs(three_columns)
+    assert score.spearman == pytest.approx(spearman[0], abs=1e-4)
+    assert (score.pairs, score.covered) == (count, round(count * (1 - unknown / 100)))
+
+
+def test_the_command(cli, write, tmp_path):
+    VECTORS.save(tmp_path / "v.vec")
+    good, bad = write(TABS), write("chat chien 1\nrue route 2\n", "french.txt")
+    (result,) = json.loads(cli("eval", "similarity", tmp_path / "v.vec", good, "--json").out)
+    assert result.items() >= {"dataset": str(good), "spearman": 1, "pairs": 4, "covered": 3}.items()
+    outcome = cli("eval", "similarity", tmp_path / "v.vec", bad, good)
+    assert outcome.out.splitlines()[1].split()[1::4] == ["1.000", "3/4"]
+    assert outcome.status == 1
+    assert "french.txt: 0 of its 2" in outcome.err

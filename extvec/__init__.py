@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from extvec.loading import load_vectors as load_vectors
     from extvec.model import Model as Model
     from extvec.model import load_model as load_model
+    from extvec.sdsm.build import build_propstore as build_propstore
+    from extvec.sdsm.expectations import Expectations as Expectations
+    from extvec.sdsm.store import PropStore as PropStore
+    from extvec.sdsm.store import load_propstore as load_propstore
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
 
@@ -30,6 +34,10 @@ _HOMES = {
     "load_model": "extvec.model",
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
+    "PropStore": "extvec.sdsm.store",
+    "load_propstore": "extvec.sdsm.store",
+    "build_propstore": "extvec.sdsm.build",
+    "Expectations": "extvec.sdsm.expectations",
 }
 __all__ = list(_HOMES)
 

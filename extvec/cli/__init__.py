@@ -25,6 +25,7 @@ _COMMAND_MODULES: list[str] = [
     "evaluate",
     # Sentences
     # Structured distributional model
+    "propstore",
 ]
 
 

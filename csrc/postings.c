@@ -1,0 +1,182 @@
+#include "postings.h"
+
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Ratios of the sets' sizes at which the next method is the faster one. */
+enum { PORTABLE_GALLOP_RATIO = 8, SKIP_RATIO = 24, GALLOP_RATIO = 400 };
+
+/* An intersection under way. Each method takes it as far as it can, and the next goes on. */
+typedef struct {
+    ev_set small, large;
+    size_t i, j, found;
+    uint32_t *out;      /* ids, or positions in `small` */
+    uint32_t *in_large; /* NULL when ids are wanted */
+} walk;
+
+INLINE void emit(walk *w, size_t i, size_t j) {
+    if (w->in_large) w->in_large[w->found] = (uint32_t)j;
+    w->out[w->found++] = w->in_large ? (uint32_t)i : w->small.ids[i];
+}
+
+size_t ev_lower_bound(ev_set set, uint32_t id) {
+    if (!set.size) return 0;
+    size_t low = 0;
+    for (size_t left = set.size; left > 1; left -= left / 2)
+        low = set.ids[low + left / 2 - 1] < id ? low + left / 2 : low;
+    return low + (set.ids[low] < id);
+}
+
+INLINE void merge(walk *w) {
+    while (w->i < w->small.size && w->j < w->large.size && w->found < w->small.size) {
+        uint32_t x = w->small.ids[w->i], y = w->large.ids[w->j];
+        if (x == y) emit(w, w->i, w->j);
+        w->i += x <= y;
+        w->j += y <= x;
+    }
+}
+
+INLINE void gallop(walk *w) {
+    for (; w->i < w->small.size && w->j < w->large.size; w->i++) {
+        uint32_t id = w->small.ids[w->i];
+        size_t step = (w->large.size - w->j) / (w->small.size - w->i) + 1;
+        while (w->j + step < w->large.size && w->large.ids[w->j + step - 1] < id) {
+            w->j += step;
+            step *= 2;
+        }
+        if (step > w->large.size - w->j) step = w->large.size - w->j;
+        w->j += ev_lower_bound((ev_set){w->large.ids + w->j, step}, id);
+        if (w->j < w->large.size && w->large.ids[w->j] == id) emit(w, w->i, w->j);
+    }
+}
+
+#if defined(__x86_64__)
+#define AVX2 __attribute__((target("avx2")))
+
+AVX2 INLINE __m256i load(const uint32_t *ids) { return _mm256_loadu_si256((const void *)ids); }
+
+AVX2 INLINE __m256i equal(__m256i block, uint32_t id) {
+    return _mm256_cmpeq_epi32(block, _mm256_set1_epi32((int)id));
+}
+
+AVX2 INLINE unsigned lanes(__m256i mask) {
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(mask));
+}
+
+/* Bit k says whether ids[k] is `id`, for 16 ids. */
+AVX2 INLINE unsigned find16(const uint32_t *ids, uint32_t id) {
+    return lanes(equal(load(ids), id)) | lanes(equal(load(ids + 8), id)) << 8;
+}
+
+/* Merge 8 ids against 16 at a time. Only a match costs a branch that is hard to predict. */
+AVX2 INLINE void merge_blocks(walk *w) {
+    while (w->i + 8 <= w->small.size && w->j + 16 <= w->large.size &&
+           w->found + 16 <= w->small.size) {
+        const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + w->j;
+        __m256i low = load(y), high = load(y + 8);
+        __m256i in_low = equal(low, x[0]), in_high = equal(high, x[0]);
+        for (int k = 1; k < 8; k++) {
+            in_low = _mm256_or_si256(in_low, equal(low, x[k]));
+            in_high = _mm256_or_si256(in_high, equal(high, x[k]));
+        }
+        for (unsigned hits = lanes(in_low) | lanes(in_high) << 8; hits; hits &= hits - 1) {
+            size_t k = (size_t)__builtin_ctz(hits);
+            if (w->in_large)
+                emit(w, w->i + (size_t)__builtin_ctz(lanes(equal(load(x), y[k]))), w->j + k);
+            else
+                w->out[w->found++] = y[k];
+        }
+        /* The sign of a difference, because compilers turn a comparison into a branch. */
+        uint64_t last_x = x[7], last_y = y[15];
+        w->i += (last_x - last_y - 1) >> 63 << 3;
+        w->j += (last_y - last_x - 1) >> 63 << 4;
+    }
+}
+
+/* For each id of the small set, skip 64 ids at a time, then test the 16 that may hold it. */
+AVX2 INLINE void skip_blocks(walk *w) {
+    for (; w->i < w->small.size; w->i++) {
+        uint32_t id = w->small.ids[w->i];
+        while (w->j + 64 <= w->large.size && w->large.ids[w->j + 63] < id) w->j += 64;
+        if (w->j + 64 > w->large.size) return;
+        const uint32_t *y = w->large.ids + w->j;
+        size_t block = 16 * (size_t)((y[15] < id) + (y[31] < id) + (y[47] < id));
+        unsigned hit = find16(y + block, id);
+        if (hit) emit(w, w->i, w->j + block + (size_t)__builtin_ctz(hit));
+    }
+}
+
+AVX2 static size_t finish_avx2(walk w) {
+    if (w.large.size / SKIP_RATIO >= w.small.size)
+        skip_blocks(&w);
+    else
+        merge_blocks(&w);
+    /* The blocks may leave a few ids of the small set against many of the large one. */
+    if (w.found <= w.i && w.large.size - w.j > PORTABLE_GALLOP_RATIO * (w.small.size - w.i))
+        gallop(&w);
+    else
+        merge(&w);
+    return w.found;
+}
+#endif
+
+static size_t finish(walk w, bool portable) {
+#if defined(__x86_64__)
+    if (!portable && w.large.size / GALLOP_RATIO < w.small.size && __builtin_cpu_supports("avx2"))
+        return finish_avx2(w);
+#else
+    (void)portable;
+#endif
+    if (w.large.size / PORTABLE_GALLOP_RATIO >= w.small.size)
+        gallop(&w);
+    else
+        merge(&w);
+    return w.found;
+}
+
+size_t ev_match(ev_set a, ev_set b, uint32_t *in_a, uint32_t *in_b, bool portable) {
+    if (a.size > b.size) return ev_match(b, a, in_b, in_a, portable);
+    return finish((walk){.small = a, .large = b, .out = in_a, .in_large = in_b}, portable);
+}
+
+size_t ev_intersect(ev_set a, ev_set b, uint32_t *out, bool portable) {
+    if (a.size > b.size) return ev_intersect(b, a, out, portable);
+    return finish((walk){.small = a, .large = b, .out = out}, portable);
+}
+
+void ev_overlap(ev_sparse a, ev_sparse b, size_t layers, uint32_t *scratch, double *products,
+                double *minima) {
+    uint32_t *in_a = scratch;
+    uint32_t *in_b = scratch + (a.cells.size < b.cells.size ? a.cells.size : b.cells.size);
+    size_t common = ev_match(a.cells, b.cells, in_a, in_b, false);
+    for (size_t layer = 0; layer < layers; layer++) {
+        double product = 0, minimum = 0;
+        for (size_t k = 0; k < common; k++) {
+            double x = a.values[in_a[k] * layers + layer], y = b.values[in_b[k] * layers + layer];
+            product += x * y;
+            minimum += x < y ? x : y;
+        }
+        products[layer] = product;
+        minima[layer] = minimum;
+    }
+}
+
+void ev_group(const uint32_t *keys, size_t size, uint32_t groups, uint32_t *starts, uint32_t *out) {
+    /* ends[k] is first group k's size, then its start, and ends up as its end. */
+    uint32_t *ends = starts + 1, total = 0;
+    memset(starts, 0, ((size_t)groups + 1) * sizeof *starts);
+    for (size_t i = 0; i < size; i++)
+        if (keys[i] < groups) ends[keys[i]]++;
+    for (size_t k = 0; k < groups; k++) {
+        uint32_t count = ends[k];
+        ends[k] = total;
+        total += count;
+    }
+    for (size_t i = 0; i < size; i++)
+        if (keys[i] < groups) out[ends[keys[i]]++] = (uint32_t)i;
+}

@@ -1,0 +1,86 @@
+# distutils: sources = csrc/postings.c
+"""Sorted sets of ids. The contracts are in csrc/postings.h."""
+
+from libc.stdint cimport int64_t, uint32_t
+
+import numpy as np
+
+
+cdef extern from "postings.h" nogil:
+    ctypedef struct ev_set:
+        const uint32_t *ids
+        size_t size
+    ctypedef struct ev_sparse:
+        ev_set cells
+        const double *values
+    size_t ev_intersect(ev_set, ev_set, uint32_t *, bint)
+    size_t ev_match(ev_set, ev_set, uint32_t *, uint32_t *, bint)
+    void ev_overlap(ev_sparse, ev_sparse, size_t, uint32_t *, double *, double *)
+    void ev_group(const uint32_t *, size_t, uint32_t, uint32_t *, uint32_t *)
+
+cdef object empty = np.empty
+cdef object ID = np.dtype(np.uint32)
+
+
+cdef inline ev_set as_set(const uint32_t[::1] ids) noexcept nogil:
+    return ev_set(&ids[0], ids.shape[0])
+
+
+def intersect(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):
+    result = empty(min(a.shape[0], b.shape[0]), ID)
+    cdef uint32_t[::1] out = result
+    cdef size_t found
+    with nogil:
+        found = ev_intersect(as_set(a), as_set(b), &out[0], portable)
+    return result[:found]
+
+
+def match(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):
+    result = empty((2, min(a.shape[0], b.shape[0])), ID)
+    cdef uint32_t[:, ::1] out = result
+    cdef size_t found
+    with nogil:
+        found = ev_match(as_set(a), as_set(b), &out[0, 0], &out[1, 0], portable)
+    return result[:, :found]
+
+
+def overlaps(
+    const int64_t[::1] starts,
+    const uint32_t[::1] cells,
+    const double[:, ::1] values,
+    const int64_t[:, ::1] pairs,
+):
+    sizes = np.diff(starts)
+    rows = np.asarray(pairs)
+    if (
+        starts.shape[0] == 0 or starts[0] != 0 or (sizes < 0).any()
+        or not starts[starts.shape[0] - 1] == cells.shape[0] == values.shape[0]
+        or pairs.shape[1] != 2 or ((rows < 0) | (rows >= len(sizes))).any()
+    ):
+        raise ValueError("the arrays do not fit together")
+    result = empty((2, pairs.shape[0], values.shape[1]))
+    cdef double[:, :, ::1] out = result
+    cdef uint32_t[::1] scratch = empty(2 * sizes.max(initial=0), ID)
+    cdef ev_sparse sides[2]
+    cdef Py_ssize_t pair, side
+    cdef int64_t first
+    with nogil:
+        for pair in range(pairs.shape[0]):
+            for side in range(2):
+                first = starts[pairs[pair, side]]
+                sides[side].cells = ev_set(&cells[first], starts[pairs[pair, side] + 1] - first)
+                sides[side].values = &values[first, 0]
+            ev_overlap(
+                sides[0], sides[1], values.shape[1], &scratch[0], &out[0, pair, 0], &out[1, pair, 0]
+            )
+    return result
+
+
+def group(const uint32_t[::1] keys, uint32_t groups):
+    if keys.shape[0] >> 32:
+        raise ValueError("too many keys")
+    starts_array, out_array = empty(<size_t>groups + 1, ID), empty(keys.shape[0], ID)
+    cdef uint32_t[::1] starts = starts_array, out = out_array
+    with nogil:
+        ev_group(&keys[0], keys.shape[0], groups, &starts[0], &out[0])
+    return starts_array, out_array[: starts[groups]]

@@ -1,0 +1,188 @@
+# distutils: sources = csrc/propstore.c csrc/postings.c
+"""Queries on a PropStore's arrays. The contracts are in csrc/propstore.h.
+
+Sets of sentences and lists of cells travel as bytes: most queries take a few microseconds, and
+making a NumPy array or a memoryview costs one.
+"""
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdlib cimport free, malloc
+
+import numpy as np
+
+
+cdef extern from "propstore.h" nogil:
+    ctypedef enum ev_field:
+        EV_FIELDS
+    enum:
+        EV_STORE_NO_MEMORY
+    ctypedef struct ev_set:
+        const uint32_t *ids
+        size_t size
+    ctypedef struct ev_term:
+        ev_field field
+        uint32_t value
+    ctypedef struct ev_postings:
+        const uint32_t *starts
+        ev_set arcs
+    ctypedef struct ev_cell:
+        pass
+    ctypedef struct ev_store:
+        size_t tokens, sentences, spellings, labels
+        uint32_t values[4]
+        const uint32_t *offsets
+        const uint32_t *spelling_form
+        const uint32_t *label_starts
+        const uint32_t *arc_sentence
+        const uint32_t *spelling
+        const uint32_t *lemma
+        const uint32_t *label
+        const uint16_t *head
+        const uint16_t *pos
+        const uint8_t *supersense
+        ev_postings by_dependent[4]
+        ev_postings by_head[4]
+    int ev_store_keys(const ev_store *, ev_field, bint, uint32_t *, uint32_t *)
+    int ev_store_arcs(const ev_store *, ev_term, bint, int64_t, ev_set *)
+    int64_t ev_store_join(const ev_store *, ev_set, ev_set, uint32_t *)
+    int64_t ev_store_count(
+        const ev_store *, ev_set, const ev_term *, size_t, ev_field, uint32_t, ev_cell **
+    )
+
+FIELDS = ("form", "lemma", "pos", "sst")
+
+
+cdef const void *address(array, dtype, size_t length) except? NULL:
+    if array.dtype != dtype or array.shape != (length,):
+        raise ValueError("the arrays do not fit together")
+    cdef const uint8_t[::1] view = array.view(np.uint8)
+    return &view[0]
+
+
+cdef const uint32_t *ids(array, size_t length) except? NULL:
+    return <const uint32_t *>address(array, np.uint32, length)
+
+
+cdef ev_field as_field(unsigned field) except *:
+    if field >= EV_FIELDS:
+        raise ValueError("no such field")
+    return <ev_field>field
+
+
+cdef ev_term as_term(tuple term) except *:
+    field, value = term
+    return ev_term(as_field(field), value)
+
+
+cdef int set_columns(ev_store *s, dict arrays) except -1:
+    s.tokens = len(arrays["lemma"])
+    s.sentences = max(len(arrays["offsets"]) - 1, 0)
+    s.spellings = len(arrays["spelling_form"])
+    s.labels = max(len(arrays["label_starts"]) - 1, 0)
+    s.offsets = ids(arrays["offsets"], s.sentences + 1)
+    s.spelling_form = ids(arrays["spelling_form"], s.spellings)
+    s.label_starts = ids(arrays["label_starts"], s.labels + 1)
+    s.spelling = ids(arrays["spelling"], s.tokens)
+    s.lemma = ids(arrays["lemma"], s.tokens)
+    s.label = ids(arrays["label"], s.tokens)
+    s.head = <const uint16_t *>address(arrays["head"], np.uint16, s.tokens)
+    s.pos = <const uint16_t *>address(arrays["pos"], np.uint16, s.tokens)
+    s.supersense = <const uint8_t *>address(arrays["sst"], np.uint8, s.tokens)
+    return 0
+
+
+def arc_keys(dict arrays, field, bint of_head):
+    cdef ev_store store
+    arrays = arrays.copy()
+    set_columns(&store, arrays)
+    cdef ev_field wanted = EV_FIELDS if field is None else as_field(field)
+    result = np.empty(store.tokens, np.uint32)
+    cdef uint32_t[::1] next = arrays["label_starts"].copy(), keys = result
+    cdef int status
+    with nogil:
+        status = ev_store_keys(&store, wanted, of_head, &next[0], &keys[0])
+    if status:
+        raise ValueError("the arrays do not fit together")
+    return result
+
+
+cdef class Index:
+    cdef ev_store store
+    cdef dict arrays
+    cdef object damaged
+
+    def __cinit__(self, arrays, damaged):
+        self.arrays = arrays = dict(arrays)
+        self.damaged = damaged
+        cdef ev_store *s = &self.store
+        set_columns(s, arrays)
+        s.arc_sentence = ids(arrays["arc_sentence"], s.tokens)
+        cdef ev_postings *postings
+        for field, name in enumerate(FIELDS):
+            s.values[field] = max(len(arrays[f"head_{name}_starts"]) - 1, 0)
+            for side in ("head", "dependent"):
+                postings = &s.by_head[field] if side == "head" else &s.by_dependent[field]
+                arcs = arrays[f"{side}_{name}_arcs"]
+                postings.starts = ids(arrays[f"{side}_{name}_starts"], s.values[field] + 1)
+                postings.arcs = ev_set(ids(arcs, len(arcs)), len(arcs))
+
+    cdef int64_t checked(self, int64_t result) except -1:
+        if result == EV_STORE_NO_MEMORY:
+            raise MemoryError
+        if result < 0:
+            raise self.damaged()
+        return result
+
+    def arcs(self, tuple term, bint as_head, int64_t label=-1):
+        cdef ev_set arcs
+        self.checked(ev_store_arcs(&self.store, as_term(term), as_head, label, &arcs))
+        return PyBytes_FromStringAndSize(<const char *>arcs.ids, 4 * arcs.size)
+
+    def join(self, tuple head, uint32_t label, tuple dependent):
+        cdef ev_set heads, dependents
+        self.checked(ev_store_arcs(&self.store, as_term(head), True, label, &heads))
+        self.checked(ev_store_arcs(&self.store, as_term(dependent), False, label, &dependents))
+        cdef uint32_t *out = <uint32_t *>malloc(4 * min(heads.size, dependents.size) + 4)
+        cdef int64_t found = EV_STORE_NO_MEMORY
+        try:
+            if out:
+                with nogil:
+                    found = ev_store_join(&self.store, heads, dependents, out)
+            return PyBytes_FromStringAndSize(<char *>out, 4 * self.checked(found))
+        finally:
+            free(out)
+
+    def count(self, bytes sentences not None, tuple terms not None, columns, uint32_t window=0):
+        cdef ev_set within = ev_set(<const uint32_t *><const char *>sentences, len(sentences) // 4)
+        cdef ev_field field = as_field(columns)
+        cdef size_t term_count = len(terms), t
+        cdef ev_term *selected = <ev_term *>malloc((term_count + 1) * sizeof(ev_term))
+        cdef ev_cell *cells = NULL
+        cdef int64_t found = EV_STORE_NO_MEMORY
+        try:
+            if selected:
+                for t in range(term_count):
+                    selected[t] = as_term(terms[t])
+                with nogil:
+                    found = ev_store_count(
+                        &self.store, within, selected, term_count, field, window, &cells
+                    )
+            return PyBytes_FromStringAndSize(<char *>cells, sizeof(ev_cell) * self.checked(found))
+        finally:
+            free(selected)
+            free(cells)
+
+    def totals(self, const uint32_t[:] rows, const uint32_t[:] values, columns):
+        if rows.shape[0] != values.shape[0]:
+            raise ValueError("the arrays do not fit together")
+        result = np.empty(rows.shape[0], np.int64)
+        cdef int64_t[::1] out = result
+        cdef ev_term term = ev_term(as_field(columns), 0)
+        cdef ev_set arcs
+        cdef Py_ssize_t i
+        for i in range(rows.shape[0]):
+            term.value = values[i]
+            self.checked(ev_store_arcs(&self.store, term, rows[i] & 1, rows[i] >> 1, &arcs))
+            out[i] = arcs.size
+        return result

@@ -1,0 +1,108 @@
+"""extvec propstore build | expect"""
+
+import argparse
+import json
+import sys
+
+from extvec.cli.common import Commands, add_command, add_reading_arguments
+from extvec.errors import ExtvecError, warn
+
+
+def register(commands: Commands) -> None:
+    summary = "index a parsed corpus, and ask what it has around words and phrases"
+    group = commands.add_parser("propstore", help=summary, description=summary)
+    actions = group.add_subparsers(metavar="ACTION", required=True)
+
+    build = add_command(
+        actions,
+        "build",
+        _build,
+        "index the arcs of a parsed corpus",
+        "extvec propstore build wiki.conllu.xz -o wiki.store",
+    )
+    build.add_argument("corpus", nargs="+", metavar="CORPUS", help="a file, a folder or -")
+    build.add_argument("-o", "--output", required=True, metavar="STORE", help="a folder to write")
+    build.add_argument("--wordnet", metavar="DIR", help="default: look in the usual places")
+    add_reading_arguments(build)
+
+    expect = add_command(
+        actions,
+        "expect",
+        _expect,
+        "show the neighbours of a term or phrase, by relation",
+        "extvec propstore expect wiki.store sst=verb.consumption --relation dobj\n"
+        "extvec propstore expect wiki.store --edge eat nsubj sst=noun.person --sentences 2",
+    )
+    expect.add_argument("store", metavar="STORE")
+    expect.add_argument(
+        "term",
+        nargs="?",
+        metavar="TERM",
+        help="a lemma, or form=..., pos=..., sst=...; with --edge, show only its neighbours",
+    )
+    expect.add_argument(
+        "--edge",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("HEAD", "RELATION", "DEPENDENT"),
+        help="keep to sentences with this arc; RELATION may be a set, as in nsubj,nmod:by",
+    )
+    expect.add_argument(
+        "--relation", action="append", metavar="R", help="show only this relation (or these)"
+    )
+    expect.add_argument(
+        "--top", type=int, default=10, metavar="N", help="words a relation; 0: all (default: 10)"
+    )
+    expect.add_argument("--columns", choices=["lemma", "sst", "form", "pos"], default="lemma")
+    expect.add_argument("--weight", choices=["count", "ppmi"], default="count")
+    expect.add_argument(
+        "--sentences", type=int, default=0, metavar="N", help="show N sentences behind each word"
+    )
+    expect.add_argument("--json", action="store_true", help="print {relation: {word: count}}")
+
+
+def _build(args: argparse.Namespace) -> None:
+    from extvec.sdsm.build import build_propstore
+
+    store = build_propstore(
+        args.corpus,
+        args.output,
+        wordnet=args.wordnet,
+        skip_invalid=args.skip_invalid,
+        encoding=args.encoding,
+        threads=args.threads,
+        progress=sys.stderr.isatty(),
+    )
+    print(f"{args.output}: {store.tokens:,} tokens, {store.sentences:,} sentences", file=sys.stderr)
+
+
+def _expect(args: argparse.Namespace) -> None:
+    from extvec.sdsm import display
+    from extvec.sdsm.store import PropStore
+
+    if args.term is None and not args.edge:
+        raise ExtvecError("give a TERM, or --edge HEAD RELATION DEPENDENT")
+    if args.sentences < 0:
+        raise ExtvecError(f"--sentences must be 0 or more, not {args.sentences}")
+    store = PropStore(args.store)
+    options = {"columns": args.columns, "weight": args.weight}
+    edges = [(head, display.relation_set(store, r), dependent) for head, r, dependent in args.edge]
+    if edges:
+        result = store.compose_phrase(edges, around=args.term, **options)
+    else:
+        result = store.query_matrix(args.term, **options)
+    for term in [args.term, *(end for edge in edges for end in edge[::2])]:
+        if term is not None and term not in store:
+            warn(display.absence(store, term))
+    table = result.to_dict(args.top)
+    if args.relation:
+        wanted = [name for typed in args.relation for name in display.relation_set(store, typed)]
+        table = {name: table[name] for name in wanted if name in table}
+    if args.json:
+        shown = display.examples(store, result, table, args.sentences) if args.sentences else table
+        print(json.dumps(shown, ensure_ascii=False))
+        return
+    for line in display.table_lines(store, result, table, args.sentences):
+        print(line)
+    print(f"{len(table):,} relations in {len(result.sentence_ids):,} sentences", file=sys.stderr)

@@ -1,0 +1,166 @@
+"""From a parsed corpus to a PropStore folder."""
+
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec._native import postings
+from extvec._native.propstore import FIELDS, arc_keys
+from extvec.corpus.columns import Corpus
+from extvec.corpus.encode import encode
+from extvec.corpus.options import TreeOptions
+from extvec.corpus.sources import CorpusSource
+from extvec.corpus.strings import Strings
+from extvec.corpus.trees import Trees, normalised
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath, atomic_folder, check_replaceable
+from extvec.parallel import thread_count
+from extvec.sdsm.layout import MAX_TAGS, MAX_TOKENS, SIDES, STORE_FORMAT, TOKEN_COLUMNS
+from extvec.sdsm.store import PropStore
+from extvec.sdsm.wordnet import (
+    HOW_TO_INSTALL,
+    PARTS,
+    SUPERSENSES,
+    WordNet,
+    find_wordnet,
+    part_of_speech,
+)
+from extvec.stored import map_array
+
+_NO_SUPERSENSE = 255
+# Each index in the making takes 8 bytes a token, and more than this only wait for memory.
+_MAX_INDEX_THREADS = 4
+
+
+def build_propstore(
+    source: CorpusSource,
+    output: StrPath,
+    *,
+    wordnet: StrPath | None = None,
+    skip_invalid: bool = False,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+    progress: bool = False,
+) -> PropStore:
+    """Index a parsed corpus in the folder `output`, and open it. `wordnet` is WordNet's folder."""
+    check_replaceable(output, STORE_FORMAT.manifest)
+    lexicon = find_wordnet(wordnet)
+    corpus = encode(
+        source,
+        fields=("form", "lemma", "pos"),
+        skip_invalid=skip_invalid,
+        encoding=encoding,
+        threads=threads,
+        progress=progress,
+        parse_needed_by="a PropStore",
+        work_dir=Path(output).parent,
+    )
+    _check_size(corpus)
+    if lexicon is None:
+        warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
+    with atomic_folder(output, STORE_FORMAT.manifest) as folder:
+        tables = _write_columns(corpus, lexicon, folder)
+        _write_indexes(tables, folder, threads)
+        for name, strings in tables.items():
+            (folder / f"{name}.txt").write_bytes(strings.lines)
+        checksums = {name: zlib.crc32(strings.lines) for name, strings in tables.items()}
+        fields = {"tokens": corpus.tokens, "sentences": corpus.sentences, "crc32": checksums}
+        STORE_FORMAT.write_manifest(folder, fields)
+    return PropStore(output)
+
+
+def _check_size(corpus: Corpus) -> None:
+    if not corpus.tokens:
+        raise ExtvecError("the corpus is empty")
+    corpus.require_parse("a PropStore")
+    if corpus.tokens > MAX_TOKENS:
+        raise ExtvecError(f"{corpus.tokens:,} tokens; a PropStore's limit is {MAX_TOKENS:,}")
+    if len(corpus.strings["pos"]) > MAX_TAGS:
+        raise ExtvecError(f"more than {MAX_TAGS:,} parts of speech: is column 4 the right one?")
+
+
+class _Supersenses:
+    """Looks up each (lemma, part of speech) that the corpus has, once."""
+
+    _UNSEEN = 254
+
+    def __init__(self, wordnet: WordNet | None, lemmas: Strings, tags: Strings) -> None:
+        self._wordnet, self._lemmas = wordnet, lemmas
+        self._parts = (*PARTS, None)
+        self._tag_parts = np.array([self._parts.index(part_of_speech(t)) for t in tags.tolist()])
+        self._known = np.full(len(lemmas) * len(self._parts), self._UNSEEN, np.uint8)
+        self._ids: dict[str | None, int] = {name: i for i, name in enumerate(SUPERSENSES)}
+
+    def of(self, lemmas: NDArray[np.uint32], tags: NDArray[np.uint32]) -> NDArray[np.uint8]:
+        if self._wordnet is None:
+            return np.full(len(lemmas), _NO_SUPERSENSE, np.uint8)
+        keys = self._tag_parts.take(tags) * len(self._lemmas) + lemmas
+        new = np.unique(keys[self._known.take(keys) == self._UNSEEN])
+        parts, words = np.divmod(new, len(self._lemmas))
+        self._known[new] = [
+            self._ids.get(self._wordnet.supersense(word, self._parts[part]), _NO_SUPERSENSE)
+            for word, part in zip(self._lemmas.take(words), parts.tolist(), strict=True)
+        ]
+        return np.asarray(self._known.take(keys))
+
+
+def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dict[str, Strings]:
+    """Write the token columns, a span at a time, and return the tables of their strings."""
+    trees = Trees(corpus, TreeOptions(column="lemma"))
+    supersenses = _Supersenses(wordnet, trees.words, corpus.strings["pos"])
+    with ExitStack() as stack:
+        files = {n: stack.enter_context(open(folder / f"{n}.npy", "wb")) for n in TOKEN_COLUMNS}
+        for name, dtype in TOKEN_COLUMNS.items():
+            header = {"descr": np.dtype(dtype).str, "fortran_order": False}
+            np.lib.format.write_array_header_1_0(files[name], header | {"shape": (corpus.tokens,)})
+        for first, last in corpus.spans():
+            chunk = trees.chunk(first, last)
+            tokens = slice(corpus.offsets[first], corpus.offsets[last])
+            columns: dict[str, NDArray[Any]] = {
+                "spelling": corpus.columns["form"][tokens],
+                "lemma": chunk.words,
+                "label": chunk.labels,
+                "head": chunk.heads,
+                "pos": corpus.columns["pos"][tokens],
+                "sst": supersenses.of(chunk.words, corpus.columns["pos"][tokens]),
+            }
+            for name, dtype in TOKEN_COLUMNS.items():
+                files[name].write(columns[name].astype(dtype, copy=False).data)
+    forms, spelling_form = normalised(corpus.strings["form"])
+    np.save(folder / "spelling_form.npy", spelling_form)
+    np.save(folder / "offsets.npy", corpus.offsets.astype(np.uint32))
+    return {
+        "spelling": corpus.strings["form"],
+        "label": trees.labels,
+        "form": forms,
+        "lemma": trees.words,
+        "pos": corpus.strings["pos"],
+        "sst": Strings("".join(f"{name}\n" for name in SUPERSENSES if wordnet).encode()),
+    }
+
+
+def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None) -> None:
+    """Number the arcs, then list them under each value of each field, at either end."""
+    types = TOKEN_COLUMNS | dict.fromkeys(["offsets", "spelling_form"], np.uint32)
+    arrays = {name: map_array(folder / f"{name}.npy", types[name], (None,)) for name in types}
+    arrays["label_starts"] = postings.group(arrays["label"], len(tables["label"]))[0]
+    np.save(folder / "label_starts.npy", arrays["label_starts"])
+    np.save(folder / "arc_sentence.npy", arc_keys(arrays, None, False))
+
+    def write(side: str, field: str) -> None:
+        keys = arc_keys(arrays, FIELDS.index(field), side == "head")
+        starts, arcs = postings.group(keys, len(tables[field]))
+        np.save(folder / f"{side}_{field}_starts.npy", starts)
+        np.save(folder / f"{side}_{field}_arcs.npy", arcs)
+
+    pool = ThreadPoolExecutor(min(thread_count(threads), _MAX_INDEX_THREADS))
+    try:
+        for job in [pool.submit(write, side, field) for field in FIELDS for side in SIDES]:
+            job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

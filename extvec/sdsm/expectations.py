@@ -1,0 +1,93 @@
+"""The result of a query: a sparse matrix of relations by neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec._native.postings import intersect
+from extvec._native.propstore import FIELDS
+from extvec.errors import ExtvecError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from extvec.sdsm.store import PropStore, TermId
+
+
+@dataclass(eq=False, repr=False)
+class Expectations:
+    """What the corpus has around some terms. All results of one store have the same axes."""
+
+    _store: "PropStore"
+    _terms: tuple["TermId", ...]
+    _sentences: bytes
+    _cells: bytes
+    _field: int
+    _ppmi: bool
+
+    def __repr__(self) -> str:
+        return f"<Expectations: {len(self._table)} cells from {len(self.sentence_ids)} sentences>"
+
+    @property
+    def relations(self) -> tuple[str, ...]:
+        """The names of the rows."""
+        return self._store.relations
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns."""
+        return self._store._names(FIELDS[self._field])
+
+    @property
+    def sentence_ids(self) -> NDArray[np.uint32]:
+        """The sentences that the query selected, ascending from 0."""
+        return np.frombuffer(self._sentences, np.uint32)
+
+    @property
+    def _table(self) -> NDArray[np.uint32]:
+        return np.frombuffer(self._cells, np.uint32).reshape(-1, 3)
+
+    def _entries(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[Any]]:
+        """Rows, columns and values, sorted by row, then column."""
+        rows, columns, counts = self._table.T
+        if not self._ppmi:
+            return rows, columns, counts.astype(np.int64)
+        expected = self._store._cell_shares(rows, columns, self._field) * counts.sum()
+        above = counts > expected
+        return rows[above], columns[above], np.log(counts[above] / expected[above])
+
+    @cached_property
+    def matrix(self) -> "csr_array":
+        """A SciPy sparse array of `relations` by `columns`."""
+        from scipy.sparse import csr_array
+
+        rows, columns, values = self._entries()
+        shape = len(self.relations), len(self.columns)
+        starts = np.zeros(shape[0] + 1, np.int64)
+        np.cumsum(np.bincount(rows, minlength=shape[0]), out=starts[1:])
+        return csr_array((values, columns.astype(np.int64), starts), shape=shape)
+
+    def to_dict(self, top: int = 0) -> dict[str, dict[str, float]]:
+        """{relation: {word: value}}, heaviest first, with `top` words of each (0: all)."""
+        if top < 0:
+            raise ExtvecError(f"--top must be 0 (all) or more, not {top}")
+        rows, columns, values = (array.tolist() for array in self._entries())
+        relations, words = self.relations, self.columns
+        found: dict[str, list[tuple[float, str]]] = {}
+        for row, column, value in zip(rows, columns, values, strict=True):
+            found.setdefault(relations[row], []).append((-value, words[column]))
+        heaviest = sorted(found, key=lambda name: (sum(value for value, _ in found[name]), name))
+        return {
+            name: {word: -value for value, word in sorted(found[name])[: top or None]}
+            for name in heaviest
+        }
+
+    def evidence(self, relation: str, word: str) -> NDArray[np.uint32]:
+        """The ids of the sentences that one cell counts. See `PropStore.sentence`."""
+        store = self._store
+        neighbour = store._term(f"{FIELDS[self._field]}={word}")
+        sets = [store._edge_sentences(term, relation, neighbour) for term in self._terms]
+        return intersect(np.unique(np.frombuffer(b"".join(sets), np.uint32)), self.sentence_ids)

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+
+def expect(cli, *arguments):
+    outcome = cli("propstore", "expect", *arguments, "--json")
+    assert outcome.status == 0, outcome.err
+    return json.loads(outcome.out)
+
+
+def test_what_is_consumed(cli, meals):
+    outcome = cli("propstore", "expect", meals, "sst=verb.consumption", "--relation", "dobj")
+    assert outcome.out == "dobj  pasta 2, coffee 1, mouse 1\n"
+    assert expect(cli, meals, "sst=verb.consumption", "--top", 1)["dobj"] == {"pasta": 2}
+
+
+def test_what_people_eat_with_the_sentences(cli, meals):
+    query = meals, "--edge", "eat", "nsubj", "sst=noun.person", "--relation", "dobj"
+    outcome = cli("propstore", "expect", *query, "--sentences", 1)
+    assert outcome.out == "dobj  pasta 2\n    [0] Children eat pasta in restaurants\n"
+    cell = expect(cli, *query, "--sentences", 5)["dobj"]["pasta"]
+    assert [sentence["id"] for sentence in cell["sentences"]] == [0, 2]
+
+
+def test_relation_sets_and_a_term_within_a_phrase(cli, meals):
+    edge = "--edge", "eat", "nsubj,nmod:by", "child"
+    assert expect(cli, meals, *edge)["nsubjpass"] == {"spaghetti": 1}
+    assert set(expect(cli, meals, "child", *edge)) == {"nsubj_inv", "nmod:by_inv", "case"}
+
+
+def test_terms_are_normalised_like_the_corpus(cli, meals):
+    assert expect(cli, meals, "Cat") == expect(cli, meals, "form=CATS") != {}
+    assert expect(cli, meals, "pos=verb") == expect(cli, meals, "pos=VERB") != {}
+
+
+def test_nothing_found_is_no_error_but_says_why(cli, meals):
+    assert expect(cli, meals, "--edge", "eat", "dobj", "coffee") == {}
+    outcome = cli("propstore", "expect", meals, "mice")
+    assert (outcome.status, outcome.out) == (0, "")
+    assert "form=mice" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--edge", "eat", "obj", "pasta"], "(did you mean dobj?); the store has advcl, auxpass"),
+        (["eat", "--relation", "object"], "unknown relation 'object'"),
+        (["sst=noun.people"], "noun.person"),
+        (["eat", "--top", "-1"], "--top"),
+        ([], "give a TERM"),
+    ],
+)
+def test_bad_queries(cli, meals, arguments, message):
+    outcome = cli("propstore", "expect", meals, *arguments)
+    assert outcome.status == 1
+    assert message in outcome.err
+
+
+def test_without_wordnet_only_supersenses_are_lost(cli, meals_corpus, tmp_path, no_wordnet):
+    store = tmp_path / "store"
+    assert "no supersenses" in cli("propstore", "build", meals_corpus, "-o", store).err
+    assert expect(cli, store, "eat")["dobj"] == {"pasta": 2, "mouse": 1}
+    for query in (["sst=noun.person"], ["eat", "--columns", "sst"]):
+        outcome = cli("propstore", "expect", store, *query)
+        assert outcome.status == 1
+        assert "apt install wordnet-base" in outcome.err
+
+
+@pytest.mark.parametrize(("text", "message"), [("Plain text .\n", "parse"), ("", "empty")])
+def test_a_failed_build_keeps_the_earlier_store(cli, meals_corpus, tmp_path, text, message):
+    store, bad = tmp_path / "store", tmp_path / "bad.txt"
+    bad.write_text(text)
+    cli("propstore", "build", meals_corpus, "-o", store)
+    outcome = cli("propstore", "build", bad, "-o", store)
+    assert outcome.status == 1
+    assert message in outcome.err
+    assert expect(cli, store, "chase") == {"dobj": {"mouse": 1}, "nsubj": {"cat": 1}}
+    assert sorted(tmp_path.iterdir()) == [bad, store]
+
+
+def test_a_folder_of_other_files_is_not_replaced(cli, meals_corpus, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert cli("propstore", "build", meals_corpus, "-o", tmp_path).status == 1
+    assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from extvec.sdsm.expectations import Expectations as Expectations
     from extvec.sdsm.store import PropStore as PropStore
     from extvec.sdsm.store import load_propstore as load_propstore
+    from extvec.training.api import train as train
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
 
@@ -38,6 +39,7 @@ _HOMES = {
     "load_propstore": "extvec.sdsm.store",
     "build_propstore": "extvec.sdsm.build",
     "Expectations": "extvec.sdsm.expectations",
+    "train": "extvec.training.api",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,7 @@
 """Reading files that may be compressed, and writing so that a failure loses nothing."""
 
 import errno
+import glob
 import lzma
 import os
 import secrets
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from xopen import xopen
 
@@ -35,7 +36,7 @@ def open_input(path: StrPath) -> Iterator[BinaryIO]:
             nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as raw,
             xopen(raw, "rb", threads=0) as stream,
         ):
-            yield cast(BinaryIO, stream)
+            yield stream
     except (EOFError, lzma.LZMAError, zlib.error) as error:
         raise ExtvecError(f"{display_name(path)}: truncated or damaged ({error})") from error
     except OSError as error:
@@ -43,15 +44,18 @@ def open_input(path: StrPath) -> Iterator[BinaryIO]:
 
 
 def check_writable(path: StrPath) -> None:
-    """Fail now, rather than after a long job, if the folder of `path` takes no new files."""
+    """Fail now, rather than after a long job, if the file `path` cannot be written."""
     with _reporting_write_errors(path):
+        if Path(path).is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         tempfile.TemporaryFile(dir=Path(path).parent).close()
 
 
 def check_replaceable(folder: StrPath, marker: str) -> None:
     """Refuse to replace anything but an empty folder or one of ours, which holds `marker`."""
     folder = Path(folder)
-    check_writable(folder)
+    with _reporting_write_errors(folder):
+        tempfile.TemporaryFile(dir=folder.parent).close()
     if folder.exists() and not (folder / marker).is_file():  # noqa: SIM102
         if not folder.is_dir() or any(folder.iterdir()):
             raise ExtvecError(f"cannot write {folder}: something else is there already")
@@ -60,10 +64,9 @@ def check_replaceable(folder: StrPath, marker: str) -> None:
 @contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yield a temporary name (with the same ending) that becomes `path` if all goes well."""
+    check_writable(path)
     temporary = _temporary_name(Path(path))
     with _reporting_write_errors(path):
-        if Path(path).is_dir():
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         try:
             yield temporary
             _flush_to_disk(temporary)
@@ -87,6 +90,15 @@ def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
             _swap_in(temporary, path)
         finally:
             shutil.rmtree(temporary, ignore_errors=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what a killed process had half written on its way to `path`."""
+    for leftover in path.parent.glob(f".tmp-{'[0-9a-f]' * 8}-{glob.escape(path.name)}"):
+        if leftover.is_dir():
+            shutil.rmtree(leftover, ignore_errors=True)
+        else:
+            leftover.unlink(missing_ok=True)
 
 
 def _swap_in(new: Path, path: Path) -> None:

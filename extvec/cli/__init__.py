@@ -17,6 +17,7 @@ from extvec.errors import ExtvecError
 
 _COMMAND_MODULES: list[str] = [
     # Training
+    "train",
     # Vectors
     "export",
     "info",

@@ -5,14 +5,15 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from extvec._native.reader import Block, Interner
 from extvec.corpus.blocks import Piece, encoding_fault, oversize_error, pieces, reading_fault
 from extvec.corpus.columns import (
     CORPUS_FORMAT,
+    FIELDS,
     ColumnWriter,
     Corpus,
     column_type,
@@ -21,8 +22,9 @@ from extvec.corpus.columns import (
 from extvec.corpus.sources import CorpusSource, Source, expand
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath
+from extvec.files import StrPath, check_replaceable
 from extvec.parallel import ordered_map, read_ahead, thread_count
+from extvec.progress import progress_bar
 
 # Pieces (of 2 MiB) that files still waiting their turn may decompress in advance.
 _READ_AHEAD_PIECES = 64
@@ -52,6 +54,17 @@ def encode(
         return corpus
     reader = Reader(("form", *fields), skip_invalid, layout, parse_needed_by, work_dir)
     return reader.read(expand(source, encoding), thread_count(threads), progress)
+
+
+def keep_encoded(
+    source: CorpusSource, folder: StrPath, work_dir: StrPath | None = None, **options: Any
+) -> None:
+    """Write a folder that later commands open in place of the source. It has every field."""
+    check_replaceable(folder, CORPUS_FORMAT.manifest)
+    corpus = encode(source, fields=FIELDS, work_dir=work_dir or Path(folder).parent, **options)
+    if not corpus.tokens:
+        raise ExtvecError("the corpus is empty")
+    corpus.save(folder)
 
 
 def kept_corpus(source: CorpusSource) -> Path | None:
@@ -102,7 +115,7 @@ class Reader:
         with (
             closing(self._pieces(sources, threads)) as cut,
             closing(ordered_map(self._parse, cut, threads)) as results,
-            tqdm(desc="reading", unit=" tokens", unit_scale=True, disable=not progress) as bar,
+            progress_bar("reading", not progress) as bar,
         ):
             for parsed in results:
                 self._check(parsed)

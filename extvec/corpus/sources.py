@@ -44,7 +44,7 @@ def expand(source: CorpusSource, encoding: str) -> list[Source]:
         Source(
             display_name(path),
             partial(_file_chunks, path, encoding),
-            "conll" if _has_conll_suffix(Path(path)) else None,
+            "conll" if has_conll_suffix(Path(path)) else None,
             Path(path),
         )
         for item in items
@@ -56,7 +56,7 @@ def without_compression_suffix(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
 
 
-def _has_conll_suffix(path: Path) -> bool:
+def has_conll_suffix(path: Path) -> bool:
     return without_compression_suffix(path).suffix.lower() in CONLL_SUFFIXES
 
 
@@ -71,7 +71,7 @@ def _files_in(path: StrPath) -> list[StrPath]:
         if not file.is_dir() and not any(p.startswith(".") for p in file.relative_to(path).parts)
     )
     # A treebank's folder also holds a README, a licence and the raw text.
-    chosen = [file for file in files if _has_conll_suffix(file)]
+    chosen = [file for file in files if has_conll_suffix(file)]
     if not chosen:
         chosen = [file for file in files if not _is_notice_or_output(file.relative_to(path))]
         if left_out := sorted(set(files) - set(chosen)):

@@ -40,7 +40,7 @@ class Trees:
 
     def __init__(self, corpus: Corpus, options: TreeOptions) -> None:
         self.corpus = corpus
-        self._options = options
+        self.options = options
         self.words, self._word_ids = normalised(corpus.strings[options.column], options.keep_case)
         self._lock = threading.Lock()
         self._labels = Interner()
@@ -58,7 +58,7 @@ class Trees:
 
     def word_ids(self, start: int, end: int) -> NDArray[np.uint32]:
         """The words of a range of tokens. Plain text has these too."""
-        return self._word_ids.take(self.corpus.columns[self._options.column][start:end])
+        return self._word_ids.take(self.corpus.columns[self.options.column][start:end])
 
     def chunk(self, first: int, last: int) -> TreeChunk:
         """The trees of sentences first to last, exclusive."""
@@ -67,7 +67,7 @@ class Trees:
         offsets = self.corpus.offsets[first : last + 1] - start
         heads = self.corpus.columns["head"][start:end]
         labels = self.corpus.columns["label"][start:end]
-        if self._options.collapse:
+        if self.options.collapse:
             heads, labels, markers = tree.collapse(
                 offsets, heads, labels, self._roles, self._case, self._nmod
             )

@@ -1,0 +1,57 @@
+/* From token columns to targets and their contexts: the only place where the models differ. */
+#ifndef EV_CONTEXTS_H
+#define EV_CONTEXTS_H
+
+#include "reader.h"
+
+enum { EV_MAX_WINDOW = 1000, EV_MAX_JOB = 1 << 16 };
+
+typedef enum { EV_WIN5, EV_LG, EV_EXT, EV_PAIRS } ev_model;
+
+/* A symbol is a word or a dependency context. EV_NONE marks one below the cut-off. */
+typedef struct {
+    ev_model model;
+    const int64_t *offsets; /* sentences + 1, rising from 0 */
+    size_t sentences;
+    const uint32_t *words; /* EV_PAIRS: each sentence is a target and a context */
+
+    /* lg and ext: valid trees, and the contexts that the arc from each token's head gives. */
+    const uint16_t *heads;
+    const uint32_t *of_head, *of_dependent;
+
+    const uint32_t *keep; /* an occurrence stays if 32 random bits are <= keep[symbol] */
+    uint32_t window;      /* 1 to EV_MAX_WINDOW */
+    bool full_window;     /* otherwise it is drawn for each target */
+} ev_symbols;
+
+typedef struct {
+    uint32_t symbol;
+    uint32_t times;
+} ev_context;
+
+/* Gets each target occurrence with its contexts, at least one. Returns false to stop. */
+typedef bool ev_sink(void *state, uint32_t target, const ev_context *contexts, size_t count);
+
+/* Working memory for one thread. */
+typedef struct {
+    ev_context contexts[2 * EV_MAX_SENTENCE + 2];
+    union {
+        struct {
+            uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW], draws[EV_MAX_JOB + 2 * EV_MAX_WINDOW];
+        } line;
+        struct { /* by 1-based position; 0 is "none" */
+            uint32_t words[EV_MAX_SENTENCE + 1], of_head[EV_MAX_SENTENCE + 1],
+                of_dependent[EV_MAX_SENTENCE + 1];
+            uint16_t heads[EV_MAX_SENTENCE + 1], first_child[EV_MAX_SENTENCE + 1],
+                next_sibling[EV_MAX_SENTENCE + 1];
+        } tree;
+    };
+} ev_scratch;
+
+/* Sends the targets of tokens [start, end), at most EV_MAX_JOB, to the sink; a tree goes whole with
+ * its first token. Subsampling depends only on the seed and the token's position, so any way of
+ * cutting the corpus into ranges gives the same pairs. Returns false if the sink did. */
+bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t seed,
+                 ev_scratch *scratch, ev_sink *sink, void *state);
+
+#endif

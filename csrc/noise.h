@@ -1,0 +1,24 @@
+/* Draws from a fixed distribution in constant time (Walker's alias method). */
+#ifndef EV_NOISE_H
+#define EV_NOISE_H
+
+#include <stddef.h>
+
+#include "random.h"
+
+typedef struct {
+    uint32_t threshold, alias;
+} ev_noise_cell;
+
+/* `weights` are positive and are overwritten. `work` has room for `count` entries. */
+void ev_noise_build(ev_noise_cell *table, double *weights, uint32_t *work, uint32_t count);
+
+static inline uint32_t ev_noise_draw(const ev_noise_cell *table, uint32_t count, uint64_t *random) {
+    /* All 64 bits pick the cell: 32 would favour some of a million cells by a part in 4,000. */
+    uint64_t bits = ev_random_next(random);
+    uint64_t scaled = (bits >> 32) * count + ((bits & UINT32_MAX) * count >> 32);
+    uint32_t cell = (uint32_t)(scaled >> 32);
+    return (uint32_t)scaled < table[cell].threshold ? cell : table[cell].alias;
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* Skip-gram with negative sampling. Threads share the two matrices with no lock (Hogwild), and
+ * write nothing else that is shared. */
+#ifndef EV_SGNS_H
+#define EV_SGNS_H
+
+#include "contexts.h"
+#include "kernel.h"
+#include "noise.h"
+
+/* How targets share negatives. Every choice gives the per-pair gradient in expectation; they trade
+ * noise for speed. */
+typedef struct {
+    uint32_t batch; /* targets that share a draw, a multiple of EV_TILE; 0: draw for each pair */
+    uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
+    /* By a target's number of pairs: how many negatives it meets, as ev_batch.pool. */
+    uint32_t pools[EV_MAX_CONTEXTS + 1];
+    float most_gain, most_target, most_negative;
+} ev_sharing;
+
+typedef struct {
+    const ev_kernel *kernel;
+    float *embedding, *prediction; /* rows of `stride` floats, laid out as kernel.h says */
+    size_t stride;
+    uint32_t first_context;     /* the symbol in row 0 of `prediction` */
+    const ev_noise_cell *noise; /* over the rows of `prediction` */
+    uint32_t prediction_rows;
+    uint32_t negative; /* 1 to EV_MAX_EDGES - 1 */
+    ev_sharing sharing;
+    const volatile int *stop; /* set by another thread to cut jobs short */
+} ev_sgns;
+
+typedef struct {
+    int64_t start, end;     /* tokens, as for ev_generate */
+    uint64_t sampling_seed; /* the same for a whole epoch */
+    uint64_t noise_seed;    /* different for each job */
+    float rate;
+} ev_job;
+
+typedef struct {
+    uint64_t pairs, meetings; /* a meeting of two rows is 6 * dim operations */
+    double loss, loss_pairs;  /* summed over a sample of the steps */
+} ev_tally;
+
+typedef struct ev_worker ev_worker;
+
+/* One for each thread. `sgns` must outlive it. NULL if out of memory. */
+ev_worker *ev_worker_new(const ev_sgns *sgns);
+void ev_worker_free(ev_worker *worker);
+
+/* No state carries over from job to job but the matrices. Returns false if it was stopped. */
+bool ev_train(ev_worker *worker, const ev_symbols *corpus, const ev_job *job, ev_tally *tally);
+
+#endif

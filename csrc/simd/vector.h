@@ -1,0 +1,58 @@
+/* Vectors of LANES floats, in GCC and Clang vector extensions. See template.h. */
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLL _Pragma("GCC unroll 24")
+#define UNROLL_4 _Pragma("GCC unroll 4")
+
+typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
+typedef uint32_t uvec __attribute__((vector_size(4 * LANES), may_alias));
+typedef float quad __attribute__((vector_size(16), may_alias));
+
+/* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
+#define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
+#define QUAD(base, p, q, r, s) AT(base, p), AT(base, q), AT(base, r), AT(base, s)
+#if LANES == 4
+#define PATTERN(...) QUAD(0, __VA_ARGS__)
+#elif LANES == 8
+#define PATTERN(...) QUAD(0, __VA_ARGS__), QUAD(4, __VA_ARGS__)
+#else
+#define PATTERN(...) \
+    QUAD(0, __VA_ARGS__), QUAD(4, __VA_ARGS__), QUAD(8, __VA_ARGS__), QUAD(12, __VA_ARGS__)
+#endif
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, PATTERN(__VA_ARGS__))
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ivec){PATTERN(__VA_ARGS__)})
+#endif
+
+INLINE vec splat(float x) { return x - (vec){0}; }
+
+/* Into a register: left to itself, GCC loads the value again for each use. */
+INLINE vec load_once(const vec *from) { return *(const volatile vec *)from; }
+
+INLINE vec choose(ivec mask, vec yes, vec no) {
+    return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
+}
+
+/* The sum of each one's lanes. */
+INLINE quad sum_four(vec a, vec b, vec c, vec d) {
+    vec ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);
+    vec cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);
+    vec all = SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);
+    quad total = {all[0], all[1], all[2], all[3]};
+    UNROLL for (int i = 4; i < LANES; i += 4)
+        total += (quad){all[i], all[i + 1], all[i + 2], all[i + 3]};
+    return total;
+}
+
+/* Within 0.01%, for |x| up to 30. */
+INLINE vec exponential(vec x) {
+    const float to_integer = 12582912.0f; /* 1.5 * 2^23 leaves the rounded value in the low bits */
+    vec power = x * 1.44269504f, shifted = power + to_integer;
+    vec f = power - (shifted - to_integer), ff = f * f;
+    vec series = (1.0f + f * 0.69314718f) +
+                 ff * ((0.24022651f + f * 0.05550411f) + ff * 0.00961813f);
+    return (vec)((uvec)series + ((uvec)shifted << 23));
+}

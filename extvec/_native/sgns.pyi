@@ -1,0 +1,71 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_JOB: int
+TILE: int
+POOL_STEP: int
+MAX_POOL: int
+MAX_CONTEXTS: int
+LINE_FLOATS: int
+
+def kernels() -> list[str]:
+    """Those this CPU can run, fastest first."""
+
+def noise_table(weights: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """An alias table: a threshold and an alias for each weight."""
+
+class Generator:
+    """See ev_symbols in csrc/contexts.h. The caller vouches that `keep` covers every symbol."""
+
+    tokens: int
+    def __init__(
+        self,
+        model: str,
+        offsets: NDArray[np.int64],
+        words: NDArray[np.uint32],
+        keep: NDArray[np.uint32],
+        *,
+        heads: NDArray[np.uint16] | None = None,
+        of_head: NDArray[np.uint32] | None = None,
+        of_dependent: NDArray[np.uint32] | None = None,
+        window: int = 5,
+        full_window: bool = False,
+    ) -> None: ...
+    def pairs(
+        self, start: int, end: int, seed: int, take: Callable[[NDArray[np.uint32]], object]
+    ) -> None:
+        """Hand `take` the (target, context) rows of a range of tokens, a batch at a time."""
+
+class Trainer:
+    """See ev_sgns in csrc/sgns.h. The caller vouches that the matrices cover every symbol."""
+
+    def __init__(
+        self,
+        kernel: str,
+        embedding: NDArray[np.float32],
+        prediction: NDArray[np.float32],
+        first_context: int,
+        noise: NDArray[np.uint32],
+        negative: int,
+        sharing: dict[str, Any],
+    ) -> None: ...
+    def stop(self) -> None:
+        """Cut short the running jobs, and all later ones."""
+
+class Worker:
+    """The state of one thread."""
+
+    def __init__(self, trainer: Trainer) -> None: ...
+    def train(
+        self,
+        generator: Generator,
+        start: int,
+        end: int,
+        sampling_seed: int,
+        noise_seed: int,
+        rate: float,
+    ) -> tuple[int, int, float, float]:
+        """Run a job without the GIL. Returns the fields of ev_tally."""

@@ -1,0 +1,231 @@
+# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
+"""The pair generators and the trainer."""
+
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+
+import numpy as np
+
+from extvec._native import tree
+
+
+cdef extern from "sgns.h" nogil:
+    enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_FLOATS
+    enum: EV_TILE, EV_POOL_STEP, EV_MAX_POOL, EV_MAX_CONTEXTS, EV_MAX_EDGES
+
+    ctypedef enum ev_model:
+        pass
+
+    ctypedef struct ev_symbols:
+        ev_model model
+        const int64_t *offsets
+        size_t sentences
+        const uint32_t *words
+        const uint16_t *heads
+        const uint32_t *of_head
+        const uint32_t *of_dependent
+        const uint32_t *keep
+        uint32_t window
+        bint full_window
+
+    ctypedef struct ev_context:
+        uint32_t symbol, times
+
+    ctypedef struct ev_scratch:
+        pass
+
+    ctypedef struct ev_noise_cell:
+        pass
+
+    ctypedef struct ev_kernel:
+        const char *name
+
+    ctypedef struct ev_sharing:
+        uint32_t batch, step_pairs
+        uint32_t pools[EV_MAX_CONTEXTS + 1]
+        float most_gain, most_target, most_negative
+
+    ctypedef struct ev_sgns:
+        const ev_kernel *kernel
+        float *embedding
+        float *prediction
+        size_t stride
+        uint32_t first_context
+        const ev_noise_cell *noise
+        uint32_t prediction_rows, negative
+        ev_sharing sharing
+        const int *stop
+
+    ctypedef struct ev_job:
+        int64_t start, end
+        uint64_t sampling_seed, noise_seed
+        float rate
+
+    ctypedef struct ev_tally:
+        uint64_t pairs, meetings
+        double loss, loss_pairs
+
+    ctypedef struct ev_worker:
+        pass
+
+    ctypedef bint c_bool "bool"
+    ctypedef c_bool ev_sink(void *, uint32_t, const ev_context *, size_t) noexcept
+
+    bint ev_generate(const ev_symbols *, int64_t, int64_t, uint64_t, ev_scratch *, ev_sink *,
+                     void *)
+    const ev_kernel *ev_kernel_at(size_t)
+    void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
+    ev_worker *ev_worker_new(const ev_sgns *)
+    void ev_worker_free(ev_worker *)
+    bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_tally *)
+
+
+MAX_JOB = EV_MAX_JOB
+TILE, POOL_STEP, MAX_POOL, MAX_CONTEXTS = EV_TILE, EV_POOL_STEP, EV_MAX_POOL, EV_MAX_CONTEXTS
+LINE_FLOATS = EV_LINE_FLOATS
+
+_MODELS = ("win5", "lg", "ext", "pairs")  # in the order of ev_model
+
+
+def kernels():
+    names = []
+    while ev_kernel_at(len(names)):
+        names.append(ev_kernel_at(len(names)).name.decode())
+    return names
+
+
+def noise_table(weights):
+    cdef double[::1] scaled = np.array(weights, np.float64)
+    cdef uint32_t[::1] work = np.empty(len(weights), np.uint32)
+    table = np.empty((len(weights), 2), np.uint32)
+    cdef uint32_t[:, ::1] cells = table
+    ev_noise_build(<ev_noise_cell *>&cells[0, 0], &scaled[0], &work[0], len(weights))
+    return table
+
+
+cdef class _PairBuffer:
+    cdef uint32_t[:, ::1] pairs
+    cdef Py_ssize_t count
+    cdef object take, error
+
+    cdef flush(self):
+        count, self.count = self.count, 0
+        if count:
+            self.take(np.array(self.pairs[:count]))
+
+
+cdef c_bool buffer_pairs(void *state, uint32_t target, const ev_context *contexts,
+                         size_t count) noexcept with gil:
+    cdef _PairBuffer buffer = <_PairBuffer>state
+    cdef size_t i
+    try:
+        for i in range(count):
+            for _ in range(contexts[i].times):
+                buffer.pairs[buffer.count, 0] = target
+                buffer.pairs[buffer.count, 1] = contexts[i].symbol
+                buffer.count += 1
+                if buffer.count == buffer.pairs.shape[0]:
+                    buffer.flush()
+    except BaseException as error:
+        buffer.error = error
+    return buffer.error is None
+
+
+cdef class Generator:
+    cdef ev_symbols c
+    cdef readonly int64_t tokens
+    cdef object arrays
+
+    def __cinit__(self, str model, const int64_t[::1] offsets not None,
+                  const uint32_t[::1] words not None, const uint32_t[::1] keep not None, *,
+                  const uint16_t[::1] heads=None, const uint32_t[::1] of_head=None,
+                  const uint32_t[::1] of_dependent=None, uint32_t window=5,
+                  bint full_window=False):
+        self.arrays = offsets, words, keep, heads, of_head, of_dependent
+        self.tokens = words.shape[0]
+        if not (offsets.shape[0] and keep.shape[0] and 1 <= window <= EV_MAX_WINDOW):
+            raise ValueError("no offsets, no symbols or a bad window")
+        if offsets[offsets.shape[0] - 1] != self.tokens or model == "pairs" and self.tokens % 2:
+            raise ValueError("the offsets do not fit the words")
+        self.c.model = <ev_model><int>_MODELS.index(model)
+        self.c.offsets, self.c.sentences = &offsets[0], offsets.shape[0] - 1
+        self.c.words, self.c.keep = &words[0], &keep[0]
+        self.c.window, self.c.full_window = window, full_window
+        if model in ("lg", "ext"):
+            if not len(heads) == len(of_head) == len(of_dependent) == self.tokens:
+                raise ValueError("the columns differ in length")
+            if not tree.valid(offsets, heads):
+                raise ValueError("not a set of trees")
+            self.c.heads, self.c.of_head = &heads[0], &of_head[0]
+            self.c.of_dependent = &of_dependent[0]
+
+    cdef check_range(self, int64_t start, int64_t end):
+        if not 0 <= start <= end <= min(self.tokens, start + EV_MAX_JOB):
+            raise ValueError("bad range of tokens")
+
+    def pairs(self, int64_t start, int64_t end, uint64_t seed, take):
+        self.check_range(start, end)
+        cdef _PairBuffer buffer = _PairBuffer()
+        buffer.pairs, buffer.take = np.empty((1 << 16, 2), np.uint32), take
+        cdef ev_scratch *scratch = <ev_scratch *>malloc(sizeof(ev_scratch))
+        if not scratch:
+            raise MemoryError()
+        ev_generate(&self.c, start, end, seed, scratch, buffer_pairs, <void *>buffer)
+        free(scratch)
+        if buffer.error is not None:
+            raise buffer.error
+        buffer.flush()
+
+
+cdef class Trainer:
+    cdef ev_sgns c
+    cdef int stopped
+    cdef object arrays
+
+    def __cinit__(self, str kernel, float[:, ::1] embedding not None,
+                  float[:, ::1] prediction not None, uint32_t first_context,
+                  const uint32_t[:, ::1] noise not None, uint32_t negative, dict sharing not None):
+        self.arrays = embedding, prediction, noise
+        self.c.kernel = ev_kernel_at(kernels().index(kernel))
+        self.c.embedding, self.c.prediction = &embedding[0, 0], &prediction[0, 0]
+        self.c.stride = embedding.shape[1]
+        self.c.first_context, self.c.negative = first_context, negative
+        self.c.noise, self.c.prediction_rows = <const ev_noise_cell *>&noise[0, 0], noise.shape[0]
+        self.c.sharing = sharing
+        self.c.stop = &self.stopped
+        if (<uintptr_t>self.c.embedding | <uintptr_t>self.c.prediction | 4 * self.c.stride) % 64:
+            raise ValueError("rows must be aligned to cache lines")
+        if not (0 < embedding.shape[1] == prediction.shape[1]
+                and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
+            raise ValueError("the matrices and the noise table do not fit each other")
+        pools = set(range(EV_POOL_STEP, EV_MAX_POOL + 1, EV_POOL_STEP))
+        if not (1 <= negative < EV_MAX_EDGES and sharing["batch"] % EV_TILE == 0
+                and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
+                and pools.issuperset(sharing["pools"])):
+            raise ValueError("negatives or their sharing are out of range")
+
+    def stop(self):
+        self.stopped = 1
+
+
+cdef class Worker:
+    cdef ev_worker *c
+    cdef Trainer trainer
+
+    def __cinit__(self, Trainer trainer not None):
+        self.trainer = trainer
+        self.c = ev_worker_new(&trainer.c)
+        if not self.c:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        ev_worker_free(self.c)
+
+    def train(self, Generator generator not None, int64_t start, int64_t end,
+              uint64_t sampling_seed, uint64_t noise_seed, float rate):
+        generator.check_range(start, end)
+        cdef ev_job job = ev_job(start, end, sampling_seed, noise_seed, rate)
+        cdef ev_tally tally
+        with nogil:
+            ev_train(self.c, &generator.c, &job, &tally)
+        return tally.pairs, tally.meetings, tally.loss, tally.loss_pairs

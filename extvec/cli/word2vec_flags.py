@@ -1,0 +1,85 @@
+"""word2vec's and word2vecf's spellings of the flags of `extvec train`, for existing scripts."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from extvec.errors import ExtvecError
+
+if TYPE_CHECKING:
+    from extvec.training.outputs import Outputs
+    from extvec.training.prepare import Reading
+
+_SPELLINGS = {
+    "dim": (int, "-size"),
+    "epochs": (int, "-iter"),
+    "window": (int, "-window"),
+    "negative": (int, "-negative"),
+    "threads": (int, "-threads"),
+    "min_count": (int, "-min-count"),
+    "sample": (float, "-sample"),
+    "alpha": (float, "-alpha"),
+}
+_REFUSED = {
+    "cbow": "extvec trains skip-gram only, not CBOW; use -cbow 0",
+    "hs": "extvec trains with negative sampling only, not hierarchical softmax; use -hs 0",
+    "classes": "extvec writes vectors, not word classes; use -classes 0",
+}
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    others = ", ".join(spelling for _, spelling in _SPELLINGS.values())
+    add = parser.add_argument_group(
+        "as in word2vec and word2vecf", f"Also: -iters, {others},\n-debug, -cbow 0 and -hs 0."
+    ).add_argument
+    add("-train", metavar="FILE", help="text trains win5; with -wvocab, -cvocab or -dumpcv, pairs")
+    add("-output", dest="vector_file", metavar="FILE", help="the word vectors' exact name")
+    add("-binary", type=int, choices=[0, 1], default=0, help="1 for word2vec's binary format")
+    add("-dumpcv", metavar="FILE", help="write the context vectors too")
+    add("-save-vocab", metavar="FILE", help="write the words and their counts")
+    add("-read-vocab", metavar="FILE", help="train only the words listed")
+    add("-wvocab", metavar="FILE", help="train only the words listed")
+    add("-cvocab", metavar="FILE", help="train only the contexts listed")
+    for name, (kind, spelling) in _SPELLINGS.items():
+        add(spelling, dest=name, type=kind, help=argparse.SUPPRESS)
+    add("-iters", dest="epochs", type=int, help=argparse.SUPPRESS)
+    for name in (*_REFUSED, "debug"):
+        add(f"-{name}", type=int, help=argparse.SUPPRESS)
+
+
+def translate(args: argparse.Namespace) -> None:
+    """Fill in the usual flags from these."""
+    from extvec.corpus.sources import has_conll_suffix
+
+    for name, reason in _REFUSED.items():
+        if getattr(args, name):
+            raise ExtvecError(reason)
+    if args.train:
+        args.corpus.append(args.train)
+        if not args.model and not has_conll_suffix(Path(args.train)):
+            args.model = "pairs" if args.wvocab or args.cvocab or args.dumpcv else "win5"
+    if args.cvocab and args.model != "pairs":
+        raise ExtvecError("-cvocab needs a file of pairs (--model pairs)")
+    if (args.wvocab or args.cvocab) and args.min_count is None:
+        args.min_count = 1  # the lists are the cut-off
+    args.output = args.output or args.vector_file
+    args.quiet = args.quiet or args.debug == 0
+
+
+def with_vocabularies(reading: "Reading", args: argparse.Namespace) -> "Reading":
+    from extvec.training.dataset import Listed
+
+    return replace(
+        reading, listed=Listed(args.wvocab or args.read_vocab, args.cvocab, args.encoding)
+    )
+
+
+def with_files(outputs: "Outputs", args: argparse.Namespace) -> "Outputs":
+    return replace(
+        outputs,
+        word_vectors=Path(args.vector_file or outputs.word_vectors),
+        format="bin" if args.binary else "vec",
+        context_vectors=args.dumpcv and Path(args.dumpcv),
+        word_counts=args.save_vocab and Path(args.save_vocab),
+    )

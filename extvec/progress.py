@@ -1,0 +1,26 @@
+"""Progress and notes, on standard error."""
+
+import sys
+from typing import Any, NoReturn
+
+from tqdm import tqdm
+
+
+def progress_bar(task: str, quiet: bool, **options: Any) -> "tqdm[NoReturn]":
+    """A bar that counts tokens. In a log file it takes a line every ten seconds."""
+    return tqdm(
+        desc=task,
+        unit=" tokens",
+        unit_scale=True,
+        disable=quiet,
+        dynamic_ncols=True,
+        miniters=0,
+        smoothing=0.05,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+        **options,
+    )
+
+
+def note(message: str, quiet: bool) -> None:
+    if not quiet:
+        tqdm.write(message, sys.stderr)

@@ -1,0 +1,151 @@
+"""A run's state in one file: a line of JSON, then both matrices as raw little-endian float32."""
+
+import json
+import threading
+import time
+import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from extvec.errors import ExtvecError, warn
+from extvec.files import atomic_file, remove_leftovers
+from extvec.stored import damaged
+from extvec.training.dataset import Dataset
+from extvec.training.layers import Layers
+from extvec.training.settings import Settings, flag
+from extvec.vectors.arrays import key_lines
+
+_FORMAT, _VERSION = "extvec-checkpoint", 1
+_MAX_HEADER_BYTES = 1 << 16
+
+# Epochs shorter than this may share a checkpoint, if one each would cost over a twentieth.
+_SHORT_EPOCH_SECONDS = 5.0
+_WORK_PER_CHECKPOINT = 25
+
+
+def fingerprint(dataset: Dataset) -> int:
+    """A checksum of the corpus as training sees it, whatever files or encoding it came in."""
+    vocabulary = dataset.vocabulary
+    crc = zlib.crc32(key_lines(vocabulary.words.names + vocabulary.contexts.names))
+    for array in (dataset.offsets, *(dataset.columns[name] for name in sorted(dataset.columns))):
+        crc = zlib.crc32(array.data, crc)
+    return crc
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What must be the same for a run to go on."""
+
+    settings: Settings
+    tokens: int
+    corpus_crc32: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    position: int  # the next job
+    jobs_per_epoch: int
+
+
+def read_checkpoint(path: Path, identity: Identity, layers: Layers) -> Progress:
+    with open(path, "rb") as file:
+        try:
+            header = json.loads(file.readline(_MAX_HEADER_BYTES))
+            if header["format"] != _FORMAT:
+                raise ValueError("not a checkpoint")
+            version = header["version"]
+            if version == _VERSION:
+                changes = _changes(header, identity)
+                progress = Progress(int(header["position"]), int(header["jobs_per_epoch"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise damaged(path, f"bad header: {error}") from error
+        if version != _VERSION:
+            raise ExtvecError(f"{path}: format version {version} needs a newer extvec")
+        if changes:
+            raise ExtvecError(
+                f"cannot resume from {path}: {'; '.join(changes)}. "
+                "Restore that, or leave out --resume to start afresh"
+            )
+        if progress.position < 0 or progress.jobs_per_epoch < 1:
+            raise damaged(path, "bad position")
+        if any(file.readinto(m.data.cast("B")) != m.nbytes for m in layers.both) or file.read(1):
+            raise damaged(path, "it has the wrong size")
+    if not layers.are_sane():
+        raise damaged(path, "it holds impossible values")
+    return progress
+
+
+def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
+    # Defaults follow the corpus's size, so a new size explains any change in them.
+    if header["tokens"] != identity.tokens:
+        return [f"the corpus had {header['tokens']:,} tokens and now has {identity.tokens:,}"]
+    changes = [
+        f"{flag(name)} was {header['settings'][name]} and is now {value}"
+        if not isinstance(value, bool)
+        else f"{flag(name)} has changed"
+        for name, value in asdict(identity.settings).items()
+        if header["settings"][name] != value
+    ]
+    if not changes and header["corpus_crc32"] != identity.corpus_crc32:
+        return ["the corpus's content has changed"]
+    return changes
+
+
+class Checkpoints:
+    """Training waits while the matrices are handed to the system, but not for the disk."""
+
+    def __init__(self, path: Path, identity: Identity, layers: Layers, interval: float) -> None:
+        self.path = path
+        self.seconds = 0.0  # for which training has waited
+        self._identity = identity
+        self._layers = layers
+        self._interval = interval
+        self._last_time = time.monotonic()
+        self._last_cost = 0.0
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        remove_leftovers(path)
+
+    def is_due(self, at_epoch_end: bool = False) -> bool:
+        cheap_after = _WORK_PER_CHECKPOINT * self._last_cost
+        wait = min(cheap_after, _SHORT_EPOCH_SECONDS) if at_epoch_end else self._interval
+        return time.monotonic() - self._last_time >= wait
+
+    def save(self, progress: Progress) -> None:
+        started = time.monotonic()
+        self.wait()
+        copied = threading.Event()
+        self._writing = self._writer.submit(self._write, progress, copied)
+        self._writing.add_done_callback(lambda _: copied.set())
+        copied.wait()
+        self._last_time = time.monotonic()
+        self._last_cost = self._last_time - started
+        self.seconds += self._last_cost
+
+    def wait(self) -> bool:
+        """Wait until the last one is on the disk; False if it failed."""
+        writing, self._writing = self._writing, None
+        try:
+            if writing:
+                writing.result()
+        except ExtvecError as error:
+            # Hours of training are worth more than one checkpoint, and space may yet be freed.
+            warn(f"{error}; any earlier checkpoint is intact")
+            return False
+        return True
+
+    def _write(self, progress: Progress, copied: threading.Event) -> None:
+        header = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            **asdict(self._identity),
+            **asdict(progress),
+        }
+        with atomic_file(self.path) as temporary:
+            with open(temporary, "wb") as file:
+                file.write(json.dumps(header).encode() + b"\n")
+                for matrix in self._layers.both:
+                    file.write(matrix.data)
+            copied.set()

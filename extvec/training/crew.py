@@ -1,0 +1,90 @@
+"""The training threads. They run jobs in C without the GIL; all else is plain Python."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from extvec._native.sgns import Generator, Trainer, Worker
+from extvec.training.schedule import Schedule
+
+_TICK_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Work done. See ev_tally in csrc/sgns.h."""
+
+    pairs: int = 0
+    meetings: int = 0
+    loss: float = 0.0
+    loss_pairs: float = 0.0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    @property
+    def mean_loss(self) -> float:
+        return self.loss / self.loss_pairs if self.loss_pairs else 0.0
+
+
+class Crew:
+    def __init__(
+        self,
+        trainer: Trainer,
+        generator: Generator,
+        schedule: Schedule,
+        threads: int,
+        position: int,
+    ) -> None:
+        self.position = position  # the next job to start
+        self._trainer = trainer
+        self._generator = generator
+        self._schedule = schedule
+        self._workers = [Worker(trainer) for _ in range(min(threads, schedule.jobs_per_epoch))]
+        self._lock = threading.Lock()
+        self._end = position
+        self._tally = Tally()
+
+    def run(self, end: int, tick: Callable[[], None]) -> None:
+        """Run the jobs before `end`, calling `tick` ten times a second. No job is left running."""
+        self._end = end
+        with ThreadPoolExecutor(len(self._workers)) as pool:
+            try:
+                running = {pool.submit(self._work, worker) for worker in self._workers}
+                while running:
+                    done, running = wait(running, _TICK_SECONDS, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+                    tick()
+            except BaseException:
+                self.abort()
+                raise
+
+    def pause(self) -> None:
+        """Make `run` return once the jobs under way are done."""
+        self._end = 0
+
+    def abort(self) -> None:
+        """Cut those jobs short too. The crew cannot run again."""
+        self.pause()
+        self._trainer.stop()
+
+    def take_tally(self) -> Tally:
+        """The work finished since the last call."""
+        with self._lock:
+            tally, self._tally = self._tally, Tally()
+        return tally
+
+    def _work(self, worker: Worker) -> None:
+        while True:
+            with self._lock:
+                number = self.position
+                if number >= self._end:
+                    return
+                self.position += 1
+            tally = Tally(*worker.train(self._generator, *self._schedule.job(number)))
+            with self._lock:
+                self._tally += tally

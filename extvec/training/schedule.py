@@ -1,0 +1,64 @@
+"""Cuts a run into numbered jobs. A job's tokens, rate and randomness follow from its number alone,
+so the next job's number is all that a checkpoint needs beside the matrices."""
+
+import hashlib
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from extvec._native.sgns import MAX_JOB
+from extvec.training.layers import stride_of
+from extvec.training.settings import Settings
+
+_LAST_RATE = 1e-4  # of the first, as in word2vec
+_FEWEST_JOBS = 64  # an epoch, so that small corpora still fill the threads and decay smoothly
+
+
+class Job(NamedTuple):
+    start: int
+    end: int
+    sampling_seed: int
+    noise_seed: int
+    rate: float
+
+
+def job_size(settings: Settings, tokens: int) -> int:
+    """Tokens for some 20 to 50 ms of work."""
+    cost = stride_of(settings.dim) / 304 * (settings.negative + 5) / 20
+    cost *= {"win5": max(settings.window / 5, 1), "ext": 2}.get(settings.model, 1)
+    cost *= 8 if settings.exact else 1
+    return max(16, min(MAX_JOB, int(MAX_JOB / cost), max(tokens // _FEWEST_JOBS, 1024)))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    settings: Settings
+    tokens: int
+    jobs_per_epoch: int
+
+    @property
+    def jobs(self) -> int:
+        return self.jobs_per_epoch * self.settings.epochs
+
+    def job(self, number: int) -> Job:
+        epoch, turn = divmod(number, self.jobs_per_epoch)
+        part = (turn * self._stride + self._seed("order", epoch)) % self.jobs_per_epoch
+        return Job(
+            self.tokens * part // self.jobs_per_epoch,
+            self.tokens * (part + 1) // self.jobs_per_epoch,
+            self._seed("sampling", epoch),
+            self._seed("noise", number),
+            self.settings.alpha * max(1 - number / self.jobs, _LAST_RATE),
+        )
+
+    @cached_property
+    def _stride(self) -> int:
+        """Steps of the golden ratio visit every part once, and mix a corpus sorted by genre."""
+        candidates = itertools.count(round(0.618 * self.jobs_per_epoch))
+        return next(n for n in candidates if math.gcd(n, self.jobs_per_epoch) == 1)
+
+    def _seed(self, purpose: str, number: int) -> int:
+        text = f"{self.settings.seed} {purpose} {number}".encode()
+        return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")

@@ -53,13 +53,5 @@ def read_keys(path: Path, count: int) -> list[str]:
     return keys
 
 
-def repeated_rows(keys: Sequence[str]) -> list[int]:
-    """The rows whose key came earlier too."""
-    if len(set(keys)) == len(keys):
-        return []
-    first: dict[str, int] = {}
-    return [row for row, key in enumerate(keys) if first.setdefault(key, row) != row]
-
-
 def keys_beside(npy: Path) -> Path:
     return npy.with_suffix(".keys.txt")

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name, open_input
 from extvec.stored import map_array
-from extvec.vectors.arrays import Matrix, keys_beside, read_keys, repeated_rows, row_blocks
+from extvec.vectors.arrays import Matrix, keys_beside, read_keys, row_blocks
 from extvec.vectors.binary import binary_rows
+from extvec.vectors.index import KeyIndex
 from extvec.vectors.text import MAX_DIM, TextRows, trailing_numbers
 
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 18
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
@@ -40,9 +41,8 @@ def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[
         keys, matrix = keys[:limit], matrix[:limit]
     else:
         with open_input(path) as stream:
-            raw_keys, matrix = _read_rows(name, stream, limit)
-        keys = _decoded(name, raw_keys, encoding)
-    if repeats := repeated_rows(keys):
+            keys, matrix = _read_rows(name, stream, limit, encoding)
+    if repeats := KeyIndex(keys).repeated_rows():
         warn(
             f"{name}: {len(repeats):,} rows repeat an earlier key, such as {keys[repeats[0]]!r}; "
             "the first of each is used"
@@ -66,7 +66,9 @@ def _map_npy(path: Path) -> tuple[list[str], Matrix]:
     return read_keys(keys_beside(path), len(matrix)), matrix
 
 
-def _read_rows(name: str, stream: BinaryIO, limit: int | None) -> tuple[list[bytes], Matrix]:
+def _read_rows(
+    name: str, stream: BinaryIO, limit: int | None, encoding: str
+) -> tuple[list[str], Matrix]:
     head = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     for magic, kind in _OTHER_FORMATS.items():
         if head.startswith(magic):
@@ -78,18 +80,18 @@ def _read_rows(name: str, stream: BinaryIO, limit: int | None) -> tuple[list[byt
 
     header = _HEADER.match(head)
     if not header:
-        return _gather(TextRows(name, head, stream, 1, None), limit)
+        return _gather(name, TextRows(name, head, stream, 1, None), limit, encoding)
     promised, dim, body = int(header[1]), int(header[2]), head[header.end() :]
     if not 0 < dim <= MAX_DIM:
         raise ExtvecError(
             f"{name}: the header says {dim} dimensions; the limit is 1 to {MAX_DIM:,}"
         )
-    keys, matrix = _gather(
+    blocks = (
         TextRows(name, body, stream, header[0].count(b"\n") + 1, dim)
         if _is_text(body, dim)
-        else binary_rows(name, body, stream, promised, dim),
-        limit,
+        else binary_rows(name, body, stream, promised, dim)
     )
+    keys, matrix = _gather(name, blocks, limit, encoding)
     stopped = len(keys) == limit
     if len(keys) > promised or (len(keys) < promised and not stopped):
         found = f"at least {limit}" if stopped else len(keys)
@@ -109,18 +111,27 @@ def _is_text(body: bytes, dim: int) -> bool:
 
 
 def _gather(
-    blocks: Iterable[tuple[list[bytes], Matrix]], limit: int | None
-) -> tuple[list[bytes], Matrix]:
+    name: str, blocks: Iterable[tuple[list[bytes], Matrix]], limit: int | None, encoding: str
+) -> tuple[list[str], Matrix]:
     # Memory follows the rows found, never the header. A large bytearray grows without a copy.
-    keys: list[bytes] = []
-    values, dim = bytearray(), 1
-    for block_keys, block in blocks:
+    keys: list[str] = []
+    values, dim, undecoded = bytearray(), 1, None
+    for raw_keys, block in blocks:
         room = None if limit is None else limit - len(keys)
-        keys += block_keys[:room]
+        try:
+            keys += [key.decode(encoding) for key in raw_keys[:room]]
+        except UnicodeDecodeError as error:
+            undecoded = undecoded or error.object
+            keys += [key.decode(encoding, "backslashreplace") for key in raw_keys[:room]]
         values += block[:room].ravel().data
         dim = block.shape[1]
         if len(keys) == limit:
             break
+    if undecoded:
+        warn(
+            f"{name}: some keys, such as {undecoded[:40]!r}, are not {encoding} and keep their "
+            "bytes as escapes; to read them properly, give the file's encoding (--encoding)"
+        )
     return keys, np.frombuffer(values, np.float32).reshape(-1, dim)
 
 
@@ -131,14 +142,3 @@ def _check_encoding(encoding: str) -> None:
         usable = False
     if not usable:
         raise ExtvecError(f"{encoding!r} is not an ASCII-based encoding, such as latin-1 or gbk")
-
-
-def _decoded(name: str, raw_keys: list[bytes], encoding: str) -> list[str]:
-    try:
-        return [key.decode(encoding) for key in raw_keys]
-    except UnicodeError as error:
-        warn(
-            f"{name}: some keys are not {encoding} ({error}), and their bytes are spelled like "
-            "\\xe9; to read them properly, give the file's encoding (--encoding)"
-        )
-        return [key.decode(encoding, "backslashreplace") for key in raw_keys]

@@ -17,7 +17,7 @@ from extvec.vectors.arrays import Matrix
 MAX_LINE_BYTES = 16 << 20
 MAX_DIM = 100_000
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
 # Past this, the one thread that reads the file is the limit.
 _MOST_THREADS = 8
 _SAMPLE_ROWS = 50

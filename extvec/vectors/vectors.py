@@ -11,6 +11,7 @@ from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath
 from extvec.vectors.arrays import Matrix
+from extvec.vectors.index import KeyIndex
 from extvec.vectors.search import (
     Score,
     analogy_score,
@@ -74,8 +75,8 @@ class Vectors:
     def find(self, key: str) -> int | None:
         """The key's row, or None."""
         row = self._rows.get(key)
-        if row is None:
-            row = self._rows.get(normalise(key, self.keep_case))
+        if row is None and (normal := normalise(key, self.keep_case)) != key:
+            row = self._rows.get(normal)
         return row
 
     def index(self, key: str) -> int:
@@ -125,16 +126,15 @@ class Vectors:
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors."""
         keyed = import_extra("gensim.models", "gensim").KeyedVectors(self.dim)
-        rows = sorted(self._rows.values())
+        rows = np.delete(np.arange(len(self)), self._rows.repeated_rows()).tolist()
         keyed.index_to_key = [self.keys[row] for row in rows]
         keyed.key_to_index = {key: row for row, key in enumerate(keyed.index_to_key)}
         keyed.vectors = self.matrix[rows]
         return keyed
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        # Reversed, so that the first of two keys spelled alike wins.
-        return dict(zip(reversed(self.keys), range(len(self) - 1, -1, -1), strict=True))
+    def _rows(self) -> KeyIndex:
+        return KeyIndex(self.keys)
 
     @cached_property
     def _inverse_lengths(self) -> Matrix:

@@ -15,10 +15,10 @@ from extvec.vectors.arrays import (
     Matrix,
     key_lines,
     keys_beside,
-    repeated_rows,
     row_blocks,
     write_npy,
 )
+from extvec.vectors.index import KeyIndex
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
@@ -58,7 +58,7 @@ def write_parts(
         parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
 
     every_key = [key for keys, _ in parts for key in keys]
-    repeats = repeated_rows(every_key)
+    repeats = KeyIndex(every_key).repeated_rows()
     shape = (len(every_key) - len(repeats), parts[0][1].shape[1])
     blocks = _blocks(parts, repeats)
     with atomic_file(path) as temporary:

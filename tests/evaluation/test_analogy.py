@@ -40,6 +40,7 @@ def test_3cosadd_equals_gensims_in_each_section(planted):
         assert ours.add == pytest.approx(right / ours.covered, abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Call to deprecated `init_sims`")
 def test_3cosmul_equals_gensims(planted):
     _, questions, vectors = planted
     rows = {key.lower(): row for row, key in enumerate(vectors)}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from extvec import ExtvecError, Vectors
-from extvec.vectors import search
+from extvec.vectors import index, search
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,6 +29,17 @@ def test_the_search_equals_a_full_sort_whatever_the_blocks(rows, queries, top, s
     for ranking, own, barred in zip(found, scores, excluded, strict=True):
         order = [row for row in np.argsort(-own, kind="stable") if row not in barred]
         assert ranking == [(row, own[row]) for row in order[:top]]
+
+
+@given(st.lists(st.text("abc", max_size=3)), st.booleans())
+def test_the_index_equals_a_dict_even_when_hashes_collide(keys, collide):
+    with pytest.MonkeyPatch.context() as patch:
+        if collide:
+            patch.setattr(index, "hash", lambda key: (len(key) - 2) << 32, raising=False)
+        found = pickle.loads(pickle.dumps(index.KeyIndex(keys)))
+        for key in [*keys, "d", "ab"]:
+            assert found.get(key) == (keys.index(key) if key in keys else None)
+        assert found.repeated_rows() == [row for row, key in enumerate(keys) if key in keys[:row]]
 
 
 def test_batched_neighbours_equal_plain_cosines():

@@ -49,6 +49,16 @@ static uint64_t spread_digits(uint32_t number) {
     return high | (twos - high * 10) << 8;
 }
 
+/* Writes the nine digits of `number` before `end`. `low` is its last eight, spread. */
+static void put_digits(uint32_t number, uint64_t low, char *end) {
+    low |= 0x3030303030303030;
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    low = __builtin_bswap64(low);
+#endif
+    end[-9] = (char)('0' + number / 100000000);
+    memcpy(end - 8, &low, sizeof low);
+}
+
 static char *format_number(float value, uint32_t bits, char *out) {
     *out = '-';
     out += bits >> 31;
@@ -57,11 +67,19 @@ static char *format_number(float value, uint32_t bits, char *out) {
 
     int decimals;
     uint32_t number = shortest_digits(fabsf(value), bits, &decimals);
+    uint64_t low = spread_digits(number % 100000000);
+    if (bits < 0x3F800000 && decimals <= MAX_DECIMALS && low) {
+        /* Below 1, as nearly all are, there are 8 decimals or more: no digit needs moving. */
+        char *end = out + 2 + decimals;
+        memset(out, '0', 8);
+        put_digits(number, low, end);
+        out[1] = '.';
+        return end - __builtin_clzll(low) / 8;
+    }
+
     /* Sixteen digits, and slack for copies of a fixed size. */
     char digits[32] = "0000000";
-    uint64_t low = spread_digits(number % 100000000);
-    digits[7] = (char)('0' + number / 100000000);
-    for (int i = 0; i < 8; i++) digits[8 + i] = (char)((low | 0x3030303030303030) >> 8 * i);
+    put_digits(number, low, digits + 16);
     int end = low ? 16 - __builtin_clzll(low) / 8 : 8;
     int first = number >= 100000000 ? 7 : 8 + __builtin_ctzll(low) / 8;
     int point = 16 - decimals, power = 0;

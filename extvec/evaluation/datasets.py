@@ -14,6 +14,7 @@ Row: TypeAlias = tuple[int, list[str]]
 
 _SAMPLE_LINES = 200
 _SCORE = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", re.ASCII)
+_NO_SCORE = re.compile(r"nan|inf|n/?a|null|none|[-?]|#.*!|\d+[.,].*", re.I)
 _SPACED_FIELD = re.compile(r'"([^"]*)"(?=[ \t]|$)|([^ \t]+)')
 _SPACED_HEADING = re.compile(r"(word) (1[ \t]+word) (?=2[ \t])", re.I)
 _WORD_HEADING = re.compile(r"(?:word|w|term)[ _]?[12]", re.I)
@@ -52,6 +53,8 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
             f"{name}: no line has two words and a score, parted by tabs, spaces, commas or "
             "semicolons"
         )
+    if start and _is_faulty_pair([row for _, row in rows[: start + 1]], delimiter):
+        start -= 1
     heading = rows[start - 1][1] if start else []
     first, second, score = _columns(heading, [row for _, row in rows[start:][:_SAMPLE_LINES]])
 
@@ -141,6 +144,19 @@ def _is_pair(row: list[str]) -> bool:
     scores = sum(bool(_SCORE.fullmatch(cell)) for cell in cells)
     # Words may be numbers, but a row of column numbers is a heading.
     return len(cells) > 2 and scores > 0 and cells != [str(at) for at in range(len(cells))]
+
+
+def _is_faulty_pair(rows: list[list[str]], delimiter: str) -> bool:
+    """Whether the last row but one is no heading, but a pair whose score is missing or wrong."""
+    *above, row, below = rows
+    if (
+        len(row) < 2
+        or _WORD_HEADING.fullmatch(row[0])
+        or not len(below) - 1 <= len(row) <= len(below)
+    ):
+        return False
+    under_heading = delimiter != " " and bool(above) and len(above[-1]) == len(below)
+    return under_heading or len(row) < len(below) == 3 or bool(_NO_SCORE.fullmatch(row[-1]))
 
 
 def _columns(heading: list[str], rows: list[list[str]]) -> tuple[int, int, int]:

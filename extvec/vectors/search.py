@@ -11,8 +11,8 @@ from extvec.vectors.arrays import Matrix
 
 Score: TypeAlias = Callable[[slice], Matrix]
 
-_BLOCK_ROWS = 2048
-_BLOCK_SCORES = 1 << 19
+_BLOCK_ROWS = 1024
+_BLOCK_SCORES = 1 << 18
 # Keeps 3CosMul from dividing by zero; gensim's value.
 _COSMUL_EPSILON = 1e-6
 

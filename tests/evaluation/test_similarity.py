@@ -70,6 +70,9 @@ def test_the_heading_names_the_columns(write):
     ("text", "message"),
     [
         (TABS.replace("6.25", "n/a"), "line 2: expected words .* score in column 3"),
+        (TABS.replace("9.5", "NaN"), "line 1: expected"),
+        (TABS.replace("\t9.5", ""), "line 1: expected"),
+        (HEADED.replace("9.5", "about 9"), "line 2: expected"),
         (TABS.replace("\t1.0", ""), "line 3: expected"),
         (HEADED.replace("\t", ",").replace(".", ","), "line 2: .* 9,5 is one score"),
         ("cup mug\n", "no line has two words and a score"),

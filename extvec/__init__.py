@@ -20,25 +20,33 @@ if TYPE_CHECKING:
     from extvec.sdsm.expectations import Expectations as Expectations
     from extvec.sdsm.store import PropStore as PropStore
     from extvec.sdsm.store import load_propstore as load_propstore
+    from extvec.sentences.estimators import SentenceClassifier as SentenceClassifier
+    from extvec.sentences.estimators import SentenceFeatures as SentenceFeatures
+    from extvec.sentences.estimators import load_classifier as load_classifier
+    from extvec.sentences.parser import Parser as Parser
     from extvec.training.api import train as train
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
 
 # Imported on first use, so that `extvec --help` does not wait for NumPy.
 _HOMES = {
+    "Expectations": "extvec.sdsm.expectations",
     "ExtvecError": "extvec.errors",
     "ExtvecWarning": "extvec.errors",
     "Model": "extvec.model",
+    "Parser": "extvec.sentences.parser",
+    "PropStore": "extvec.sdsm.store",
+    "SentenceClassifier": "extvec.sentences.estimators",
+    "SentenceFeatures": "extvec.sentences.estimators",
     "Vectors": "extvec.vectors.vectors",
+    "build_propstore": "extvec.sdsm.build",
     "evaluate_analogies": "extvec.evaluation.analogy",
     "evaluate_similarity": "extvec.evaluation.similarity",
+    "load_classifier": "extvec.sentences.estimators",
     "load_model": "extvec.model",
+    "load_propstore": "extvec.sdsm.store",
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
-    "PropStore": "extvec.sdsm.store",
-    "load_propstore": "extvec.sdsm.store",
-    "build_propstore": "extvec.sdsm.build",
-    "Expectations": "extvec.sdsm.expectations",
     "train": "extvec.training.api",
 }
 __all__ = list(_HOMES)

@@ -25,6 +25,8 @@ _COMMAND_MODULES: list[str] = [
     "plot",
     "evaluate",
     # Sentences
+    "parse",
+    "classify",
     # Structured distributional model
     "propstore",
 ]

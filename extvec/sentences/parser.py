@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from conllu import Token, TokenList
 
 from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath
+from extvec.sentences.choices import DEFAULT_PARSER
 
-DEFAULT_PARSER = "en_core_web_sm"
 # The longest sentence that the corpus reader takes.
 MAX_SENTENCE_TOKENS = 10_000
 # spaCy's memory follows the tokens in a batch, so batches are cut by tokens, not by texts.
@@ -112,6 +113,14 @@ class Parser:
             starts.view("int64")[1:] = -1
             doc.from_array(["SENT_START"], starts)
         return doc, spans
+
+
+_load_once = lru_cache(maxsize=1)(Parser)
+
+
+def shared_parser(name_or_folder: StrPath) -> Parser:
+    """Loaded once for all the jobs of a process, or the fits of a grid search."""
+    return _load_once(os.fspath(name_or_folder))
 
 
 def _token_list(sentence: Any, spans: list[Span]) -> TokenList:

@@ -1,0 +1,118 @@
+"""extvec classify"""
+
+import argparse
+import json
+import sys
+
+from extvec.cli.common import Commands, add_command
+from extvec.errors import ExtvecError
+from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS, DEFAULT_PARSER, FEATURES, TASKS
+
+_TRAINING_FLAGS = ("features", "classifier", "epochs", "seed")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "classify",
+        run,
+        "train, score and apply a sentence classifier on word and dependency vectors",
+        "extvec classify wiki.ext.extvec --task trec --data trec/ --features conc\n"
+        "extvec classify wiki.ext.extvec --train tickets.csv --save tickets.classifier\n"
+        "extvec classify wiki.ext.extvec --load tickets.classifier --predict new.txt",
+    )
+    parser.add_argument("vectors", metavar="VECTORS", help="a model folder or a vector file")
+    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source("--task", choices=TASKS, help="train and score on a published task")
+    source("--train", metavar="FILE", help="train on your own labelled CSV or TSV")
+    source("--load", metavar="FOLDER", help="use a saved classifier")
+
+    add = parser.add_argument_group("files").add_argument
+    add("--data", metavar="DIR", help="the folder with the files of --task")
+    add("--dev", metavar="FILE", help="to choose a network's epoch by (default: 10%% of --train)")
+    add("--test", metavar="FILE", help="a labelled CSV or TSV to score on")
+    add("--predict", metavar="FILE", help="print a label for each line, or row of a .csv or .tsv")
+    add("--save", metavar="FOLDER", help="keep the trained classifier")
+    add("--text-column", metavar="NAME", help="or a number, with no header (default: text)")
+    add("--label-column", metavar="NAME", help="or a number, with no header (default: label)")
+    add("--encoding", default="utf-8", help="of your own files (default: utf-8)")
+
+    add = parser.add_argument_group("classifier").add_argument
+    add("--features", choices=FEATURES, help="default: conc for an lg or ext model, else words")
+    add("--classifier", choices=CLASSIFIERS, help="default: svm")
+    add("--epochs", type=int, help=f"of the cnn or lstm (default: {DEFAULT_EPOCHS})")
+    add("--seed", type=int, help="default: 1")
+    add("--device", help="for torch, such as cpu or cuda:1 (default: a CUDA GPU if there is one)")
+    add(
+        "--parser",
+        default=DEFAULT_PARSER,
+        metavar="NAME_OR_FOLDER",
+        help="a spaCy pipeline (default: %(default)s)",
+    )
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor keep parses")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def _check_flags(args: argparse.Namespace) -> None:
+    if bool(args.task) != bool(args.data):
+        raise ExtvecError("--task and --data go together; give your own data with --train")
+    unused = ("dev", "test") if args.task else ("dev", "save", *_TRAINING_FLAGS)
+    for flag in () if args.train else unused:
+        if getattr(args, flag) is not None:
+            raise ExtvecError(f"--{flag} does not go with {'--task' if args.task else '--load'}")
+    if args.dev and args.classifier in (None, "svm"):
+        raise ExtvecError("--dev is for cnn and lstm; the svm is cross-validated on --train")
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_flags(args)
+    from extvec.files import check_replaceable
+    from extvec.sentences import workflow
+    from extvec.sentences.cache import cache_folder
+    from extvec.sentences.estimators import SentenceClassifier, load_classifier
+    from extvec.sentences.features import open_vectors
+    from extvec.sentences.saved import CLASSIFIER_FORMAT
+    from extvec.sentences.table import TableOptions, read_examples, read_texts
+    from extvec.sentences.tasks import Task, read_task
+
+    # Every file is read before any work, so that a bad row costs no training run.
+    if args.save:
+        check_replaceable(args.save, CLASSIFIER_FORMAT.manifest)
+    table = TableOptions(args.text_column, args.label_column, args.encoding)
+    train, dev, test = (
+        read_examples(path, table) if path else None for path in (args.train, args.dev, args.test)
+    )
+    task = Task(train, dev, test) if train else args.task and read_task(args.task, args.data)
+    texts = read_texts(args.predict, table) if args.predict else None
+    vectors = open_vectors(args.vectors)
+    cache = None if args.no_cache else cache_folder()
+
+    if task:
+        given = {name: getattr(args, name) for name in _TRAINING_FLAGS}
+        classifier = SentenceClassifier(
+            vectors,
+            parser=args.parser,
+            metric=task.metric,
+            device=args.device,
+            progress=not args.quiet,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+        result = {"task": args.task, **workflow.train_and_score(classifier, task, cache)}
+        if args.save:
+            classifier.save(args.save)
+    else:
+        classifier = load_classifier(args.load, vectors, parser=args.parser, device=args.device)
+        classifier.progress = not args.quiet
+        result = {"task": None, **workflow.report(classifier, test, cache)}
+
+    if texts is not None:
+        result["predictions"] = workflow.predict_lines(classifier, texts)
+    if args.json:
+        print(json.dumps(result))
+    elif texts is None:
+        print(workflow.describe(result))
+    else:
+        if task or test:
+            print(workflow.describe(result), file=sys.stderr)
+        sys.stdout.writelines(f"{label}\n" for label in result["predictions"])

@@ -1,0 +1,59 @@
+"""extvec parse"""
+
+import argparse
+import sys
+
+from extvec.cli.common import Commands, add_command
+from extvec.sentences.choices import DEFAULT_PARSER, LAYOUTS
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "parse",
+        run,
+        "parse raw or tokenised text to CoNLL-U, with spaCy",
+        "extvec parse articles.txt -o articles.conllu.gz\n"
+        "extvec parse novel.txt --layout wrapped -o novel.conllu",
+    )
+    parser.add_argument("text", nargs="+", metavar="TEXT", help="a file, a folder or -")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help="compressed as its name says, or -"
+    )
+    parser.add_argument(
+        "--parser",
+        default=DEFAULT_PARSER,
+        metavar="NAME_OR_FOLDER",
+        help="a spaCy pipeline (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--layout",
+        choices=LAYOUTS,
+        help="paragraphs: a line holds whole sentences (the default); sentences: a line is one "
+        "sentence (the default with --tokenised); wrapped: only a blank line ends a paragraph",
+    )
+    parser.add_argument(
+        "--tokenised", "--tokenized", action="store_true", help="white space separates the tokens"
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of the text (default: utf-8)")
+    parser.add_argument(
+        "--processes", "--threads", type=int, metavar="N", help="default: one a CPU, at most 8"
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def run(args: argparse.Namespace) -> None:
+    from extvec.sentences.parse_files import parse_files
+
+    sentences, tokens = parse_files(
+        args.text,
+        args.output,
+        parser=args.parser,
+        layout=args.layout,
+        tokenised=args.tokenised,
+        encoding=args.encoding,
+        processes=args.processes,
+        progress=not args.quiet,
+    )
+    if not args.quiet:
+        print(f"wrote {sentences:,} sentences, {tokens:,} tokens", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""Parses kept on disk, under a digest of the texts and of the parser's files."""
+
+import gzip
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath, atomic_file
+from extvec.sentences.parser import Text
+from extvec.sentences.sentence import Sentence, to_sentences
+
+# Part of each file's name, so that a release which parses differently starts afresh.
+_VERSION = 1
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("EXTVEC_CACHE"):
+        return Path(folder)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "extvec"
+
+
+def cached_parses(
+    texts: Sequence[Text], parser: StrPath, folder: Path, progress: bool = False
+) -> list[Sentence]:
+    digest = hashlib.sha256(parser_digest(parser) + json.dumps(texts).encode())
+    path = folder / f"parses-{_VERSION}-{digest.hexdigest()[:32]}.json.gz"
+    try:
+        # gzip's checksum is what tells a damaged file, which is then made again.
+        return [Sentence(*fields) for fields in json.loads(gzip.decompress(path.read_bytes()))]
+    except (OSError, EOFError, ValueError, TypeError, zlib.error):
+        sentences = to_sentences(texts, parser, progress=progress)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with atomic_file(path) as temporary:
+            content = json.dumps(
+                [(s.forms, s.lemmas, s.heads, s.labels, s.nominals) for s in sentences]
+            )
+            temporary.write_bytes(gzip.compress(content.encode(), 3))
+    except (OSError, ExtvecError) as error:
+        warn(f"the parses were not cached ({error}); EXTVEC_CACHE names another folder")
+    return sentences
+
+
+def parser_digest(parser: StrPath) -> bytes:
+    """Made without spaCy, whose import alone takes longer than reading the cache."""
+    name = os.fspath(parser)
+    package = find_spec(name) if name.isidentifier() else None
+    folder = Path(package.origin).parent if package and package.origin else Path(name)
+    if not (folder / "meta.json").is_file():
+        return os.fsencode(name)
+    digest = hashlib.sha256()
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and file.suffix != ".pyc":
+            digest.update(file.read_bytes())
+    return digest.digest()

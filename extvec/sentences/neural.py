@@ -1,0 +1,150 @@
+"""Training and running a network on frozen embeddings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+from tqdm import trange
+
+from extvec.errors import ExtvecError
+from extvec.sentences.features import Encoded
+from extvec.sentences.networks import NETWORKS, Batch, Network
+from extvec.sentences.svm import Classes, Scorer
+
+Weights = dict[str, NDArray[np.float32]]
+
+
+class _Batches:
+    """Makes the nodes' vectors a batch at a time, from the table, on the device."""
+
+    def __init__(self, encoded: Encoded, device: torch.device) -> None:
+        self._device = device
+        self._offsets = encoded.offsets
+        self._weights = encoded.node_weights()
+        # One row more, since the table is empty when no word is known.
+        self._table = self._tensor(np.pad(encoded.table, ((0, 1), (0, 0))))
+
+    def take(self, sentences: NDArray[np.int64]) -> Batch:
+        starts = self._offsets[sentences]
+        lengths = self._offsets[sentences + 1] - starts
+        rows = np.repeat(np.arange(len(sentences)), lengths)
+        positions = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
+        nodes = torch.cat([self._sums(each[starts[rows] + positions]) for each in self._weights], 1)
+        return Batch(
+            nodes,
+            self._tensor(rows),
+            self._tensor(positions),
+            self._tensor(lengths),
+            int(lengths.max()),
+        )
+
+    def _sums(self, weights: Any) -> torch.Tensor:
+        return functional.embedding_bag(
+            self._tensor(weights.indices.astype(np.int64)),
+            self._table,
+            self._tensor(weights.indptr[:-1].astype(np.int64)),
+            mode="sum",
+            per_sample_weights=self._tensor(weights.data),
+        )
+
+    def _tensor(self, array: NDArray[Any]) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The one named, or else a CUDA GPU if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ExtvecError(f"--device {name}: {str(error).splitlines()[0]}") from error
+    return device
+
+
+def train_network(
+    kind: str,
+    encoded: Encoded,
+    classes: Classes,
+    is_dev: NDArray[np.bool_],
+    score: Scorer,
+    *,
+    epochs: int,
+    seed: int,
+    device: torch.device,
+    progress: bool = False,
+) -> tuple[Weights, dict[str, Any]]:
+    """The weights after the epoch that does best on the `is_dev` sentences, and that epoch."""
+    train, dev = np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
+    shuffler = np.random.default_rng(seed)
+    best: Weights = {}
+    scores: list[float] = []
+    with _repeatable(seed, device), trange(epochs, desc=kind, disable=not progress) as bar:
+        batches = _Batches(encoded, device)
+        targets = torch.from_numpy(classes).to(device)
+        network = NETWORKS[kind](encoded.width, int(classes.max()) + 1).to(device)
+        optimiser = network.optimiser()
+        for _ in bar:
+            network.train()
+            for chosen in _in_batches(shuffler.permutation(train), network.batch_size):
+                optimiser.zero_grad()
+                loss = functional.cross_entropy(network(batches.take(chosen)), targets[chosen])
+                torch.autograd.backward(loss)
+                optimiser.step()
+                network.constrain()
+            scores.append(score(classes[dev], _predict(network, batches, dev)))
+            # Of equal epochs the last, since a few sentences are all right early by luck.
+            if scores[-1] == max(scores):
+                best = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
+            bar.set_postfix(development=f"{100 * scores[-1]:.1f}")
+    return best, {
+        "epoch": epochs - int(np.argmax(scores[::-1])),
+        "validation": "development",
+        "validation_score": max(scores),
+        "device": device.type,
+    }
+
+
+def weight_shapes(kind: str, width: int, classes: int) -> dict[str, tuple[int, ...]]:
+    with torch.device("meta"):
+        network = NETWORKS[kind](width, classes)
+    return {name: tuple(weight.shape) for name, weight in network.state_dict().items()}
+
+
+def predict(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Classes:
+    with _repeatable(0, device):
+        network = NETWORKS[kind](encoded.width, len(weights["output.bias"]))
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return _predict(network.to(device), _Batches(encoded, device), np.arange(len(encoded)))
+
+
+def _predict(network: Network, batches: _Batches, sentences: NDArray[np.int64]) -> Classes:
+    network.eval()
+    with torch.no_grad():
+        found = [
+            network(batches.take(chosen)).argmax(1).cpu().numpy()
+            for chosen in _in_batches(sentences, network.batch_size)
+        ]
+    return np.concatenate([np.zeros(0, np.int64), *found])
+
+
+def _in_batches(sentences: NDArray[np.int64], size: int) -> Iterator[NDArray[np.int64]]:
+    return (sentences[start : start + size] for start in range(0, len(sentences), size))
+
+
+@contextmanager
+def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch, and give the caller's random state back afterwards."""
+    gpus = [device] if device.type == "cuda" else []
+    try:
+        with torch.random.fork_rng(gpus):
+            torch.default_generator.manual_seed(seed)
+            for gpu in gpus:
+                with torch.cuda.device(gpu):
+                    torch.cuda.manual_seed(seed)
+            yield
+    except torch.cuda.OutOfMemoryError as error:
+        raise ExtvecError(f"{device} is out of memory; try --device cpu") from error

@@ -1,0 +1,117 @@
+"""A saved classifier: classifier.json and a .npy file for each array of weights."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.corpus.options import TreeOptions
+from extvec.errors import ExtvecError, import_extra
+from extvec.files import StrPath, atomic_folder
+from extvec.sentences.choices import CLASSIFIERS, DEPENDENCY_FEATURES, FEATURES
+from extvec.sentences.features import Encoder, VectorSource
+from extvec.sentences.scores import METRICS
+from extvec.stored import Format, damaged, map_array
+
+CLASSIFIER_FORMAT = Format("classifier", 1)
+SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
+
+# The vectors are too big to keep. Those of the first few words and contexts tell them from any
+# others, even after a trip through a text file.
+_PROBE_KEYS = 4
+_PROBE_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Stored:
+    settings: dict[str, Any]
+    classes: list[Any]
+    summary: dict[str, Any]
+    encoder: Encoder
+    weights: dict[str, NDArray[Any]]
+
+
+def write(folder: StrPath, stored: Stored) -> None:
+    arrays = {**stored.weights, "probe": _probe(stored.encoder)}
+    with atomic_folder(folder, CLASSIFIER_FORMAT.manifest) as temporary:
+        for name, array in arrays.items():
+            np.save(temporary / f"{name}.npy", np.ascontiguousarray(array))
+        fields = {
+            **{name: kind(stored.settings[name]) for name, kind in SETTINGS.items()},
+            "features": stored.encoder.features,
+            "trees": asdict(stored.encoder.options),
+            "classes": stored.classes,
+            "summary": stored.summary,
+        }
+        CLASSIFIER_FORMAT.write_manifest(temporary, fields)
+
+
+def read(folder: StrPath, vectors: VectorSource) -> Stored:
+    folder = Path(folder)
+    manifest = CLASSIFIER_FORMAT.read_manifest(
+        folder, **SETTINGS, features=str, trees=dict, classes=list, summary=dict
+    )
+    kind, classes, trees = manifest["classifier"], manifest["classes"], manifest["trees"]
+    if (
+        kind not in CLASSIFIERS
+        or manifest["features"] not in FEATURES
+        or manifest["metric"] not in METRICS
+        or trees.keys() != asdict(TreeOptions()).keys()
+        or trees["column"] not in ("form", "lemma")
+        or not _is_summary(manifest["summary"])
+        or len(classes) < 2
+        or not all(isinstance(label, str | int | float) for label in classes)
+    ):
+        raise damaged(folder / CLASSIFIER_FORMAT.manifest, "its settings are not valid")
+    encoder = Encoder(vectors, manifest["features"])
+    # A vector file does not say how its trees were made.
+    encoder.options = TreeOptions(**trees)
+    probe = map_array(folder / "probe.npy", "<f4", (None, None))
+    given = _probe(encoder)
+    if probe.shape != given.shape or not np.allclose(probe, given, atol=_PROBE_TOLERANCE):
+        raise ExtvecError(f"{folder} was trained with other vectors than the ones given")
+    width = encoder.encode([]).width
+    if kind == "svm":
+        weights = _read_svm(folder, width, len(classes))
+    else:
+        import_extra("torch", "neural")
+        from extvec.sentences.neural import weight_shapes
+
+        shapes = weight_shapes(kind, width, len(classes))
+        weights = {name: map_array(folder / f"{name}.npy", "<f4", s) for name, s in shapes.items()}
+    for name, array in weights.items():
+        if not np.isfinite(array).all():
+            raise damaged(folder / f"{name}.npy", "a number is not finite")
+    settings = {name: manifest[name] for name in SETTINGS}
+    return Stored(settings, classes, manifest["summary"], encoder, weights)
+
+
+def _is_summary(summary: dict[str, Any]) -> bool:
+    return {"validation", "validation_score", "coverage"} <= summary.keys()
+
+
+def _probe(encoder: Encoder) -> NDArray[np.float32]:
+    words = encoder.words.matrix[:_PROBE_KEYS]
+    if encoder.features not in DEPENDENCY_FEATURES:
+        return words
+    rows = (row for row, key in enumerate(encoder.second.keys) if "_inv_" in key)
+    return np.vstack([words, encoder.second.matrix[list(islice(rows, _PROBE_KEYS))]])
+
+
+def _read_svm(folder: Path, width: int, classes: int) -> dict[str, NDArray[Any]]:
+    counts = map_array(folder / "support_counts.npy", "<i8", (classes,))
+    if counts.min() < 0:
+        raise damaged(folder / "support_counts.npy", "a negative count")
+    support = sum(counts.tolist())
+    layout = {
+        "mean": ("<f4", (width,)),
+        "scale": ("<f4", (width,)),
+        "support": ("<f4", (support, width)),
+        "coefficients": ("<f8", (classes - 1, support)),
+        "intercepts": ("<f8", (classes * (classes - 1) // 2,)),
+    }
+    arrays = {name: map_array(folder / f"{name}.npy", *form) for name, form in layout.items()}
+    return {**arrays, "support_counts": counts}

@@ -1,0 +1,79 @@
+"""What `extvec classify` does with a task: parse it once, train, and score."""
+
+from pathlib import Path
+from typing import Any
+
+from extvec.errors import warn
+from extvec.sentences.cache import cached_parses
+from extvec.sentences.estimators import SentenceClassifier
+from extvec.sentences.sentence import unmark
+from extvec.sentences.tasks import Examples, Task
+
+_BLOCK = 20_000
+
+
+def train_and_score(
+    classifier: SentenceClassifier, task: Task, cache: Path | None
+) -> dict[str, Any]:
+    """Fit the classifier. Scores are in percent: on the test set, or else from validation."""
+    classifier._prepare(task.train.labels)
+    dev = None
+    if task.dev and classifier.classifier != "svm":
+        classifier._class_ids(task.dev.labels)
+        dev = _inputs(classifier, task.dev, cache), task.dev.labels
+    classifier.fit(_inputs(classifier, task.train, cache), task.train.labels, dev)
+    return {**report(classifier, task.test, cache), "train_sentences": len(task.train.labels)}
+
+
+def report(
+    classifier: SentenceClassifier, test: Examples | None, cache: Path | None
+) -> dict[str, Any]:
+    summary = classifier.summary_
+    validation_score = 100 * summary["validation_score"]
+    result = {
+        "score": validation_score,
+        "scored_on": summary["validation"],
+        "metric": classifier.metric,
+        "features": classifier.encoder_.features,
+        "classifier": classifier.classifier,
+        **summary,
+        "validation_score": validation_score,
+    }
+    if test:
+        if unseen := sorted(set(test.labels) - set(classifier.classes_.tolist())):
+            warn(f"{len(unseen)} test label(s), such as {unseen[0]!r}, were not in training")
+        sentences = classifier._sentences(_inputs(classifier, test, cache), classifier.progress)
+        result |= {
+            "score": 100 * classifier.score(sentences, test.labels),
+            "scored_on": "test",
+            "test_sentences": len(sentences),
+            "coverage": classifier.coverage(sentences),
+        }
+    return result
+
+
+def describe(result: dict[str, Any]) -> str:
+    """A result as a few lines of text."""
+    choice = f"C = {result['C']:g}" if "C" in result else f"epoch {result.get('epoch')}"
+    known = (f"{v:.1%} of {name}" for name, v in result["coverage"].items() if v is not None)
+    return (
+        f"{result['metric']} {result['score']:.2f} ({result['scored_on']})\n"
+        f"{result['classifier']} on {result['features']}: {choice}, with "
+        f"{result['validation_score']:.2f} in {result['validation']}\n"
+        f"the vectors know {' and '.join(known)}"
+    )
+
+
+def predict_lines(classifier: SentenceClassifier, texts: list[str]) -> list[str]:
+    """A label for each text, empty for an empty one. In blocks, so that memory stays flat."""
+    filled = [text for text in texts if text]
+    blocks = (filled[start : start + _BLOCK] for start in range(0, len(filled), _BLOCK))
+    labels = (str(label) for block in blocks for label in classifier.predict(block))
+    return [next(labels) if text else "" for text in texts]
+
+
+def _inputs(classifier: SentenceClassifier, examples: Examples, cache: Path | None) -> list[Any]:
+    marked = any(isinstance(text, str) and unmark(text)[1] for text in examples.texts)
+    if cache and (marked or classifier.encoder_.needs_parse):
+        return cached_parses(examples.texts, classifier.parser, cache, classifier.progress)
+    return examples.texts

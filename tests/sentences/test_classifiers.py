@@ -1,0 +1,190 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sentence_samples import chases, small_model
+from sklearn.datasets import make_classification
+from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from extvec import ExtvecError, SentenceClassifier, SentenceFeatures, Vectors, load_classifier
+from extvec.sentences import svm
+from extvec.sentences.scores import accuracy
+
+STORED = Path(__file__).parents[1] / "stored"
+TREES, LABELS = chases()
+TRAIN, TEST = (TREES[:200], LABELS[:200]), (TREES[200:], LABELS[200:])
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="needs torch: install the `neural` extra")
+
+
+def blobs(classes, samples=400):
+    points, found = make_classification(
+        samples, 12, n_informative=6, n_classes=classes, random_state=classes
+    )
+    points[:, 0] = 7
+    return (points * np.arange(1, 13)).astype(np.float32), found
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("gram_limit", [1000, 10])
+def test_svm_predicts_as_scikit_learn_does(classes, gram_limit, monkeypatch):
+    monkeypatch.setattr(svm, "_GRAM_SENTENCES", gram_limit)
+    monkeypatch.setattr(svm, "_BLOCK", 64)
+    points, found = blobs(classes)
+    machine, chosen = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
+    plain = make_pipeline(StandardScaler(), SVC(C=chosen["C"], gamma=1 / 12))
+    expected = plain.fit(points[:250], found[:250]).predict(points[250:])
+    assert_array_equal(machine.predict(points[250:]), expected)
+
+
+def test_svm_cross_validation_holds_each_fold_out():
+    points, found = blobs(3, 150)
+    points = StandardScaler().fit_transform(points)
+    folds = PredefinedSplit(np.arange(150) % svm.FOLDS)
+    expected = [
+        accuracy(found, cross_val_predict(SVC(C=cost, gamma=1 / 12), points, found, cv=folds))
+        for cost in svm.COSTS
+    ]
+    assert svm._cross_validate(svm._gram(points), found, accuracy, False) == expected
+
+
+def test_each_classifier_learns_and_survives_saving(kind, model, tmp_path):
+    before = model.embedding.copy()
+    trained = SentenceClassifier(model, "conc", kind, epochs=12).fit(*TRAIN)
+    assert trained.score(*TEST) > 0.9
+    assert_array_equal(model.embedding, before)
+    trained.save(tmp_path / "saved")
+    assert {file.suffix for file in (tmp_path / "saved").iterdir()} == {".json", ".npy"}
+    loaded = load_classifier(tmp_path / "saved", model)
+    assert_array_equal(loaded.predict(TREES), trained.predict(TREES))
+    assert len(loaded.predict([])) == 0
+    assert loaded.predict([[]])[0] in ("animal", "person")
+
+
+def test_one_example_of_each_class_is_enough_to_run(kind, model):
+    trained = SentenceClassifier(model, classifier=kind, epochs=1).fit(TREES[:2], [3, 7])
+    assert set(trained.predict(TREES)) <= {3, 7}
+
+
+def test_it_works_in_cross_validation(model):
+    assert cross_val_score(SentenceClassifier(model), TREES, LABELS, cv=2).min() > 0.9
+
+
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_the_seed_decides_the_weights_and_the_best_epoch_is_kept(kind, model, torch):
+    def fit(dev, **settings):
+        return SentenceClassifier(model, classifier=kind, **settings).fit(*TRAIN, dev=dev)
+
+    # With its labels swapped, the development set does worse as training goes on.
+    swapped = TEST[0], ["animal" if label == "person" else "person" for label in TEST[1]]
+    state = torch.get_rng_state()
+    long = fit(swapped, epochs=8)
+    assert torch.equal(state, torch.get_rng_state())
+    best = long.summary_["epoch"]
+    assert best < 8 and long.score(*swapped) == long.summary_["validation_score"]
+    for name, weights in fit(swapped, epochs=best).weights_.items():
+        assert_array_equal(weights, long.weights_[name])
+    other = fit(swapped, epochs=best, seed=2)
+    assert not np.allclose(other.weights_["output.weight"], long.weights_["output.weight"])
+
+
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_a_batch_gives_what_plain_layers_give_each_sentence_alone(kind, model, torch):
+    from extvec.sentences.networks import NETWORKS
+    from extvec.sentences.neural import _Batches
+
+    words = [["dog"], ["the", "cat", "saw", "unknown", "the", "boy", "."], ["fox", "heard"]]
+    features = SentenceFeatures(model, "conce").fit()
+    torch.manual_seed(0)
+    network = NETWORKS[kind](32, 3).eval().requires_grad_(False)
+    for weights in network.parameters():
+        weights.normal_(0, 0.1)
+
+    def plain(nodes):
+        if kind == "lstm":
+            return network.output(network.lstm(nodes)[1][0][0])
+        filters = network.columns.weight.split([200, 300, 400])
+        maps = [
+            torch.conv1d(nodes.T, each.view(width, 100, 32).permute(1, 2, 0), bias, 1, width - 1)
+            for width, each, bias in zip((2, 3, 4), filters, network.bias.chunk(3), strict=True)
+        ]
+        return network.output(torch.cat([each.tanh().amax(1) for each in maps]))
+
+    expected = [plain(torch.from_numpy(nodes)) for nodes in features.transform_nodes(words)]
+    batch = _Batches(features._encode(words), torch.device("cpu")).take(np.array([2, 0, 1]))
+    assert_allclose(network(batch), torch.stack(expected)[[2, 0, 1]], atol=1e-5)
+
+
+def test_a_gpu_is_used_where_there_is_one_and_its_classifier_runs_on_a_cpu(model, torch, tmp_path):
+    trained = SentenceClassifier(model, classifier="cnn", epochs=10).fit(*TRAIN)
+    assert trained.summary_["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
+    trained.save(tmp_path / "saved")
+    assert load_classifier(tmp_path / "saved", model, device="cpu").score(*TEST) > 0.9
+    with pytest.raises(ExtvecError, match="--device abacus"):
+        trained.set_params(device="abacus").predict(TREES)
+
+
+def test_missing_torch_names_the_extra(model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ExtvecError, match=r"\[neural\]"):
+        SentenceClassifier(model, classifier="cnn").fit(*TRAIN)
+
+
+@pytest.mark.parametrize(
+    ("settings", "sentences", "labels", "message"),
+    [
+        ({}, TREES[:2], ["a", "a"], "1 different label"),
+        ({}, TREES[:2], ["a"], "2 sentences and 1 labels"),
+        ({}, TREES[:2], ["a", None], "sentence 2 has no label"),
+        ({}, ["a"] * 1001, range(1001), "from 2 to 1,000"),
+        ({}, ["a"] * 200_002, [0, 1] * 100_001, "limit is 200,000"),
+        ({"epochs": 0}, *TRAIN, "--epochs"),
+        ({"classifier": "forest"}, *TRAIN, "must be one of"),
+    ],
+)
+def test_bad_training_data_or_settings(model, settings, sentences, labels, message):
+    with pytest.raises(ExtvecError, match=message):
+        SentenceClassifier(model, **settings).fit(sentences, labels)
+
+
+def test_version_1_still_loads(kind):
+    folder = STORED / f"classifier-v1-{kind}"
+    assert load_classifier(folder, small_model("ext")).score(*TEST) > 0.9
+
+
+def test_other_vectors_are_refused_but_an_export_of_the_same_is_not(tmp_path):
+    model = small_model("ext")
+    keys = model.word_keys + model.context_keys
+    Vectors(keys, model.embedding).save(tmp_path / "all.vec")
+    assert load_classifier(STORED / "classifier-v1-svm", tmp_path / "all.vec").score(*TEST) > 0.9
+    for other in (Vectors(keys, model.prediction), small_model("ext", dim=4), small_model("lg")):
+        with pytest.raises(ExtvecError, match="other vectors"):
+            load_classifier(STORED / "classifier-v1-svm", other)
+
+
+@pytest.mark.filterwarnings("ignore::extvec.ExtvecWarning")
+def test_a_damaged_folder_is_an_error(kind, tmp_path):
+    folder = shutil.copytree(STORED / f"classifier-v1-{kind}", tmp_path / "copy")
+    model = small_model("ext")
+    for file in folder.iterdir():
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-3])
+        with pytest.raises(ExtvecError, match="damaged"):
+            load_classifier(folder, model)
+        file.write_bytes(whole)
+    manifest = json.loads((folder / "classifier.json").read_text())
+    changes = [{"classes": list("abc")}, {"classifier": "x"}, {"trees": {}}, {"summary": {}}]
+    for change in changes:
+        (folder / "classifier.json").write_text(json.dumps(manifest | change))
+        with pytest.raises(ExtvecError, match="damaged"):
+            load_classifier(folder, model)

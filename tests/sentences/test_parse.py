@@ -1,0 +1,130 @@
+import gzip
+import io
+import sys
+
+import conllu
+import pytest
+
+from extvec import ExtvecError, Parser
+from extvec.corpus.encode import encode
+from extvec.sentences import parse_files
+from extvec.sentences.parser import shared_parser, span
+
+TEXT = "She asked for a cup of coffee. He didn't\nanswer her.\n\nThe café closed.\n"
+
+
+@pytest.fixture
+def parse(cli, parser, tmp_path):
+    def run(content, *flags):
+        (tmp_path / "in.txt").write_bytes(content.encode() if isinstance(content, str) else content)
+        return cli("parse", tmp_path / "in.txt", "--parser", parser, "-o", "-", "-q", *flags)
+
+    return run
+
+
+def forms(outcome):
+    assert outcome.status == 0, outcome.err
+    return [[token["form"] for token in sentence] for sentence in conllu.parse(outcome.out)]
+
+
+def test_one_tree_for_each_text_with_the_places_of_its_tokens(parser):
+    texts = ["  She didn't ask\n for  it.\u00a0He left.", " ", ["It", "cost", "1 000"]]
+    raw, blank, tokenised = shared_parser(parser).parse(texts)
+    assert [texts[0][slice(*span(token))] for token in raw] == [token["form"] for token in raw]
+    assert len(raw) == 10 and [token["head"] for token in raw].count(0) == 1
+    assert not blank
+    assert [token["form"] for token in tokenised] == texts[2]
+
+
+def test_the_trainer_gets_the_papers_contexts(cli, parser, tmp_path):
+    (tmp_path / "in.txt").write_text(TEXT, "utf-8")
+    output = tmp_path / "out.conllu.gz"
+    outcome = cli("parse", tmp_path / "in.txt", "--parser", parser, "-o", output)
+    assert "parsing" in outcome.err and "4 sentences, 18 tokens" in outcome.err
+    assert gzip.decompress(output.read_bytes()).startswith(b"# text = She asked for a cup of")
+    assert "cup\tnmod:of_coffee\n" in cli("pairs", "--model", "lg", output).out
+
+
+@pytest.mark.parametrize(
+    ("flags", "lengths"),
+    [
+        ((), [8, 3, 3, 4]),
+        (("--layout", "wrapped"), [8, 6, 4]),
+        (("--layout", "sentences"), [11, 3, 4]),
+        (("--tokenised",), [9, 2, 3]),
+    ],
+)
+def test_layouts(parse, flags, lengths):
+    assert list(map(len, forms(parse(TEXT, *flags)))) == lengths
+
+
+def test_files_as_people_save_them(parse, cli, parser, monkeypatch):
+    clean = parse(TEXT).out
+    assert parse("\ufeff" + TEXT.replace("\n", " \r\n").replace("for ", "for \t")).out == clean
+    assert parse(gzip.compress(TEXT.rstrip().encode())).out == clean
+    assert parse(TEXT.encode("utf-16"), "--encoding", "utf-16").out == clean
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(TEXT.encode())))
+    )
+    assert cli("parse", "-", "-o", "-", "--parser", parser).out == clean
+
+
+def test_processes_keep_the_order(parse, monkeypatch):
+    monkeypatch.setattr(parse_files, "_JOB_CHARACTERS", 50)
+    text = "".join(f"The farmer sold {count} horses.\n" for count in range(40))
+    assert parse(text, "--processes", 2).out == parse(text, "--processes", 1).out != ""
+
+
+def test_a_long_line_is_divided_between_sentences_and_loses_nothing(parse, monkeypatch):
+    monkeypatch.setattr(parse_files, "_PASSAGE_CHARACTERS", 100)
+    sentence = ["The", "farmer", "sold", "three", "horses", "."]
+    assert forms(parse("The farmer sold three horses. " * 20)) == [sentence] * 20
+    outcome = parse("farmer sold horses " * 20)
+    assert " ".join(map(" ".join, forms(outcome))) == ("farmer sold horses " * 20).strip()
+    assert "no sentence ends" in outcome.err
+
+
+def test_odd_tokens_can_be_read_back(parse, tmp_path):
+    outcome = parse("# _ a\u2028b = c|d \x0c\x1f \u200b e\u0085f\n")
+    (tmp_path / "out.conllu").write_text(outcome.out, "utf-8")
+    assert encode(tmp_path / "out.conllu").tokens == sum(map(len, forms(outcome))) > 8
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        (TEXT.encode("latin-1"), (), "in.txt, line 4: not utf-8 text"),
+        (gzip.compress(TEXT.encode())[:-9], (), "truncated"),
+        ("Fine.\n" + "a " * 10_001, ("--tokenised",), "line 2: a sentence of 10,001 tokens"),
+        (" \n", (), "no text"),
+        (TEXT, ("--parser", "xx_absent"), "python -m spacy download xx_absent"),
+        (TEXT, ("--processes", 0), "--processes"),
+    ],
+    ids=range(6),
+)
+def test_a_failure_leaves_the_earlier_output(parse, tmp_path, content, flags, message):
+    (tmp_path / "out.conllu").write_text("earlier")
+    outcome = parse(content, "-o", tmp_path / "out.conllu", *flags)
+    assert outcome.status == 1 and message in outcome.err
+    assert (tmp_path / "out.conllu").read_text() == "earlier"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_input_is_not_overwritten(parse, tmp_path):
+    assert "also an input" in parse(TEXT, "-o", tmp_path / "in.txt").err
+
+
+def test_a_folder_that_is_no_parser(parser, tmp_path):
+    import spacy
+
+    with pytest.raises(ExtvecError, match="not a usable spaCy pipeline"):
+        Parser(tmp_path)
+    spacy.blank("en").to_disk(tmp_path)
+    with pytest.raises(ExtvecError, match="no dependency parser"):
+        Parser(tmp_path)
+
+
+def test_missing_spacy_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    with pytest.raises(ExtvecError, match=r"\[parse\]"):
+        Parser()

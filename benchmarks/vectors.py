@@ -23,7 +23,7 @@ TASKS = {
     "load": "load text",
     "binary": "load binary",
     "open": "open the model folder and look a key up (gensim: load binary)",
-    "neighbors": f"neighbours of {QUERIES:,} keys",
+    "neighbors": f"neighbours of {QUERIES:,} keys (gensim: one at a time)",
 }
 
 

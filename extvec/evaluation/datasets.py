@@ -149,11 +149,9 @@ def _is_pair(row: list[str]) -> bool:
 def _is_faulty_pair(rows: list[list[str]], delimiter: str) -> bool:
     """Whether the last row but one is no heading, but a pair whose score is missing or wrong."""
     *above, row, below = rows
-    if (
-        len(row) < 2
-        or _WORD_HEADING.fullmatch(row[0])
-        or not len(below) - 1 <= len(row) <= len(below)
-    ):
+    if len(row) < 2 or not all(row[:2]) or _WORD_HEADING.fullmatch(row[0]):
+        return False
+    if len(below) - len(row) not in (0, 1):
         return False
     under_heading = delimiter != " " and bool(above) and len(above[-1]) == len(below)
     return under_heading or len(row) < len(below) == 3 or bool(_NO_SCORE.fullmatch(row[-1]))

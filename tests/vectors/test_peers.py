@@ -33,6 +33,7 @@ def test_gensim_and_extvec_read_each_other(vectors, tmp_path, name):
     assert np.array_equal(again.matrix, vectors.matrix)
 
 
+@pytest.mark.filterwarnings("ignore:Call to deprecated `init_sims`")
 def test_queries_agree_with_gensim(vectors):
     keyed, given = vectors.to_gensim(), {"positive": ["cup", "w1"], "negative": ["w0"]}
     for ours, theirs in (

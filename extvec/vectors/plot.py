@@ -39,7 +39,7 @@ def plot_vectors(vectors: Vectors, keys: Sequence[str], path: StrPath, topn: int
     check_writable(path)
     matplotlib = import_extra("matplotlib", "plot")
     asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn)
-    points = _project(vectors.matrix[list(groups)])
+    points = _spread(_project(vectors.matrix[list(groups)]))
     labels = [_label(vectors.keys[row]) for row in groups]
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
@@ -94,6 +94,19 @@ def _project(matrix: NDArray[np.float32]) -> NDArray[Any]:
         random_state=0,
     )
     return np.asarray(tsne.fit_transform(units))
+
+
+def _spread(points: NDArray[Any]) -> NDArray[Any]:
+    """Push apart the points that leave no room for labels, as t-SNE's tight clusters do."""
+    room = min(0.55 / np.sqrt(len(points)), 0.1)
+    # The jitter gives points in one place a direction to part in.
+    jitter = np.random.default_rng(0).normal(0, 1e-6, points.shape)
+    points = points / (np.ptp(points, axis=0).max() or 1) + jitter
+    for _ in range(40):
+        apart = points[:, None] - points
+        distance = np.linalg.norm(apart, axis=2, keepdims=True) + 1e-12
+        points += (apart / distance * np.clip(room - distance, 0, None)).sum(axis=1) / 4
+    return np.asarray(points)
 
 
 def _label(key: str) -> str:

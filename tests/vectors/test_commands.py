@@ -102,9 +102,10 @@ def test_plots_of_degenerate_vectors(tmp_path, matrix):
     assert [text.text for text in texts] == keys
 
 
-def test_the_map_keeps_planted_groups_together():
+def test_the_map_keeps_planted_groups_together_with_room_for_labels():
     random = np.random.default_rng(0)
     matrix = np.repeat(random.normal(size=(4, 30)), 8, axis=0) + random.normal(0, 0.3, (32, 30))
-    points = plot._project(matrix.astype(np.float32))
-    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort()[:, :8]
-    assert (nearest // 8 == np.arange(32)[:, None] // 8).all()
+    points = plot._spread(plot._project(matrix.astype(np.float32)))
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    assert (distances.argsort()[:, :8] // 8 == np.arange(32)[:, None] // 8).all()
+    assert np.sort(distances)[:, 1].min() > distances.max() / 25

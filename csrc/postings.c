@@ -9,7 +9,7 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Ratios of the sets' sizes at which the next method is the faster one. */
-enum { PORTABLE_GALLOP_RATIO = 8, SKIP_RATIO = 24, GALLOP_RATIO = 400 };
+enum { PORTABLE_GALLOP_RATIO = 4, SKIP_RATIO = 20, GALLOP_RATIO = 1024, BATCH = 32 };
 
 /* An intersection under way. Each method takes it as far as it can, and the next goes on. */
 typedef struct {
@@ -24,14 +24,6 @@ INLINE void emit(walk *w, size_t i, size_t j) {
     w->out[w->found++] = w->in_large ? (uint32_t)i : w->small.ids[i];
 }
 
-size_t ev_lower_bound(ev_set set, uint32_t id) {
-    if (!set.size) return 0;
-    size_t low = 0;
-    for (size_t left = set.size; left > 1; left -= left / 2)
-        low = set.ids[low + left / 2 - 1] < id ? low + left / 2 : low;
-    return low + (set.ids[low] < id);
-}
-
 INLINE void merge(walk *w) {
     while (w->i < w->small.size && w->j < w->large.size && w->found < w->small.size) {
         uint32_t x = w->small.ids[w->i], y = w->large.ids[w->j];
@@ -41,17 +33,23 @@ INLINE void merge(walk *w) {
     }
 }
 
+/* Gallop past a batch of the small set's ids, then search for all of them in step: searches that
+ * do not wait for each other overlap their cache misses. */
 INLINE void gallop(walk *w) {
-    for (; w->i < w->small.size && w->j < w->large.size; w->i++) {
-        uint32_t id = w->small.ids[w->i];
-        size_t step = (w->large.size - w->j) / (w->small.size - w->i) + 1;
-        while (w->j + step < w->large.size && w->large.ids[w->j + step - 1] < id) {
-            w->j += step;
-            step *= 2;
-        }
-        if (step > w->large.size - w->j) step = w->large.size - w->j;
-        w->j += ev_lower_bound((ev_set){w->large.ids + w->j, step}, id);
-        if (w->j < w->large.size && w->large.ids[w->j] == id) emit(w, w->i, w->j);
+    const uint32_t *large = w->large.ids;
+    while (w->i < w->small.size && w->j < w->large.size) {
+        size_t left = w->small.size - w->i, batch = left < BATCH ? left : BATCH;
+        const uint32_t *ids = w->small.ids + w->i, *at[BATCH];
+        size_t room = w->large.size - w->j, reach = room / left * batch + 1;
+        while (reach < room && large[w->j + reach - 1] < ids[batch - 1]) reach *= 2;
+        for (size_t k = 0; k < batch; k++) at[k] = large + w->j;
+        for (reach = reach < room ? reach : room; reach > 1; reach -= reach / 2)
+            for (size_t k = 0; k < batch; k++)
+                at[k] += -(size_t)(at[k][reach / 2 - 1] < ids[k]) & reach / 2;
+        for (size_t k = 0; k < batch; k++)
+            if (*at[k] == ids[k]) emit(w, w->i + k, (size_t)(at[k] - large));
+        w->i += batch;
+        w->j = (size_t)(at[batch - 1] - large);
     }
 }
 
@@ -73,11 +71,18 @@ AVX2 INLINE unsigned find16(const uint32_t *ids, uint32_t id) {
     return lanes(equal(load(ids), id)) | lanes(equal(load(ids + 8), id)) << 8;
 }
 
+/* A prefetch past the end is harmless, but C forbids such a pointer. */
+INLINE void prefetch_ahead(const uint32_t *ids) {
+    __builtin_prefetch((const void *)((uintptr_t)ids + 2048));
+}
+
 /* Merge 8 ids against 16 at a time. Only a match costs a branch that is hard to predict. */
 AVX2 INLINE void merge_blocks(walk *w) {
     while (w->i + 8 <= w->small.size && w->j + 16 <= w->large.size &&
            w->found + 16 <= w->small.size) {
         const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + w->j;
+        prefetch_ahead(x);
+        prefetch_ahead(y);
         __m256i low = load(y), high = load(y + 8);
         __m256i in_low = equal(low, x[0]), in_high = equal(high, x[0]);
         for (int k = 1; k < 8; k++) {
@@ -100,9 +105,12 @@ AVX2 INLINE void merge_blocks(walk *w) {
 
 /* For each id of the small set, skip 64 ids at a time, then test the 16 that may hold it. */
 AVX2 INLINE void skip_blocks(walk *w) {
-    for (; w->i < w->small.size; w->i++) {
+    for (; w->i < w->small.size && w->found < w->small.size; w->i++) {
         uint32_t id = w->small.ids[w->i];
-        while (w->j + 64 <= w->large.size && w->large.ids[w->j + 63] < id) w->j += 64;
+        while (w->j + 64 <= w->large.size && w->large.ids[w->j + 63] < id) {
+            for (size_t k = 0; k < 64; k += 16) prefetch_ahead(w->large.ids + w->j + k);
+            w->j += 64;
+        }
         if (w->j + 64 > w->large.size) return;
         const uint32_t *y = w->large.ids + w->j;
         size_t block = 16 * (size_t)((y[15] < id) + (y[31] < id) + (y[47] < id));
@@ -112,15 +120,10 @@ AVX2 INLINE void skip_blocks(walk *w) {
 }
 
 AVX2 static size_t finish_avx2(walk w) {
-    if (w.large.size / SKIP_RATIO >= w.small.size)
-        skip_blocks(&w);
-    else
-        merge_blocks(&w);
-    /* The blocks may leave a few ids of the small set against many of the large one. */
-    if (w.found <= w.i && w.large.size - w.j > PORTABLE_GALLOP_RATIO * (w.small.size - w.i))
-        gallop(&w);
-    else
-        merge(&w);
+    if (w.large.size / SKIP_RATIO < w.small.size) merge_blocks(&w);
+    /* The blocks leave a few ids of one set, perhaps against many of the other. */
+    skip_blocks(&w);
+    merge(&w);
     return w.found;
 }
 #endif

@@ -11,9 +11,6 @@ typedef struct {
     size_t size;
 } ev_set;
 
-/* The first position whose id is at least `id`, or the set's size. */
-size_t ev_lower_bound(ev_set set, uint32_t id);
-
 /* Write the ids that both sets hold to `out`, ascending, and return how many. `out` has room for
  * the smaller set. Sets that do not ascend give a wrong result, but no access out of bounds.
  * `portable` keeps to the code that runs on every CPU. */

@@ -29,30 +29,62 @@ int ev_store_keys(const ev_store *store, ev_field field, bool of_head, uint32_t 
     return 0;
 }
 
-int ev_store_arcs(const ev_store *store, ev_term term, bool as_head, int64_t label, ev_set *arcs) {
+static int all_arcs(const ev_store *store, ev_term term, bool as_head, ev_set *arcs) {
     const ev_postings *postings = &(as_head ? store->by_head : store->by_dependent)[term.field];
     *arcs = (ev_set){postings->arcs.ids, 0};
-    if (term.value >= store->values[term.field] || label >= (int64_t)store->labels) return 0;
+    if (term.value >= store->values[term.field]) return 0;
     size_t first = postings->starts[term.value], last = postings->starts[term.value + 1];
     if (first > last || last > postings->arcs.size) return EV_STORE_DAMAGED;
     *arcs = (ev_set){postings->arcs.ids + first, last - first};
-    if (label >= 0) {
-        size_t before = ev_lower_bound(*arcs, store->label_starts[label]);
-        size_t through = ev_lower_bound(*arcs, store->label_starts[label + 1]);
-        if (before > through) return EV_STORE_DAMAGED;
-        *arcs = (ev_set){arcs->ids + before, through - before};
+    return 0;
+}
+
+/* Cut one or two sets down to one label's arcs. The binary searches run in step, so that their
+ * cache misses overlap. */
+static inline int keep_label(const ev_store *store, size_t label, ev_set *sets, size_t count) {
+    if (label >= store->labels) return EV_STORE_DAMAGED;
+    ev_set left[4];
+    for (size_t k = 0; k < 2 * count; k++) left[k] = sets[k / 2];
+    for (size_t more = 1; more;) {
+        more = 0;
+        for (size_t k = 0; k < 2 * count; k++) {
+            size_t half = left[k].size / 2;
+            if (!left[k].size) continue;
+            size_t below = -(size_t)(left[k].ids[half] < store->label_starts[label + k % 2]);
+            left[k] = (ev_set){left[k].ids + (below & (left[k].size - half)), half};
+            more |= half;
+        }
+    }
+    for (size_t k = 0; k < count; k++) {
+        if (left[2 * k].ids > left[2 * k + 1].ids) return EV_STORE_DAMAGED;
+        sets[k] = (ev_set){left[2 * k].ids, (size_t)(left[2 * k + 1].ids - left[2 * k].ids)};
     }
     return 0;
 }
 
-int64_t ev_store_join(const ev_store *store, ev_set a, ev_set b, uint32_t *out) {
-    size_t arcs = ev_intersect(a, b, out, false), found = 0;
+int ev_store_arcs(const ev_store *store, ev_term term, bool as_head, int64_t label, ev_set *arcs) {
+    int status = all_arcs(store, term, as_head, arcs);
+    return status || label < 0 ? status : keep_label(store, (size_t)label, arcs, 1);
+}
+
+int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_term dependent,
+                      uint32_t **sentences) {
+    ev_set ends[2];
+    *sentences = NULL;
+    if (all_arcs(store, head, true, &ends[0]) || all_arcs(store, dependent, false, &ends[1]) ||
+        keep_label(store, label, ends, 2))
+        return EV_STORE_DAMAGED;
+    size_t room = ends[0].size < ends[1].size ? ends[0].size : ends[1].size;
+    uint32_t *out = *sentences = malloc((room + 1) * sizeof *out);
+    if (!out) return EV_STORE_NO_MEMORY;
+    size_t arcs = ev_intersect(ends[0], ends[1], out, false), found = 0;
     for (size_t i = 0; i < arcs; i++) {
         if (out[i] >= store->tokens) return EV_STORE_DAMAGED;
         out[i] = store->arc_sentence[out[i]];
     }
     for (size_t i = 0; i < arcs; i++) {
         if (out[i] >= store->sentences) return EV_STORE_DAMAGED;
+        __builtin_prefetch(store->offsets + out[i]);
         if (!found || out[found - 1] != out[i]) out[found++] = out[i];
     }
     return (int64_t)found;

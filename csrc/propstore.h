@@ -53,9 +53,10 @@ int ev_store_keys(const ev_store *store, ev_field field, bool of_head, uint32_t 
  * label, or all of them if `label` is negative. Returns 0 or EV_STORE_DAMAGED. */
 int ev_store_arcs(const ev_store *store, ev_term term, bool as_head, int64_t label, ev_set *arcs);
 
-/* Write the distinct sentences of the arcs in both sets, which have one label. `out` has room
- * for the smaller set. Returns how many, or EV_STORE_DAMAGED. */
-int64_t ev_store_join(const ev_store *store, ev_set a, ev_set b, uint32_t *out);
+/* Find the sentences in which one arc of this label joins the two terms. Returns how many, or an
+ * error. `*sentences` ascends, and is the caller's to free. */
+int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_term dependent,
+                      uint32_t **sentences);
 
 /* Count, for each relation and neighbour (by the field `columns`) of the terms' tokens, the
  * sentences of `within` that have it. With a `window`, the neighbours are the tokens up to that

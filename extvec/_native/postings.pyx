@@ -1,7 +1,11 @@
 # distutils: sources = csrc/postings.c
 """Sorted sets of ids. The contracts are in csrc/postings.h."""
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint32_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 import numpy as np
 
@@ -18,7 +22,7 @@ cdef extern from "postings.h" nogil:
     void ev_overlap(ev_sparse, ev_sparse, size_t, uint32_t *, double *, double *)
     void ev_group(const uint32_t *, size_t, uint32_t, uint32_t *, uint32_t *)
 
-cdef object empty = np.empty
+cdef object empty = np.empty, frombuffer = np.frombuffer
 cdef object ID = np.dtype(np.uint32)
 
 
@@ -26,13 +30,37 @@ cdef inline ev_set as_set(const uint32_t[::1] ids) noexcept nogil:
     return ev_set(&ids[0], ids.shape[0])
 
 
-def intersect(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):
-    result = empty(min(a.shape[0], b.shape[0]), ID)
-    cdef uint32_t[::1] out = result
+cdef int borrow(array, Py_buffer *view) except -1:
+    """Memoryviews, which parse a format string, would take longer than most intersections."""
+    if array.dtype is not ID and array.dtype != ID:
+        raise ValueError("ids must be uint32")
+    return PyObject_GetBuffer(array, view, PyBUF_SIMPLE)
+
+
+def intersect(a, b, bint portable=False):
+    cdef Py_buffer first, second
+    cdef uint32_t *out = NULL
     cdef size_t found
-    with nogil:
-        found = ev_intersect(as_set(a), as_set(b), &out[0], portable)
-    return result[:found]
+    memset(&first, 0, sizeof(first))
+    memset(&second, 0, sizeof(second))
+    try:
+        borrow(a, &first)
+        borrow(b, &second)
+        out = <uint32_t *>malloc(min(first.len, second.len) + 1)
+        if not out:
+            raise MemoryError
+        with nogil:
+            found = ev_intersect(
+                ev_set(<uint32_t *>first.buf, first.len // 4),
+                ev_set(<uint32_t *>second.buf, second.len // 4),
+                out,
+                portable,
+            )
+        return frombuffer(PyBytes_FromStringAndSize(<char *>out, 4 * found), ID)
+    finally:
+        free(out)
+        PyBuffer_Release(&first)
+        PyBuffer_Release(&second)
 
 
 def match(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):

@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 FIELDS: tuple[str, ...]
 
 _Term = tuple[int, int]  # a position in FIELDS, and a value's id
+_Longs = NDArray[np.int64]
 
 def arc_keys(
     arrays: dict[str, NDArray[Any]], field: int | None, of_head: bool
 ) -> NDArray[np.uint32]:
     """In the order of the arcs, a field's value at one end; for None, the sentence."""
+
+def compressed_rows(cells: bytes, rows: int) -> tuple[_Longs, _Longs, _Longs]:
+    """The cells of `Index.count` as CSR's data, indices and indptr."""
 
 class Index:
     """Ids come and go as the bytes of ascending uint32."""

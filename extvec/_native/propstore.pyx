@@ -5,6 +5,7 @@ Sets of sentences and lists of cells travel as bytes: most queries take a few mi
 making a NumPy array or a memoryview costs one.
 """
 
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
@@ -27,7 +28,7 @@ cdef extern from "propstore.h" nogil:
         const uint32_t *starts
         ev_set arcs
     ctypedef struct ev_cell:
-        pass
+        uint32_t row, column, count
     ctypedef struct ev_store:
         size_t tokens, sentences, spellings, labels
         uint32_t values[4]
@@ -45,7 +46,7 @@ cdef extern from "propstore.h" nogil:
         ev_postings by_head[4]
     int ev_store_keys(const ev_store *, ev_field, bint, uint32_t *, uint32_t *)
     int ev_store_arcs(const ev_store *, ev_term, bint, int64_t, ev_set *)
-    int64_t ev_store_join(const ev_store *, ev_set, ev_set, uint32_t *)
+    int64_t ev_store_join(const ev_store *, ev_term, uint32_t, ev_term, uint32_t **)
     int64_t ev_store_count(
         const ev_store *, ev_set, const ev_term *, size_t, ev_field, uint32_t, ev_cell **
     )
@@ -107,6 +108,22 @@ def arc_keys(dict arrays, field, bint of_head):
     return result
 
 
+def compressed_rows(bytes cells not None, size_t rows):
+    cdef const ev_cell *cell = <const ev_cell *><const char *>cells
+    cdef size_t size = len(cells) // sizeof(ev_cell), i, row = 0
+    memory = PyByteArray_FromStringAndSize(NULL, (2 * size + rows + 1) * sizeof(int64_t))
+    cdef int64_t *out = <int64_t *><char *>memory
+    for i in range(size):
+        out[i], out[size + i] = cell[i].count, cell[i].column
+        while row <= min(cell[i].row, rows):
+            out[2 * size + row] = i
+            row += 1
+    for row in range(row, rows + 1):
+        out[2 * size + row] = size
+    whole = np.frombuffer(memory, np.int64)
+    return whole[:size], whole[size : 2 * size], whole[2 * size :]
+
+
 cdef class Index:
     cdef ev_store store
     cdef dict arrays
@@ -140,15 +157,12 @@ cdef class Index:
         return PyBytes_FromStringAndSize(<const char *>arcs.ids, 4 * arcs.size)
 
     def join(self, tuple head, uint32_t label, tuple dependent):
-        cdef ev_set heads, dependents
-        self.checked(ev_store_arcs(&self.store, as_term(head), True, label, &heads))
-        self.checked(ev_store_arcs(&self.store, as_term(dependent), False, label, &dependents))
-        cdef uint32_t *out = <uint32_t *>malloc(4 * min(heads.size, dependents.size) + 4)
-        cdef int64_t found = EV_STORE_NO_MEMORY
+        cdef ev_term above = as_term(head), below = as_term(dependent)
+        cdef uint32_t *out
+        cdef int64_t found
+        with nogil:
+            found = ev_store_join(&self.store, above, label, below, &out)
         try:
-            if out:
-                with nogil:
-                    found = ev_store_join(&self.store, heads, dependents, out)
             return PyBytes_FromStringAndSize(<char *>out, 4 * self.checked(found))
         finally:
             free(out)

@@ -1,20 +1,28 @@
 """The result of a query: a sparse matrix of relations by neighbours."""
 
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS
+from extvec._native.propstore import FIELDS, compressed_rows
 from extvec.errors import ExtvecError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from extvec.sdsm.store import PropStore, TermId
+
+
+@lru_cache(16)
+def _empty_matrix(rows: int, columns: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    return csr_array((rows, columns))
 
 
 @dataclass(eq=False, repr=False)
@@ -50,35 +58,37 @@ class Expectations:
     def _table(self) -> NDArray[np.uint32]:
         return np.frombuffer(self._cells, np.uint32).reshape(-1, 3)
 
-    def _entries(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[Any]]:
-        """Rows, columns and values, sorted by row, then column."""
+    def _values(self) -> NDArray[Any]:
+        """Of each cell in `_table`."""
         rows, columns, counts = self._table.T
         if not self._ppmi:
-            return rows, columns, counts.astype(np.int64)
+            return np.asarray(counts)
         expected = self._store._cell_shares(rows, columns, self._field) * counts.sum()
-        above = counts > expected
-        return rows[above], columns[above], np.log(counts[above] / expected[above])
+        return np.asarray(np.log(np.maximum(counts / expected, 1)))
 
     @cached_property
     def matrix(self) -> "csr_array":
         """A SciPy sparse array of `relations` by `columns`."""
-        from scipy.sparse import csr_array
-
-        rows, columns, values = self._entries()
-        shape = len(self.relations), len(self.columns)
-        starts = np.zeros(shape[0] + 1, np.int64)
-        np.cumsum(np.bincount(rows, minlength=shape[0]), out=starts[1:])
-        return csr_array((values, columns.astype(np.int64), starts), shape=shape)
+        rows = len(self.relations)
+        # SciPy's constructor checks for longer than most queries take.
+        matrix = copy(_empty_matrix(rows, len(self.columns)))
+        matrix.data, matrix.indices, matrix.indptr = compressed_rows(self._cells, rows)
+        if self._ppmi:
+            matrix.data = self._values()
+            matrix.eliminate_zeros()
+        return matrix
 
     def to_dict(self, top: int = 0) -> dict[str, dict[str, float]]:
         """{relation: {word: value}}, heaviest first, with `top` words of each (0: all)."""
         if top < 0:
             raise ExtvecError(f"--top must be 0 (all) or more, not {top}")
-        rows, columns, values = (array.tolist() for array in self._entries())
         relations, words = self.relations, self.columns
         found: dict[str, list[tuple[float, str]]] = {}
-        for row, column, value in zip(rows, columns, values, strict=True):
-            found.setdefault(relations[row], []).append((-value, words[column]))
+        for (row, column, _), value in zip(
+            self._table.tolist(), self._values().tolist(), strict=True
+        ):
+            if value:
+                found.setdefault(relations[row], []).append((-value, words[column]))
         heaviest = sorted(found, key=lambda name: (sum(value for value, _ in found[name]), name))
         return {
             name: {word: -value for value, word in sorted(found[name])[: top or None]}

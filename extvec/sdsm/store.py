@@ -93,9 +93,13 @@ class PropStore:
 
     def __contains__(self, term: str) -> bool:
         """Whether the term selects any token."""
+        return self.frequency(term) > 0
+
+    def frequency(self, term: str) -> int:
+        """How many tokens the term selects."""
         field, value = self._term(term)
         starts = self._arrays[f"dependent_{FIELDS[field]}_starts"]
-        return value != _ABSENT and bool(starts[value] < starts[value + 1])
+        return 0 if value == _ABSENT else max(int(starts[value + 1]) - int(starts[value]), 0)
 
     def sentence(self, sentence_id: int) -> str:
         """A sentence's tokens as the corpus spells them, with spaces between."""

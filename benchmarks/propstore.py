@@ -1,0 +1,181 @@
+"""The PropStore against reading its corpus, numpy.intersect1d and SQLite.
+
+python -m benchmarks.propstore [build] [intersect] [compose]
+"""
+
+import os
+import sqlite3
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import extvec
+from extvec._native.postings import intersect
+from extvec._native.propstore import FIELDS
+from extvec.corpus.encode import encode
+
+WORK = Path(__file__).parent / "work"
+STORE = WORK / "wiki.store"
+QUERIES = 500
+
+# Each step of the query has a covering index, and words are integers.
+INDEXES = (
+    "head, label, dependent, sentence",
+    "head, sentence, label, dependent",
+    "dependent, sentence, label, head",
+)
+COMPOSE_PAIR = """
+WITH found AS MATERIALIZED (
+    SELECT DISTINCT sentence FROM arcs WHERE head = ?1 AND label = ?2 AND dependent = ?3)
+SELECT relation, word, count(*) FROM (
+    SELECT 2 * label AS relation, dependent AS word, sentence
+    FROM found CROSS JOIN arcs USING (sentence) WHERE head IN (?1, ?3)
+    UNION
+    SELECT 2 * label + 1, head, sentence
+    FROM found CROSS JOIN arcs USING (sentence) WHERE dependent IN (?1, ?3))
+GROUP BY relation, word"""
+
+
+def corpus_files():
+    return sorted(Path(os.environ["EXTVEC_DATA"], "wiki").glob("*.conllu*"))
+
+
+def timed(call):
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def each_timed(function, cases):
+    """The median time of each case over three passes, so that no call follows its twin."""
+    times, clock = [], time.perf_counter
+    for case in cases * 3:
+        start = clock()
+        function(*case)
+        times.append(clock() - start)
+    return np.median(np.reshape(times, (3, -1)), axis=0)
+
+
+def report(name, ours, peer):
+    low, median, high = np.percentile(peer / ours, [25, 50, 75])
+    print(
+        f"{name}: median {np.median(ours) * 1e6:.1f} us against {np.median(peer) * 1e6:.1f} us; "
+        f"median ratio {median:.1f} (quartiles {low:.1f}, {high:.1f}); "
+        f"ratio of totals {peer.sum() / ours.sum():.1f}"
+    )
+
+
+def wiki_store():
+    if not STORE.exists():
+        extvec.build_propstore(corpus_files(), STORE)
+    return extvec.load_propstore(STORE)
+
+
+def all_arcs(store):
+    """Columns of the arcs: sentence, head token, dependent token."""
+    offsets, heads = store._arrays["offsets"], store._arrays["head"]
+    sentences = np.repeat(np.arange(store.sentences), np.diff(offsets))
+    dependents = np.flatnonzero(heads)
+    sentences = sentences[dependents]
+    return sentences, offsets[sentences] + heads[dependents] - 1, dependents
+
+
+def typical_edges(store):
+    """Verbs with their subject or object noun, drawn as running text has them: (head, label,
+    dependent), as ids."""
+    _, heads, dependents = all_arcs(store)
+    lemma, label, pos = (store._arrays[name] for name in ("lemma", "label", "pos"))
+    tags, labels = store._ids("pos"), store._ids("label")
+    wanted = np.isin(label[dependents], [labels["nsubj"], labels["dobj"]])
+    wanted &= (pos[heads] == tags["VERB"]) & (pos[dependents] == tags["NOUN"])
+    drawn = np.random.default_rng(0).choice(np.flatnonzero(wanted), QUERIES)
+    heads, dependents = heads[drawn], dependents[drawn]
+    return np.stack([lemma[heads], label[dependents], lemma[dependents]], 1).tolist()
+
+
+def measure_build():
+    reading, _ = timed(lambda: encode(corpus_files(), fields=("form", "lemma", "pos")).tokens)
+    building, store = timed(lambda: extvec.build_propstore(corpus_files(), STORE))
+    size = sum(path.stat().st_size for path in STORE.iterdir())
+    print(
+        f"build: {building:.1f} s, {building / reading:.2f} times reading ({reading:.1f} s); "
+        f"{size / store.tokens:.1f} bytes a token"
+    )
+
+
+def measure_intersect():
+    store = wiki_store()
+    edges = typical_edges(store)
+    lemma = FIELDS.index("lemma")
+
+    def ids(data):
+        return np.frombuffer(data, np.uint32)
+
+    families = {
+        "the sentences of two words": [
+            [ids(store._term_sentences((lemma, word))) for word in edge[::2]] for edge in edges
+        ],
+        "the arcs of two words under one label": [
+            [ids(store._index.arcs((lemma, w), i == 0, label)) for i, w in enumerate(ends)]
+            for label, *ends in ((label, head, dependent) for head, label, dependent in edges)
+        ],
+    }
+    peer = partial(np.intersect1d, assume_unique=True)
+    for name, cases in families.items():
+        assert all(np.array_equal(intersect(*case), peer(*case)) for case in cases)
+        report(f"intersect {name}", each_timed(intersect, cases), each_timed(peer, cases))
+
+
+def sqlite_table(store):
+    path = WORK / "wiki.sqlite"
+    if not path.exists():
+        sentences, heads, dependents = all_arcs(store)
+        lemma, label = store._arrays["lemma"], store._arrays["label"]
+        rows = np.stack([sentences, lemma[heads], label[dependents], lemma[dependents]], 1)
+        partly = path.with_suffix(".part")
+        partly.unlink(missing_ok=True)
+        database = sqlite3.connect(partly)
+        database.execute("PRAGMA journal_mode = OFF")
+        database.execute("CREATE TABLE arcs (sentence INT, head INT, label INT, dependent INT)")
+        for block in np.array_split(rows, 1000):
+            database.executemany("INSERT INTO arcs VALUES (?, ?, ?, ?)", block.tolist())
+        for number, columns in enumerate(INDEXES):
+            database.execute(f"CREATE INDEX index{number} ON arcs ({columns})")
+        database.commit()
+        database.close()
+        partly.rename(path)
+    database = sqlite3.connect(path)
+    database.execute("PRAGMA mmap_size = 4000000000")
+    database.execute("PRAGMA temp_store = MEMORY")
+    return database
+
+
+def measure_compose():
+    store = wiki_store()
+    database, edges = sqlite_table(store), typical_edges(store)
+    lemmas, labels = store._names("lemma"), store._names("label")
+    named = [(lemmas[head], labels[label], lemmas[dependent]) for head, label, dependent in edges]
+
+    def query(*edge):
+        return database.execute(COMPOSE_PAIR, edge).fetchall()
+
+    sizes = []
+    for edge, words in zip(edges, named, strict=True):
+        result = store.compose_pair(*words)
+        assert list(map(tuple, result._table.tolist())) == query(*edge)
+        sizes.append(len(result.sentence_ids))
+    print(f"ComposePair selects a median of {np.median(sizes):.0f} sentences")
+    peer = each_timed(query, edges)
+    report("ComposePair", each_timed(store.compose_pair, named), peer)
+    with_matrix = each_timed(lambda *words: store.compose_pair(*words).matrix, named)
+    report("ComposePair and its SciPy matrix", with_matrix, peer)
+
+
+if __name__ == "__main__":
+    WORK.mkdir(exist_ok=True)
+    parts = {"build": measure_build, "intersect": measure_intersect, "compose": measure_compose}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

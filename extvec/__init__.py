@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from extvec.model import Model as Model
     from extvec.model import load_model as load_model
     from extvec.sdsm.build import build_propstore as build_propstore
+    from extvec.sdsm.coref.documents import Document as Document
+    from extvec.sdsm.coref.documents import Mention as Mention
+    from extvec.sdsm.coref.evaluate import ablate_coref as ablate_coref
+    from extvec.sdsm.coref.evaluate import evaluate_coref as evaluate_coref
+    from extvec.sdsm.coref.model import Coreference as Coreference
+    from extvec.sdsm.coref.model import CorefModel as CorefModel
+    from extvec.sdsm.coref.model import load_coref as load_coref
+    from extvec.sdsm.coref.model import train_coref as train_coref
+    from extvec.sdsm.coref.read import read_mentions as read_mentions
     from extvec.sdsm.expectations import Expectations as Expectations
     from extvec.sdsm.store import PropStore as PropStore
     from extvec.sdsm.store import load_propstore as load_propstore
@@ -48,6 +57,15 @@ _HOMES = {
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
     "train": "extvec.training.api",
+    "Document": "extvec.sdsm.coref.documents",
+    "Mention": "extvec.sdsm.coref.documents",
+    "read_mentions": "extvec.sdsm.coref.read",
+    "evaluate_coref": "extvec.sdsm.coref.evaluate",
+    "ablate_coref": "extvec.sdsm.coref.evaluate",
+    "train_coref": "extvec.sdsm.coref.model",
+    "load_coref": "extvec.sdsm.coref.model",
+    "CorefModel": "extvec.sdsm.coref.model",
+    "Coreference": "extvec.sdsm.coref.model",
 }
 __all__ = list(_HOMES)
 

@@ -29,6 +29,7 @@ _COMMAND_MODULES: list[str] = [
     "classify",
     # Structured distributional model
     "propstore",
+    "coref",
 ]
 
 

@@ -39,3 +39,9 @@ def treebank(tmp_path_factory, data, wordnet):
     folder = tmp_path_factory.mktemp("treebank") / "store"
     extvec.build_propstore(data / "ud/en_ewt-ud-dev.conllu.xz", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def mentions():
+    """A table of 16 generated mentions in three topics."""
+    return Path(__file__).with_name("mentions.csv")

@@ -1,0 +1,142 @@
+"""extvec coref evaluate | ablate | train | predict"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from extvec.cli.common import Commands, add_command
+
+_SYSTEMS = "lemma, dsm, embeddings, avc, mvc, sdsm, best-without-sdsm or best"
+
+
+def register(commands: Commands) -> None:
+    summary = "judge whether event mentions corefer"
+    group = commands.add_parser("coref", help=summary, description=summary)
+    actions = group.add_subparsers(metavar="ACTION", required=True)
+
+    evaluate = add_command(
+        actions,
+        "evaluate",
+        _evaluate,
+        "cross-validate every system",
+        "extvec coref evaluate ECB --store wiki.store --vectors wiki.ext.extvec",
+    )
+    _add_inputs(evaluate)
+    evaluate.add_argument("--system", action="append", help=f"{_SYSTEMS} (default: all)")
+    _add_folds(evaluate)
+
+    ablate = add_command(
+        actions,
+        "ablate",
+        _ablate,
+        "rank the matrices of sdsm by forward selection",
+        "extvec coref ablate ECB --store wiki.store --split topics",
+    )
+    _add_inputs(ablate, vectors=False)
+    _add_folds(ablate)
+
+    train = add_command(
+        actions,
+        "train",
+        _train,
+        "train a system on mentions with chains, and save it",
+        "extvec coref train ECB --store wiki.store -o events.coref",
+    )
+    _add_inputs(train)
+    train.add_argument("-o", "--output", required=True, metavar="MODEL", help="a folder to write")
+    train.add_argument("--system", default="best", help=f"{_SYSTEMS} (default: best)")
+    train.add_argument("--seed", type=int, default=0)
+
+    predict = add_command(
+        actions,
+        "predict",
+        _predict,
+        "score pairs of mentions and group them into chains",
+        "extvec coref predict events.coref mentions.csv --store wiki.store",
+    )
+    predict.add_argument("model", metavar="MODEL")
+    _add_inputs(predict)
+    predict.add_argument("--pairs", action="store_true", help="print pairs' scores, not chains")
+    predict.add_argument("--json", action="store_true", help="print both, as JSON")
+
+
+def _add_inputs(parser: argparse.ArgumentParser, vectors: bool = True) -> None:
+    parser.add_argument(
+        "mentions",
+        metavar="MENTIONS",
+        help="the folder of ECB or ECB+, or a table with the columns sentence and event "
+        "(and perhaps id, topic, document, chain)",
+    )
+    parser.add_argument("--store", required=True, help="from `extvec propstore build`")
+    if vectors:
+        parser.add_argument("--vectors", help="a model folder or a vector file")
+    parser.add_argument("--parser", metavar="P", help="a spaCy pipeline (default: en_core_web_sm)")
+    parser.add_argument("--wordnet", metavar="DIR", help="default: look in the usual places")
+    parser.add_argument("--encoding", default="utf-8", help="of the mentions (default: utf-8)")
+
+
+def _add_folds(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--split", action="append", choices=["topics", "pairs"], help="default: both"
+    )
+    parser.add_argument("--folds", type=int, default=5, help="default: 5")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--json", action="store_true")
+
+
+def _inputs(args: argparse.Namespace) -> dict[str, Any]:
+    from extvec.sdsm.coref.read import read_mentions
+
+    given = {name: getattr(args, name, None) for name in ("store", "vectors", "parser", "wordnet")}
+    mentions = read_mentions(args.mentions, encoding=args.encoding)
+    return {"mentions": mentions} | {name: v for name, v in given.items() if v is not None}
+
+
+def _folds(args: argparse.Namespace) -> dict[str, Any]:
+    shown = sys.stderr.isatty()
+    return {"splits": args.split, "folds": args.folds, "seed": args.seed, "progress": shown}
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    from extvec.sdsm.coref.display import score_lines
+    from extvec.sdsm.coref.evaluate import evaluate_coref
+
+    rows = evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
+    _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "system"))
+
+
+def _ablate(args: argparse.Namespace) -> None:
+    from extvec.sdsm.coref.display import score_lines
+    from extvec.sdsm.coref.evaluate import ablate_coref
+
+    rows = ablate_coref(**_inputs(args), **_folds(args))
+    _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "added"))
+
+
+def _train(args: argparse.Namespace) -> None:
+    from extvec.files import check_replaceable
+    from extvec.sdsm.coref.model import COREF_FORMAT, train_coref
+
+    check_replaceable(args.output, COREF_FORMAT.manifest)
+    train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
+    print(f"wrote {args.output}", file=sys.stderr)
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from extvec.sdsm.coref import display
+    from extvec.sdsm.coref.model import load_coref
+
+    model, inputs = load_coref(args.model), _inputs(args)
+    result = model.predict(**inputs)
+    if args.json:
+        _print([json.dumps(display.as_json(result))])
+    elif args.pairs:
+        _print(display.pair_lines(result))
+    else:
+        _print(display.chain_lines(result, inputs["mentions"]))

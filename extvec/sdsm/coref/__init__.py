@@ -1,0 +1,1 @@
+"""Event coreference from composed matrices."""

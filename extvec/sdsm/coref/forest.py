@@ -1,0 +1,113 @@
+"""Decision trees as plain arrays, which can be saved without pickle. scikit-learn grows them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.sdsm.coref.distances import Features
+
+# A row goes left if its feature is at most the threshold. A node's children come after it, and a
+# leaf has the feature -1. Leaves hold log-odds, which the trees add up.
+NODE = np.dtype(
+    [("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("threshold", "<f8"), ("value", "<f8")]
+)
+_PRUNING_CONFIDENCE = 0.25  # J48's default
+
+Labels = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Forest:
+    nodes: NDArray[Any]
+    roots: list[int]
+
+    def probabilities(self, features: Features) -> NDArray[np.float64]:
+        from scipy.special import expit
+
+        feature, left, right, threshold, value = (
+            self.nodes[name].copy() for name in NODE.names or ()
+        )
+        total, cells = np.zeros(len(features)), features.ravel()
+        for root in self.roots:
+            at, rows = np.full(len(features), root), np.arange(len(features))
+            while len(rows := rows[feature[at[rows]] >= 0]):
+                here = at[rows]
+                goes_left = cells[rows * features.shape[1] + feature[here]] <= threshold[here]
+                at[rows] = np.where(goes_left, left[here], right[here])
+            total += value[at]
+        return np.asarray(expit(total))
+
+    def is_sound(self, feature_count: int) -> bool:
+        """Whether every path stays in range and ends."""
+        size, inner = len(self.nodes), np.flatnonzero(self.nodes["feature"] >= 0)
+        children = np.stack([self.nodes["left"][inner], self.nodes["right"][inner]])
+        return bool(
+            all(isinstance(root, int) and 0 <= root < size for root in self.roots)
+            and ((inner < children) & (children < size)).all()
+            and (self.nodes["feature"] < feature_count).all()
+            and np.isfinite(self.nodes["value"]).all()
+        )
+
+
+def _nodes(*columns: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.rec.fromarrays(list(columns), dtype=NODE))
+
+
+def stump() -> Forest:
+    """Says yes if the first feature is 1."""
+    return Forest(np.array([(0, 1, 2, 0.5, 0), (-1, 0, 0, 0, -40), (-1, 0, 0, 0, 40)], NODE), [0])
+
+
+def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
+    """As near to J48 as scikit-learn comes: entropy, two pairs a leaf, C4.5's pruning."""
+    from scipy.special import betaincinv
+    from sklearn.tree import DecisionTreeClassifier
+
+    grower = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
+    tree = grower.fit(features, labels).tree_
+    sizes, left, right = tree.n_node_samples, tree.children_left, tree.children_right
+    positives = np.rint(tree.value[:, 0, grower.classes_.astype(bool)].sum(1) * sizes)
+    wrong = np.minimum(positives, sizes - positives)
+    # A subtree becomes a leaf if the upper confidence limit of its errors is then no higher.
+    errors = sizes * betaincinv(wrong + 1, sizes - wrong, 1 - _PRUNING_CONFIDENCE)
+    feature = np.where(left < 0, -1, tree.feature)
+    for node in np.flatnonzero(left >= 0)[::-1]:
+        below = errors[left[node]] + errors[right[node]]
+        if errors[node] <= below:
+            feature[node] = -1
+        else:
+            errors[node] = below
+    log_odds = np.log((positives + 1) / (sizes - positives + 1))
+    return Forest(_nodes(feature, left, right, tree.threshold, log_odds), [0])
+
+
+def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    return HistGradientBoostingClassifier(
+        max_iter=120,
+        learning_rate=0.07,
+        max_depth=4,
+        max_features=0.25,
+        # A user's first few dozen pairs must still be split.
+        min_samples_leaf=int(np.clip(len(labels) // 20, 1, 40)),
+        max_bins=63,
+        early_stopping=False,
+        random_state=seed,
+    ).fit(features, labels)
+
+
+def boosted_trees(features: Features, labels: Labels, seed: int) -> Forest:
+    # scikit-learn has no public view of these trees; a test holds them to its own predictions.
+    booster = fit_booster(features, labels, seed)
+    trees = [np.array([(-1, 0, 0, 0, booster._baseline_prediction.item())], NODE)]
+    roots = [0]
+    for (predictor,) in booster._predictors:
+        roots.append(roots[-1] + len(trees[-1]))
+        nodes = predictor.nodes
+        feature = np.where(nodes["is_leaf"], -1, nodes["feature_idx"])
+        children = nodes["left"] + roots[-1], nodes["right"] + roots[-1]
+        trees.append(_nodes(feature, *children, nodes["num_threshold"], nodes["value"]))
+    return Forest(np.concatenate(trees), roots)

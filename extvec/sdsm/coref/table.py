@@ -1,0 +1,129 @@
+"""A user's own mentions: a table with one mention a row."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from extvec.errors import ExtvecError
+from extvec.files import StrPath, display_name, open_input
+from extvec.sdsm.coref.documents import Document, Mention
+
+_REQUIRED = ("sentence", "event")
+_COLUMNS = (*_REQUIRED, "id", "topic", "document", "chain")
+# Taken as a name, any of these would join all the mentions that have no chain.
+_NO_CHAIN = ("", "-", "_", "?", "na", "n/a", "#n/a", "nan", "none", "null")
+_MARKED = re.compile(r"\[\[(.+?)\]\]")
+
+
+def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    with open_input(path) as stream:
+        try:
+            return io.TextIOWrapper(stream, encoding).read().removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
+            raise ExtvecError(
+                f"{display_name(path)}: cannot read it as {encoding} ({error}); "
+                "save it as UTF-8, or give its --encoding"
+            ) from error
+
+
+def read_table(path: StrPath, encoding: str) -> list[Document]:
+    name = display_name(path)
+    documents: dict[tuple[str, str], Document] = {}
+    sentences: dict[tuple[str, str, str], int] = {}
+    lines: dict[tuple[int, int, int, int], int] = {}
+    count = 0
+    for line, row in _rows(read_text(path, encoding), name):
+        for column in ("sentence", "topic", "document"):
+            if row.get(column) == "":
+                raise ExtvecError(f"{name}, line {line}: the {column} is empty")
+        text = _MARKED.sub(r"\1", row["sentence"])
+        key = row.get("topic", ""), row.get("document", text)
+        document = documents.setdefault(key, Document(*key))
+        index = sentences.setdefault((*key, text), len(document.sentences))
+        if index == len(document.sentences):
+            document.sentences.append(text)
+        if not (row["event"] or row.get("chain") or text != row["sentence"]):
+            continue
+        start, end = _locate(row["event"], row["sentence"], f"{name}, line {line}")
+        first_line = lines.setdefault((id(document), index, start, end), line)
+        if first_line != line and "document" in row:
+            raise ExtvecError(f"{name}, line {line}: the same mention as on line {first_line}")
+        count += 1
+        identifier = row.get("id") or str(count)
+        chain = None if row.get("chain", "").lower() in _NO_CHAIN else row["chain"]
+        document.mentions.append(Mention(identifier, index, start, end, chain))
+    return list(documents.values())
+
+
+def _locate(event: str, sentence: str, place: str) -> tuple[int, int]:
+    """Where the event stands in the sentence, once that has lost its [[marks]]."""
+    marked = list(_MARKED.finditer(sentence))
+    if marked:
+        if len(marked) > 1 or event.lower() not in ("", marked[0][1].lower()):
+            raise ExtvecError(f"{place}: the sentence must mark only the event, [[{event}]]")
+        return marked[0].start(), marked[0].end() - 4
+    if not event:
+        raise ExtvecError(f"{place}: the event is empty")
+    pattern = rf"(?<!\w){re.escape(event)}(?!\w)"
+    found = list(re.finditer(pattern, sentence, re.IGNORECASE))
+    if not found:
+        raise ExtvecError(f"{place}: the sentence does not have the event {event!r}")
+    if len(found) > 1:
+        raise ExtvecError(
+            f"{place}: the sentence has {event!r} {len(found)} times; "
+            f"mark the one you mean as [[{event}]]"
+        )
+    return found[0].span()
+
+
+def _clean(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def _header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
+    """The header's position, its separator and its names. A title may stand above it."""
+    for position, line in enumerate(lines[:20]):
+        for separator in "\t,;|":
+            names = [_clean(cell).strip('"').lower() for cell in line.split(separator)]
+            if all(column in names for column in _REQUIRED):
+                for column in _COLUMNS:
+                    if names.count(column) > 1:
+                        raise ExtvecError(f"{name}: two columns are called {column!r}")
+                return position, separator, names
+    raise ExtvecError(f"{name}: no header line with the columns 'sentence' and 'event'")
+
+
+def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    lines = io.StringIO(text).readlines()
+    position, separator, names = _header(lines, name)
+    for line, cells in _records(lines, position + 1, separator, name):
+        cells = [_clean(cell) for cell in cells]
+        if not any(cells) or [cell.lower() for cell in cells] == names:
+            continue
+        if any(cells[len(names) :]):
+            raise ExtvecError(
+                f"{name}, line {line}: {len(cells)} cells under {len(names)} columns; "
+                f'put "quotes" around a cell that holds {separator!r}'
+            )
+        cells += [""] * (len(names) - len(cells))
+        yield line, dict(zip(names, cells, strict=False))
+
+
+def _records(
+    lines: list[str], first: int, separator: str, name: str
+) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(lines[first:], delimiter=separator, strict=True, skipinitialspace=True)
+    records: list[tuple[int, list[str]]] = []
+    line = first + 1
+    try:
+        for cells in reader:
+            records.append((line, cells))
+            line = first + reader.line_num + 1
+    except csv.Error as error:
+        if separator != "\t":
+            raise ExtvecError(f"{name}, line {line}: not valid CSV ({error})") from error
+        # Spreadsheets quote cells between tabs; in a script's output, a quote is just text.
+        return [(n, text.split("\t")) for n, text in enumerate(lines[first:], first + 1)]
+    return records

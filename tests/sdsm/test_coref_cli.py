@@ -1,0 +1,110 @@
+import json
+import shutil
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import extvec
+from extvec import ExtvecError
+from extvec.sdsm.coref.pairs import SYSTEMS
+
+STORED = Path(__file__).parents[1] / "stored"
+GOLD = [
+    ["q1", "q3", "q6"],
+    ["q2", "q5"],
+    ["q4", "q7"],
+    ["d1", "d4", "d5"],
+    ["d2"],
+    ["d3"],
+    ["a1", "a3"],
+    ["a2", "a4"],
+]
+
+
+@pytest.fixture
+def inputs(meals, parser):
+    return "--store", meals, "--parser", parser
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    (tmp_path / "v.vec").write_text("3 2\nquake 1 0\ntremor 1 0.1\nbuy 0 1\n")
+    return "--vectors", tmp_path / "v.vec"
+
+
+def test_evaluate_reports_every_system_under_both_splits(cli, mentions, inputs, vectors):
+    outcome = cli("coref", "evaluate", mentions, *inputs, *vectors, "--folds", 2, "--json")
+    rows = {(row["split"], row["system"]): row for row in json.loads(outcome.out)}
+    assert list(rows) == [(split, system) for split in ("topics", "pairs") for system in SYSTEMS]
+    assert {(row["positives"], row["negatives"]) for row in rows.values()} == {(10, 27)}
+    # earthquake, injure, buy and arrest recur rightly, and rise wrongly.
+    assert (rows["topics", "lemma"]["precision"], rows["topics", "lemma"]["recall"]) == (0.8, 0.4)
+
+
+def test_ablation_adds_each_matrix_once(cli, mentions, inputs):
+    lines = cli("coref", "ablate", mentions, *inputs, "--split", "topics").out.splitlines()
+    assert sorted(line.split()[1] for line in lines[2:]) == ["A", "E", "EA", "EAP", "EP", "P"]
+
+
+def test_train_save_and_predict(cli, mentions, inputs, vectors, tmp_path):
+    model = tmp_path / "model"
+    assert cli("coref", "train", mentions, *inputs, *vectors, "-o", model).status == 0
+    outcome = cli("coref", "predict", model, mentions, *inputs, *vectors, "--json")
+    result = json.loads(outcome.out)
+    assert (result["chains"], len(result["pairs"]), outcome.err) == (GOLD, 37, "")
+    assert "--vectors" in cli("coref", "predict", model, mentions, *inputs).err
+
+
+def test_version_1_still_predicts(cli, mentions, parser, wordnet):
+    arguments = STORED / "coref-1", mentions, "--store", STORED / "propstore-1", "--parser", parser
+    assert json.loads(cli("coref", "predict", *arguments, "--json").out)["chains"] == GOLD
+    assert cli("coref", "predict", *arguments).out.startswith("chain 1\n  q1  An [[earthquake]] st")
+    assert " yes  q1  q3\n" in cli("coref", "predict", *arguments, "--pairs").out
+
+
+def test_a_lone_mention_and_another_store(cli, parser, treebank, tmp_path):
+    (tmp_path / "one.csv").write_text("sentence,event\nIt fell.,fell\n")
+    arguments = STORED / "coref-1", tmp_path / "one.csv", "--store", treebank, "--parser", parser
+    outcome = cli("coref", "predict", *arguments)
+    assert outcome.out == "chain 1\n  1  It [[fell]].\n"
+    assert "trained with the store" in outcome.err
+
+
+def test_without_wordnet(cli, mentions, inputs, no_wordnet):
+    outcome = cli("coref", "evaluate", mentions, *inputs, "--system", "sdsm", "--split", "topics")
+    assert "topics  sdsm" in outcome.out
+    assert "wordnet-base" in outcome.err
+    assert cli("coref", "predict", STORED / "coref-1", mentions, *inputs).status == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--system", "senna"], "choose from lemma"),
+        (["--system", "embeddings"], "needs --vectors"),
+        (["--folds", 1], "--folds"),
+        (["--seed", -1], "--seed"),
+    ],
+)
+def test_bad_settings(cli, mentions, inputs, flags, message):
+    outcome = cli("coref", "evaluate", mentions, *inputs, *flags)
+    assert outcome.status == 1
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(("field", "value"), [("left", 0), ("right", 10**6), ("feature", 10**6)])
+def test_a_damaged_model_is_refused(tmp_path, field, value):
+    folder = shutil.copytree(STORED / "coref-1", tmp_path / "model")
+    nodes = np.load(folder / "nodes.npy")
+    nodes[field][1] = value
+    np.save(folder / "nodes.npy", nodes)
+    with pytest.raises(ExtvecError, match="checksum"):
+        extvec.load_coref(folder)
+    manifest = json.loads((folder / "coref.json").read_text())
+    (folder / "coref.json").write_text(
+        json.dumps(manifest | {"crc32": zlib.crc32(nodes.tobytes())})
+    )
+    with pytest.raises(ExtvecError, match="damaged"):
+        extvec.load_coref(folder)

@@ -21,7 +21,7 @@ MAX_SENTENCES = 200_000
 _GRAM_SENTENCES = 20_000
 # The cost is chosen on at most this many.
 _SEARCH_SENTENCES = 10_000
-_BLOCK = 512
+_BLOCK_NUMBERS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Svm:
     intercepts: NDArray[np.float64]
 
     def predict(self, vectors: Matrix) -> Classes:
-        blocks = _kernel_blocks((vectors - self.mean) / self.scale, self.support)
+        # A sentence takes a number for each support vector and for each pair of classes.
+        rows = 1 + _BLOCK_NUMBERS // (len(self.support) + len(self.support_counts) ** 2)
+        blocks = _kernel_blocks((vectors - self.mean) / self.scale, self.support, rows)
         return np.concatenate([np.zeros(0, np.int64), *map(self._vote, blocks)])
 
     def _vote(self, kernel: NDArray[np.float64]) -> Classes:
@@ -120,15 +122,16 @@ def _cross_validate(
 
 def _gram(points: Matrix) -> NDArray[np.float64]:
     gram = np.empty((len(points), len(points)))
-    for index, block in enumerate(_kernel_blocks(points, points)):
-        gram[index * _BLOCK : (index + 1) * _BLOCK] = block
+    rows = 1 + _BLOCK_NUMBERS // len(points)
+    for index, block in enumerate(_kernel_blocks(points, points, rows)):
+        gram[index * rows : (index + 1) * rows] = block
     return gram
 
 
-def _kernel_blocks(points: Matrix, others: Matrix) -> Iterator[NDArray[np.float64]]:
+def _kernel_blocks(points: Matrix, others: Matrix, rows: int) -> Iterator[NDArray[np.float64]]:
     other_squares = np.einsum("ij,ij->i", others, others)
-    for start in range(0, len(points), _BLOCK):
-        block = points[start : start + _BLOCK]
+    for start in range(0, len(points), rows):
+        block = points[start : start + rows]
         exponents = 2 * block @ others.T
         exponents -= other_squares
         exponents -= np.einsum("ij,ij->i", block, block)[:, None]

@@ -39,7 +39,7 @@ def blobs(classes, samples=400):
 @pytest.mark.parametrize("gram_limit", [1000, 10])
 def test_svm_predicts_as_scikit_learn_does(classes, gram_limit, monkeypatch):
     monkeypatch.setattr(svm, "_GRAM_SENTENCES", gram_limit)
-    monkeypatch.setattr(svm, "_BLOCK", 64)
+    monkeypatch.setattr(svm, "_BLOCK_NUMBERS", 5000)
     points, found = blobs(classes)
     machine, chosen = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
     plain = make_pipeline(StandardScaler(), SVC(C=chosen["C"], gamma=1 / 12))

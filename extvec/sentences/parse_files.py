@@ -1,21 +1,14 @@
 """Text files to one CoNLL-U file, as a stream, on several processes."""
 
-import multiprocessing
 import os
 import re
-import signal
 import sys
-import threading
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO
 
-from threadpoolctl import threadpool_limits
 from xopen import xopen
 
 from extvec.corpus.sources import expand
@@ -26,6 +19,7 @@ from extvec.progress import progress_bar
 from extvec.sentences.choices import DEFAULT_PARSER, LAYOUTS, check_choice
 from extvec.sentences.lines import line_error, line_pieces, numbered_lines
 from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Parser, shared_parser
+from extvec.sentences.processes import process_map
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
 _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS
@@ -35,7 +29,7 @@ _JOBS_WORTH_PROCESSES = 5
 # Each holds a copy of spaCy and the parser, about 0.4 GB.
 _DEFAULT_MAX_PROCESSES = 8
 
-_UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:[^\W\dA-Z_]{2}[.!?][\"'”’)]*\s|[。！？])", re.S)
+_UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:[^\W\dA-Z_]{2} ?[.!?][\"'”’)]*\s|[。！？])", re.S)
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.S)
 
 
@@ -154,33 +148,8 @@ def _run_all(jobs: Iterator[_Job], workers: int) -> Generator[_Result, None, Non
     first = list(islice(jobs, _JOBS_WORTH_PROCESSES))
     if workers == 1 or len(first) < _JOBS_WORTH_PROCESSES:
         yield from map(_run, chain(first, jobs))
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
-    pending: deque[Future[_Result]] = deque()
-    try:
-        for job in chain(first, jobs):
-            pending.append(pool.submit(_run, job))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BrokenProcessPool as error:
-        raise ExtvecError("a parser process died; if memory ran out, lower --processes") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    # Ctrl-C reaches every process, and it is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threadpool_limits(1)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    else:
+        yield from process_map(_run, chain(first, jobs), workers)
 
 
 def _run(job: _Job) -> _Result:

@@ -139,3 +139,22 @@ def test_documents_made_in_python_are_checked():
         by_topic([Document("t", "d", ["It fell."], [Mention("m", 0, 5, 50)])])
     with pytest.raises(ExtvecError, match="the limit is 5,000,000"):
         by_topic([Document("t", "d", ["fell"], [Mention(str(i), 0, 0, 4) for i in range(4000)])])
+
+
+def test_a_quotation_over_two_rows_loses_neither(tmp_path):
+    (tmp_path / "t").write_text('sentence\tevent\n"It fell.\tfell\nIt rose."\trose\n')
+    assert words(extvec.read_mentions(tmp_path / "t")) == ["fell", "rose"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sentence,event,chain\nIt fell.,fell,7\nIt sank.,sank,7.0\n", "'7' on line 2"),
+        ("sentence,event,topic\nIt fell.,fell,Quake\nIt sank.,sank,quake\n", "line 3: the topic"),
+        ("sentence,event,topic_id\nIt fell.,fell,1\n", "ignoring the columns topic_id"),
+    ],
+)
+def test_likely_slips_are_pointed_out(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.warns(ExtvecWarning, match=message):
+        extvec.read_mentions(tmp_path / "t.csv")

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from extvec.errors import ExtvecError
+from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name, open_input
 from extvec.sdsm.coref.documents import Document, Mention
 
@@ -14,6 +14,7 @@ _REQUIRED = ("sentence", "event")
 _COLUMNS = (*_REQUIRED, "id", "topic", "document", "chain")
 # Taken as a name, any of these would join all the mentions that have no chain.
 _NO_CHAIN = ("", "-", "_", "?", "na", "n/a", "#n/a", "nan", "none", "null")
+_INVISIBLE = re.compile("[\0\u00ad\u200b\ufeff]")
 _MARKED = re.compile(r"\[\[(.+?)\]\]")
 
 
@@ -34,7 +35,9 @@ def read_table(path: StrPath, encoding: str) -> list[Document]:
     sentences: dict[tuple[str, str, str], int] = {}
     lines: dict[tuple[int, int, int, int], int] = {}
     count = 0
-    for line, row in _rows(read_text(path, encoding), name):
+    rows = list(_rows(read_text(path, encoding), name))
+    _warn_of_near_twins(rows, name)
+    for line, row in rows:
         for column in ("sentence", "topic", "document"):
             if row.get(column) == "":
                 raise ExtvecError(f"{name}, line {line}: the {column} is empty")
@@ -54,6 +57,8 @@ def read_table(path: StrPath, encoding: str) -> list[Document]:
         identifier = row.get("id") or str(count)
         chain = None if row.get("chain", "").lower() in _NO_CHAIN else row["chain"]
         document.mentions.append(Mention(identifier, index, start, end, chain))
+    if not count:
+        raise ExtvecError(f"{name}: there are no event mentions")
     return list(documents.values())
 
 
@@ -78,8 +83,24 @@ def _locate(event: str, sentence: str, place: str) -> tuple[int, int]:
     return found[0].span()
 
 
+def _warn_of_near_twins(rows: list[tuple[int, dict[str, str]]], name: str) -> None:
+    """`Quake` and `quake.`, or `7` and `7.0`, are more likely a slip than two names."""
+    firsts: dict[tuple[str, str, str], tuple[int, str]] = {}
+    for line, row in rows:
+        for column in row.keys() & {"topic", "document", "chain"}:
+            loose = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", row[column]).casefold())
+            scope = "" if column == "topic" else row.get("topic", "")
+            first_line, first = firsts.setdefault((column, scope, loose), (line, row[column]))
+            if first != row[column]:
+                warn(
+                    f"{name}, line {line}: the {column} {row[column]!r} is taken to differ from "
+                    f"{first!r} on line {first_line}; if they are one, spell them alike"
+                )
+                return
+
+
 def _clean(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
 
 
 def _header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
@@ -98,6 +119,9 @@ def _header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
 def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
     lines = io.StringIO(text).readlines()
     position, separator, names = _header(lines, name)
+    unread = [column for column in names if column and column not in _COLUMNS]
+    if unread and (absent := [c for c in ("topic", "document") if c not in names]):
+        warn(f"{name} has no column {absent[0]!r}; ignoring the columns {', '.join(unread)}")
     for line, cells in _records(lines, position + 1, separator, name):
         cells = [_clean(cell) for cell in cells]
         if not any(cells) or [cell.lower() for cell in cells] == names:
@@ -119,6 +143,9 @@ def _records(
     line = first + 1
     try:
         for cells in reader:
+            # Two stray quotes would make one cell of all the rows between them.
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error
             records.append((line, cells))
             line = first + reader.line_num + 1
     except csv.Error as error:

@@ -21,11 +21,12 @@ WORK = Path(__file__).parent / "work"
 STORE = WORK / "wiki.store"
 QUERIES = 500
 
-# Each step of the query has a covering index, and words are integers.
+# Words are integers, and the first three give each step of the query a covering index.
 INDEXES = (
     "head, label, dependent, sentence",
     "head, sentence, label, dependent",
     "dependent, sentence, label, head",
+    "sentence",
 )
 COMPOSE_PAIR = """
 WITH found AS MATERIALIZED (
@@ -37,6 +38,13 @@ SELECT relation, word, count(*) FROM (
     SELECT 2 * label + 1, head, sentence
     FROM found CROSS JOIN arcs USING (sentence) WHERE dependent IN (?1, ?3))
 GROUP BY relation, word"""
+# A plus sign keeps SQLite from using an index for that column.
+PEERS = {
+    "covering indexes": COMPOSE_PAIR,
+    "indexes on the arc and on the sentence": COMPOSE_PAIR.replace(
+        "WHERE head IN", "WHERE +head IN"
+    ).replace("WHERE dependent IN", "WHERE +dependent IN"),
+}
 
 
 def corpus_files():
@@ -159,19 +167,19 @@ def measure_compose():
     lemmas, labels = store._names("lemma"), store._names("label")
     named = [(lemmas[head], labels[label], lemmas[dependent]) for head, label, dependent in edges]
 
-    def query(*edge):
-        return database.execute(COMPOSE_PAIR, edge).fetchall()
+    def query(sql, *edge):
+        return database.execute(sql, edge).fetchall()
 
-    sizes = []
-    for edge, words in zip(edges, named, strict=True):
-        result = store.compose_pair(*words)
-        assert list(map(tuple, result._table.tolist())) == query(*edge)
-        sizes.append(len(result.sentence_ids))
-    print(f"ComposePair selects a median of {np.median(sizes):.0f} sentences")
-    peer = each_timed(query, edges)
-    report("ComposePair", each_timed(store.compose_pair, named), peer)
-    with_matrix = each_timed(lambda *words: store.compose_pair(*words).matrix, named)
-    report("ComposePair and its SciPy matrix", with_matrix, peer)
+    results = [store.compose_pair(*words) for words in named]
+    sizes = [len(result.sentence_ids) for result in results]
+    print(f"sentences a pair: median {np.median(sizes):.0f}, mean {np.mean(sizes):.0f}")
+    for name, sql in PEERS.items():
+        for edge, result in zip(edges, results, strict=True):
+            assert list(map(tuple, result._table.tolist())) == query(sql, *edge)
+        peer = each_timed(partial(query, sql), edges)
+        report(f"ComposePair; SQLite with {name}", each_timed(store.compose_pair, named), peer)
+        with_matrix = each_timed(lambda *words: store.compose_pair(*words).matrix, named)
+        report("  and its SciPy matrix", with_matrix, peer)
 
 
 if __name__ == "__main__":

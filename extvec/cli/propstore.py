@@ -105,4 +105,4 @@ def _expect(args: argparse.Namespace) -> None:
         return
     for line in display.table_lines(store, result, table, args.sentences):
         print(line)
-    print(f"{len(table):,} relations in {len(result.sentence_ids):,} sentences", file=sys.stderr)
+    print(f"matching sentences: {len(result.sentence_ids):,}", file=sys.stderr)

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from benchmarks.standard import standard_model
-
 from extvec import evaluate_similarity, load_vectors
 
 DATASETS = {"WordSim-353": "wordsim353/combined.tab", "SimLex-999": "SimLex-999/SimLex-999.txt"}

@@ -16,13 +16,17 @@ static inline uint64_t draws_at(const job *j, int64_t token, int which) {
 }
 
 /* Branch-free, as the outcome is a coin toss. */
-static inline uint32_t sampled(const job *j, uint32_t symbol, uint64_t draw) {
-    uint32_t threshold = j->corpus->keep[symbol & -(uint32_t)(symbol != EV_NONE)];
-    return symbol | -(uint32_t)((uint32_t)draw > threshold);
+static inline uint32_t sampled(const job *j, uint32_t symbol, uint32_t rare, uint64_t draw) {
+    uint32_t common = -(uint32_t)(symbol < rare);
+    return symbol | (common & -(uint32_t)((uint32_t)draw > j->corpus->keep[symbol & common]));
+}
+
+static inline uint32_t sampled_context(const job *j, uint32_t symbol, uint64_t draw) {
+    return sampled(j, symbol, j->corpus->rare_contexts, draw);
 }
 
 static inline uint32_t sampled_word(const job *j, int64_t token) {
-    return sampled(j, j->corpus->words[token], draws_at(j, token, 0));
+    return sampled(j, j->corpus->words[token], j->corpus->rare_words, draws_at(j, token, 0));
 }
 
 static inline size_t add(ev_context *contexts, size_t count, uint32_t symbol, uint32_t times) {
@@ -73,8 +77,8 @@ static void sample_tree(const job *j, int64_t first, size_t length) {
         int64_t t = first + (int64_t)node - 1;
         uint64_t draws = draws_at(j, t, 1);
         s->tree.words[node] = sampled_word(j, t);
-        s->tree.of_head[node] = sampled(j, c->of_head[t], draws);
-        s->tree.of_dependent[node] = sampled(j, c->of_dependent[t], draws >> 32);
+        s->tree.of_head[node] = sampled_context(j, c->of_head[t], draws);
+        s->tree.of_dependent[node] = sampled_context(j, c->of_dependent[t], draws >> 32);
         uint16_t head = s->tree.heads[node] = c->heads[t];
         s->tree.next_sibling[node] = s->tree.first_child[head];
         s->tree.first_child[head] = (uint16_t)node;
@@ -148,7 +152,8 @@ static bool listed_pairs(const job *j, int64_t start, int64_t end) {
             target = word;
             count = 0;
         }
-        count = add(contexts, count, sampled_word(j, t + 1), 1);
+        uint32_t context = sampled_context(j, j->corpus->words[t + 1], draws_at(j, t + 1, 0));
+        count = add(contexts, count, context, 1);
     }
     return emit(j, target, contexts, count);
 }

@@ -19,7 +19,11 @@ typedef struct {
     const uint16_t *heads;
     const uint32_t *of_head, *of_dependent;
 
-    const uint32_t *keep; /* an occurrence stays if 32 random bits are <= keep[symbol] */
+    /* An occurrence stays if 32 random bits are <= keep[symbol]. Words from rare_words on, and
+     * contexts from rare_contexts on, always stay: most of the table need never be fetched. */
+    const uint32_t *keep;
+    uint32_t rare_words, rare_contexts;
+
     uint32_t window;      /* 1 to EV_MAX_WINDOW */
     bool full_window;     /* otherwise it is drawn for each target */
 } ev_symbols;

@@ -4,15 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef AHEAD
-#define AHEAD 24
-#endif
 enum {
     QUEUE_STEPS = 512,
     QUEUE_CONTEXTS = QUEUE_STEPS * EV_MAX_CONTEXTS,
-    PREFETCH_STEPS = AHEAD,
+    PREFETCH_STEPS = 24,
     RECENT_ROWS = 128,
-    CLASSES = EV_MAX_POOL / EV_POOL_STEP,
+    LANE_COUNT = EV_MAX_POOL / EV_POOL_STEP,
     LOSS_INTERVAL = 64
 };
 
@@ -26,25 +23,25 @@ typedef struct {
 /* Steps wait here, so that their rows can be on the way from memory before they are needed. */
 typedef struct {
     step steps[QUEUE_STEPS];
-    float *rows[QUEUE_CONTEXTS + EV_MAX_CONTEXTS];
-    float weights[QUEUE_CONTEXTS + EV_MAX_CONTEXTS];
-    const float *wanted[QUEUE_STEPS + QUEUE_CONTEXTS + 1];
+    float *rows[QUEUE_CONTEXTS];
+    float weights[QUEUE_CONTEXTS];
+    const float *wanted[QUEUE_STEPS + QUEUE_CONTEXTS];
     uint32_t recent[RECENT_ROWS]; /* contexts wanted a moment ago, which need no prefetch */
     uint32_t step_count, context_count, wanted_count;
 } queue;
 
-/* The targets that meet one number of negatives have a batch of their own. */
+/* The steps that meet the same number of negatives fill tiles and batches of their own. */
 typedef struct {
     ev_tile tile;
-    size_t tile_count;
-    ev_batch batch;
-    float *next_negatives[EV_MAX_POOL];
-} class;
+    ev_batch batch; /* its pool is 0 in a lane that no step can take */
+    uint32_t tile_steps, batch_tiles, push_phase;
+} lane;
 
 struct ev_worker {
-    ev_edges edges;
-    class classes[CLASSES];
+    ev_edges edges; /* when negatives are drawn for each pair */
+    lane lanes[LANE_COUNT];
     const ev_sgns *sgns;
+    uint8_t *changed_embedding, *changed_prediction;
     float *zero_row;
     uint64_t random;
     float rate;
@@ -55,13 +52,23 @@ struct ev_worker {
     ev_scratch scratch;
 };
 
-static inline float *draw_negative(ev_worker *w) {
-    const ev_sgns *s = w->sgns;
-    return s->prediction + ev_noise_draw(s->noise, s->prediction_rows, &w->random) * s->stride;
+static inline float *row_to_change(float *matrix, uint8_t *changed, uint32_t row, size_t stride) {
+    if (changed) changed[row] = 1;
+    return matrix + row * stride;
 }
 
-static inline float *context_row(const ev_sgns *s, uint32_t symbol) {
-    return s->prediction + (symbol - s->first_context) * s->stride;
+static inline float *target_row(ev_worker *w, uint32_t symbol) {
+    return row_to_change(w->sgns->embedding, w->changed_embedding, symbol, w->sgns->stride);
+}
+
+static inline float *prediction_row(ev_worker *w, uint32_t row) {
+    return row_to_change(w->sgns->prediction, w->changed_prediction, row, w->sgns->stride);
+}
+
+static inline void draw_negatives(ev_worker *w, float **rows, size_t count) {
+    const ev_sgns *s = w->sgns;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->random));
 }
 
 static void add_loss(ev_tally *tally, float weight, float score) {
@@ -74,59 +81,77 @@ static void add_loss(ev_tally *tally, float weight, float score) {
 static inline bool sample_loss(ev_worker *w, const ev_edges *edges) {
     if (w->until_loss--) return false;
     w->until_loss = LOSS_INTERVAL - 1;
-    for (size_t i = 0; i < edges->count; i++) add_loss(&w->tally, edges->weights[i], edges->scores[i]);
+    for (size_t i = 0; i < edges->count; i++)
+        add_loss(&w->tally, edges->weights[i], edges->scores[i]);
     return true;
 }
 
-static void draw_next_negatives(ev_worker *w, class *c) {
-    for (size_t n = 0; n < c->batch.pool; n++) c->next_negatives[n] = draw_negative(w);
+static void end_batch(ev_worker *w, lane *l) {
+    float *upcoming[EV_MAX_POOL];
+    draw_negatives(w, upcoming, l->batch.pool);
+    w->sgns->kernel->end_batch(&l->batch, w->sgns->stride, upcoming);
+    memcpy(l->batch.negatives, upcoming, l->batch.pool * sizeof *upcoming);
+    l->batch_tiles = 0;
 }
 
-static void end_batch(ev_worker *w, class *c) {
-    const float *const *next = (const float *const *)c->next_negatives;
-    ev_prefetch prefetch = {next, next + c->batch.pool};
-    draw_next_negatives(w, c);
-    w->sgns->kernel->end_batch(&c->batch, w->sgns->stride, &prefetch);
-    while (prefetch.next < prefetch.end) ev_prefetch_row(&prefetch, w->sgns->stride);
-    memcpy(c->batch.negatives, c->next_negatives, sizeof c->next_negatives);
-}
-
-static void train_tile(ev_worker *w, class *c) {
+static void train_tile(ev_worker *w, lane *l) {
     const ev_sgns *s = w->sgns;
-    ev_tile *tile = &c->tile;
-    size_t pool = c->batch.pool;
-    s->kernel->train_tile(tile, &c->batch, s->stride, w->rate, &w->prefetch);
-    w->tally.meetings += c->tile_count * pool + tile->edges.count;
+    ev_tile *tile = &l->tile;
+    uint32_t period = s->sharing.push_period;
+    for (size_t t = l->tile_steps; t < EV_TILE; t++) {
+        tile->targets[t] = w->zero_row;
+        tile->weights[t] = 0;
+        tile->edge_ends[t] = (uint32_t)tile->edges.count;
+    }
+    if (!l->batch_tiles) {
+        s->kernel->begin_batch(&l->batch, s->stride);
+        l->push_phase = ev_below((uint32_t)ev_random_next(&w->random), period);
+    }
+    tile->push = l->batch_tiles % period == l->push_phase ? (float)period : 0;
+    s->kernel->train_tile(tile, &l->batch, s->stride, w->rate, &w->prefetch);
+
+    size_t meetings = l->tile_steps * l->batch.pool;
+    w->tally.products += (tile->push != 0 ? 3 : 2) * meetings + 3 * tile->edges.count;
     if (sample_loss(w, &tile->edges))
-        for (size_t i = 0; i < c->tile_count * pool; i++)
-            add_loss(&w->tally, tile->weights[i / pool], tile->scores[i]);
-    c->tile_count = tile->edges.count = 0;
-    if (c->batch.count == s->sharing.batch) end_batch(w, c);
+        for (size_t i = 0; i < meetings; i++)
+            add_loss(&w->tally, tile->weights[i / l->batch.pool], tile->scores[i]);
+    l->tile_steps = 0;
+    tile->edges.count = 0;
+    if (++l->batch_tiles == s->sharing.tiles) end_batch(w, l);
 }
 
 static inline void take_step(ev_worker *w, const step *next) {
     uint32_t pool = w->sgns->sharing.pools[next->pairs];
-    class *c = &w->classes[pool / EV_POOL_STEP - 1];
-    ev_edges *edges = &c->tile.edges;
-    /* Copying a fixed amount is quicker than a branch that cannot be predicted. */
-    memcpy(edges->rows + edges->count, w->queue.rows + next->first, EV_MAX_CONTEXTS * sizeof(float *));
-    memcpy(edges->weights + edges->count, w->queue.weights + next->first, EV_MAX_CONTEXTS * sizeof(float));
-    for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) edges->targets[edges->count + i] = next->target;
-    edges->count += next->count;
-    c->tile.targets[c->tile_count] = next->target;
-    c->tile.weights[c->tile_count] = -(float)(next->pairs * w->sgns->negative) / (float)pool;
-    c->tile.edge_ends[c->tile_count] = (uint32_t)edges->count;
-    if (++c->tile_count == EV_TILE) train_tile(w, c);
+    lane *l = &w->lanes[pool / EV_POOL_STEP - 1];
+    ev_tile *tile = &l->tile;
+    /* A target's next step must see its last, or one with many contexts would overshoot. */
+    bool repeated = false;
+    for (size_t t = 0; t < EV_TILE; t++)
+        repeated |= (t < l->tile_steps) & (tile->targets[t] == next->target);
+    if (repeated) train_tile(w, l);
+
+    /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
+    size_t at = tile->edges.count;
+    memcpy(tile->edges.rows + at, w->queue.rows + next->first, sizeof(float *[EV_MAX_CONTEXTS]));
+    memcpy(tile->edges.weights + at, w->queue.weights + next->first, sizeof(float[EV_MAX_CONTEXTS]));
+    for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) tile->edges.targets[at + i] = next->target;
+    tile->edges.count += next->count;
+    tile->targets[l->tile_steps] = next->target;
+    tile->weights[l->tile_steps] = -(float)(next->pairs * w->sgns->negative) / (float)pool;
+    tile->edge_ends[l->tile_steps] = (uint32_t)tile->edges.count;
+    if (++l->tile_steps == EV_TILE) train_tile(w, l);
 }
 
 static void run_queue(ev_worker *w) {
     queue *q = &w->queue;
-    w->prefetch.next = q->wanted;
-    for (uint32_t i = 0, last = q->step_count - 1; i < q->step_count; i++) {
-        uint32_t ahead = i + PREFETCH_STEPS < last ? i + PREFETCH_STEPS : last;
+    w->prefetch.next = w->prefetch.end = q->wanted;
+    for (uint32_t i = 0; i < q->step_count; i++) {
+        uint32_t ahead = i + PREFETCH_STEPS < q->step_count ? i + PREFETCH_STEPS : q->step_count - 1;
         w->prefetch.end = q->wanted + q->steps[ahead].wanted_end;
-        while (w->prefetch.next < q->wanted + q->steps[i].wanted_end)
-            ev_prefetch_row(&w->prefetch, w->sgns->stride);
+        /* Rows that the kernel did not get to in time. */
+        for (; w->prefetch.next < q->wanted + q->steps[i].wanted_end; w->prefetch.next++)
+            for (size_t at = 0; at < w->sgns->stride; at += EV_LINE_FLOATS)
+                ev_prefetch_line(*w->prefetch.next + at);
         take_step(w, &q->steps[i]);
     }
     q->step_count = q->context_count = q->wanted_count = 0;
@@ -137,15 +162,15 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
     const ev_sgns *s = w->sgns;
     queue *q = &w->queue;
     for (size_t i = 0; i < count;) {
-        step next = {s->embedding + target * s->stride, q->context_count, 0, 0, 0};
+        step next = {target_row(w, target), q->context_count, 0, 0, 0};
         uint32_t wanted = q->wanted_count;
         q->wanted[wanted++] = next.target;
         for (; i < count && next.pairs + contexts[i].times <= s->sharing.step_pairs; i++) {
-            uint32_t symbol = contexts[i].symbol, at = next.first + next.count++;
-            q->wanted[wanted] = q->rows[at] = context_row(s, symbol);
+            uint32_t row = contexts[i].symbol - s->first_context, at = next.first + next.count++;
+            q->wanted[wanted] = q->rows[at] = prediction_row(w, row);
             q->weights[at] = (float)contexts[i].times;
-            wanted += q->recent[symbol % RECENT_ROWS] != symbol;
-            q->recent[symbol % RECENT_ROWS] = symbol;
+            wanted += q->recent[row % RECENT_ROWS] != row;
+            q->recent[row % RECENT_ROWS] = row;
             next.pairs += contexts[i].times;
         }
         q->wanted_count = next.wanted_end = wanted;
@@ -160,16 +185,6 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
     return true;
 }
 
-static void finish_class(ev_worker *w, class *c) {
-    for (size_t t = c->tile_count; t < EV_TILE; t++) {
-        c->tile.targets[t] = w->zero_row;
-        c->tile.weights[t] = 0;
-        c->tile.edge_ends[t] = (uint32_t)c->tile.edges.count;
-    }
-    if (c->tile_count) train_tile(w, c);
-    if (c->batch.count) end_batch(w, c);
-}
-
 static bool train_each_pair(void *state, uint32_t target, const ev_context *contexts,
                             size_t count) {
     ev_worker *w = state;
@@ -177,17 +192,17 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
     ev_edges *edges = &w->edges;
     edges->count = 1 + s->negative;
     for (size_t i = 0; i < edges->count; i++) {
-        edges->targets[i] = s->embedding + target * s->stride;
+        edges->targets[i] = target_row(w, target);
         edges->weights[i] = i ? -1 : 1;
     }
-    for (size_t c = 0; c < count; c++) {
+    for (size_t c = 0; c < count && !*s->stop; c++) {
         for (uint32_t time = 0; time < contexts[c].times; time++) {
-            edges->rows[0] = context_row(s, contexts[c].symbol);
-            for (size_t i = 1; i < edges->count; i++) edges->rows[i] = draw_negative(w);
+            edges->rows[0] = prediction_row(w, contexts[c].symbol - s->first_context);
+            draw_negatives(w, edges->rows + 1, s->negative);
             s->kernel->train_edges(edges, s->stride, w->rate);
             sample_loss(w, edges);
             w->tally.pairs++;
-            w->tally.meetings += edges->count;
+            w->tally.products += 3 * edges->count;
         }
     }
     return !*s->stop;
@@ -198,32 +213,39 @@ bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tall
     w->rate = job->rate;
     w->until_loss = 0;
     w->tally = (ev_tally){0};
-    for (class *c = w->classes; c < w->classes + CLASSES; c++)
-        for (size_t n = 0; n < c->batch.pool; n++) c->batch.negatives[n] = draw_negative(w);
+    for (lane *l = w->lanes; l < w->lanes + LANE_COUNT; l++)
+        draw_negatives(w, l->batch.negatives, l->batch.pool);
     bool finished = ev_generate(corpus, job->start, job->end, job->sampling_seed, &w->scratch,
-                                w->sgns->sharing.batch ? enqueue : train_each_pair, w);
+                                w->sgns->sharing.tiles ? enqueue : train_each_pair, w);
     run_queue(w);
-    for (class *c = w->classes; c < w->classes + CLASSES; c++) finish_class(w, c);
+    for (lane *l = w->lanes; l < w->lanes + LANE_COUNT; l++) {
+        if (l->tile_steps) train_tile(w, l);
+        if (l->batch_tiles) end_batch(w, l);
+    }
     *tally = w->tally;
     return finished;
 }
 
-ev_worker *ev_worker_new(const ev_sgns *sgns) {
-    /* Room for every class; the pages of those not in use are never touched. */
-    size_t stride = sgns->stride, batch = sgns->sharing.batch;
-    size_t class_floats = (EV_MAX_POOL + batch) * stride + batch * EV_MAX_POOL;
-    ev_worker *w = aligned_alloc(64, sizeof *w + (stride + CLASSES * class_floats) * sizeof(float));
+ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
+                         uint8_t *changed_prediction) {
+    /* Room for every lane; the pages of those not in use are never touched. */
+    const ev_sharing *sharing = &sgns->sharing;
+    size_t stride = sgns->stride, targets = (size_t)sharing->tiles * EV_TILE;
+    size_t lane_floats = (EV_MAX_POOL + targets) * stride + targets * EV_MAX_POOL;
+    ev_worker *w = aligned_alloc(64, sizeof *w + (stride + LANE_COUNT * lane_floats) * sizeof(float));
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, scratch));
     w->sgns = sgns;
+    w->changed_embedding = changed_embedding;
+    w->changed_prediction = changed_prediction;
     w->zero_row = memset(w + 1, 0, stride * sizeof(float));
-    for (size_t i = 0; i < CLASSES; i++) {
-        ev_batch *b = &w->classes[i].batch;
-        b->pool = (i + 1) * EV_POOL_STEP;
-        b->most_gain = sgns->sharing.most_gain; b->most_target = sgns->sharing.most_target; b->most_negative = sgns->sharing.most_negative;
-        b->negative_copies = w->zero_row + stride + i * class_floats;
-        b->target_copies = b->negative_copies + b->pool * stride;
-        b->gains = b->target_copies + batch * stride;
+    for (size_t pairs = 1; sharing->tiles && pairs <= sharing->step_pairs; pairs++) {
+        size_t index = sharing->pools[pairs] / EV_POOL_STEP - 1;
+        ev_batch *batch = &w->lanes[index].batch;
+        batch->pool = sharing->pools[pairs];
+        batch->negative_copies = w->zero_row + stride + index * lane_floats;
+        batch->target_copies = batch->negative_copies + batch->pool * stride;
+        batch->gains = batch->target_copies + targets * stride;
     }
     return w;
 }

@@ -10,11 +10,10 @@
 /* How targets share negatives. Every choice gives the per-pair gradient in expectation; they trade
  * noise for speed. */
 typedef struct {
-    uint32_t batch; /* targets that share a draw, a multiple of EV_TILE; 0: draw for each pair */
-    uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
-    /* By a target's number of pairs: how many negatives it meets, as ev_batch.pool. */
-    uint32_t pools[EV_MAX_CONTEXTS + 1];
-    float most_gain, most_target, most_negative;
+    uint32_t tiles;       /* that share a draw; 0 to draw for each pair instead */
+    uint32_t push_period; /* one tile in this many, at least 1, updates the negatives for them all */
+    uint32_t step_pairs;  /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
+    uint32_t pools[EV_MAX_CONTEXTS + 1]; /* by its pairs, the negatives that a target meets */
 } ev_sharing;
 
 typedef struct {
@@ -37,14 +36,16 @@ typedef struct {
 } ev_job;
 
 typedef struct {
-    uint64_t pairs, meetings; /* a meeting of two rows is 6 * dim operations */
+    uint64_t pairs, products; /* a product is one multiply-add a dimension */
     double loss, loss_pairs;  /* summed over a sample of the steps */
 } ev_tally;
 
 typedef struct ev_worker ev_worker;
 
-/* One for each thread. `sgns` must outlive it. NULL if out of memory. */
-ev_worker *ev_worker_new(const ev_sgns *sgns);
+/* One for each thread; NULL if out of memory. The arguments must outlive it. The last two are both
+ * NULL, or this thread's own byte for each row, which it sets when it changes the row. */
+ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
+                         uint8_t *changed_prediction);
 void ev_worker_free(ev_worker *worker);
 
 /* No state carries over from job to job but the matrices. Returns false if it was stopped. */

@@ -30,6 +30,12 @@ def parser():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def stored():
+    """The folder with a small file of every released format."""
+    return Path(__file__).parent / "stored"
+
+
 @dataclass
 class Outcome:
     status: int

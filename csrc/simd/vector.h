@@ -2,13 +2,14 @@
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
+#define NOINLINE static __attribute__((noinline)) TARGET
 #define UNROLL _Pragma("GCC unroll 24")
-#define UNROLL_4 _Pragma("GCC unroll 4")
 
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES), may_alias));
 typedef float quad __attribute__((vector_size(16), may_alias));
+typedef int32_t iquad __attribute__((vector_size(16)));
 
 /* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
 #define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
@@ -30,21 +31,34 @@ typedef float quad __attribute__((vector_size(16), may_alias));
 INLINE vec splat(float x) { return x - (vec){0}; }
 
 /* Into a register: left to itself, GCC loads the value again for each use. */
-INLINE vec load_once(const vec *from) { return *(const volatile vec *)from; }
+INLINE vec load_once(const vec *from) {
+    vec value = *from;
+#ifdef REGISTER_CLASS
+    __asm__("" : REGISTER_CLASS(value));
+#endif
+    return value;
+}
 
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
+
+INLINE quad larger(quad a, quad b) {
+    iquad mask = a > b;
+    return (quad)((mask & (iquad)a) | (~mask & (iquad)b));
+}
+
+INLINE float total(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
 /* The sum of each one's lanes. */
 INLINE quad sum_four(vec a, vec b, vec c, vec d) {
     vec ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);
     vec cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);
     vec all = SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);
-    quad total = {all[0], all[1], all[2], all[3]};
+    quad sums = {all[0], all[1], all[2], all[3]};
     UNROLL for (int i = 4; i < LANES; i += 4)
-        total += (quad){all[i], all[i + 1], all[i + 2], all[i + 3]};
-    return total;
+        sums += (quad){all[i], all[i + 1], all[i + 2], all[i + 3]};
+    return sums;
 }
 
 /* Within 0.01%, for |x| up to 30. */
@@ -56,3 +70,14 @@ INLINE vec exponential(vec x) {
                  ff * ((0.24022651f + f * 0.05550411f) + ff * 0.00961813f);
     return (vec)((uvec)series + ((uvec)shifted << 23));
 }
+
+/* Runs a statement over `length` vectors in panels of at most `most`. It sees `first`, and a `width`
+ * that the compiler knows. */
+#define FOR_PANELS(most, length, ...)                                             \
+    do {                                                                          \
+        size_t first = 0;                                                         \
+        for (const int width = (most); first + (most) <= (length); first += (most)) \
+            __VA_ARGS__;                                                          \
+        UNROLL for (int width = 1; width < (most); width++)                       \
+            if (first + (size_t)width == (length)) __VA_ARGS__;                   \
+    } while (0)

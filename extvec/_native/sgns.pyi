@@ -27,6 +27,7 @@ class Generator:
         offsets: NDArray[np.int64],
         words: NDArray[np.uint32],
         keep: NDArray[np.uint32],
+        word_count: int,
         *,
         heads: NDArray[np.uint16] | None = None,
         of_head: NDArray[np.uint32] | None = None,
@@ -58,7 +59,9 @@ class Trainer:
 class Worker:
     """The state of one thread."""
 
-    def __init__(self, trainer: Trainer) -> None: ...
+    changed: tuple[NDArray[np.bool_], NDArray[np.bool_]]
+    """With note_changes, the rows of each layer that it has changed. The caller clears them."""
+    def __init__(self, trainer: Trainer, note_changes: bool = False) -> None: ...
     def train(
         self,
         generator: Generator,

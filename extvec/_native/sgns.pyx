@@ -1,7 +1,7 @@
 # distutils: sources = csrc/sgns.c csrc/contexts.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
 """The pair generators and the trainer."""
 
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
@@ -25,7 +25,7 @@ cdef extern from "sgns.h" nogil:
         const uint32_t *of_head
         const uint32_t *of_dependent
         const uint32_t *keep
-        uint32_t window
+        uint32_t rare_words, rare_contexts, window
         bint full_window
 
     ctypedef struct ev_context:
@@ -41,9 +41,8 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t batch, step_pairs
+        uint32_t tiles, push_period, step_pairs
         uint32_t pools[EV_MAX_CONTEXTS + 1]
-        float most_gain, most_target, most_negative
 
     ctypedef struct ev_sgns:
         const ev_kernel *kernel
@@ -62,7 +61,7 @@ cdef extern from "sgns.h" nogil:
         float rate
 
     ctypedef struct ev_tally:
-        uint64_t pairs, meetings
+        uint64_t pairs, products
         double loss, loss_pairs
 
     ctypedef struct ev_worker:
@@ -75,7 +74,7 @@ cdef extern from "sgns.h" nogil:
                      void *)
     const ev_kernel *ev_kernel_at(size_t)
     void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
-    ev_worker *ev_worker_new(const ev_sgns *)
+    ev_worker *ev_worker_new(const ev_sgns *, uint8_t *, uint8_t *)
     void ev_worker_free(ev_worker *)
     bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_tally *)
 
@@ -137,7 +136,8 @@ cdef class Generator:
     cdef object arrays
 
     def __cinit__(self, str model, const int64_t[::1] offsets not None,
-                  const uint32_t[::1] words not None, const uint32_t[::1] keep not None, *,
+                  const uint32_t[::1] words not None, const uint32_t[::1] keep not None,
+                  size_t word_count, *,
                   const uint16_t[::1] heads=None, const uint32_t[::1] of_head=None,
                   const uint32_t[::1] of_dependent=None, uint32_t window=5,
                   bint full_window=False):
@@ -150,6 +150,9 @@ cdef class Generator:
         self.c.model = <ev_model><int>_MODELS.index(model)
         self.c.offsets, self.c.sentences = &offsets[0], offsets.shape[0] - 1
         self.c.words, self.c.keep = &words[0], &keep[0]
+        common = np.flatnonzero(np.asarray(keep) < 2**32 - 1)
+        self.c.rare_words = common[common < word_count].max(initial=-1) + 1
+        self.c.rare_contexts = common.max(initial=-1) + 1
         self.c.window, self.c.full_window = window, full_window
         if model in ("lg", "ext"):
             if not len(heads) == len(of_head) == len(of_dependent) == self.tokens:
@@ -199,7 +202,7 @@ cdef class Trainer:
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
         pools = set(range(EV_POOL_STEP, EV_MAX_POOL + 1, EV_POOL_STEP))
-        if not (1 <= negative < EV_MAX_EDGES and sharing["batch"] % EV_TILE == 0
+        if not (1 <= negative < EV_MAX_EDGES and sharing["push_period"] >= 1
                 and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
                 and pools.issuperset(sharing["pools"])):
             raise ValueError("negatives or their sharing are out of range")
@@ -211,10 +214,17 @@ cdef class Trainer:
 cdef class Worker:
     cdef ev_worker *c
     cdef Trainer trainer
+    cdef readonly tuple changed
 
-    def __cinit__(self, Trainer trainer not None):
+    def __cinit__(self, Trainer trainer not None, bint note_changes=False):
+        cdef uint8_t[::1] embedding, prediction
         self.trainer = trainer
-        self.c = ev_worker_new(&trainer.c)
+        if note_changes:
+            self.changed = tuple([np.zeros(len(layer), bool) for layer in trainer.arrays[:2]])
+            embedding, prediction = [flags.view(np.uint8) for flags in self.changed]
+            self.c = ev_worker_new(&trainer.c, &embedding[0], &prediction[0])
+        else:
+            self.c = ev_worker_new(&trainer.c, NULL, NULL)
         if not self.c:
             raise MemoryError()
 
@@ -228,4 +238,4 @@ cdef class Worker:
         cdef ev_tally tally
         with nogil:
             ev_train(self.c, &generator.c, &job, &tally)
-        return tally.pairs, tally.meetings, tally.loss, tally.loss_pairs
+        return tally.pairs, tally.products, tally.loss, tally.loss_pairs

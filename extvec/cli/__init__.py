@@ -5,6 +5,7 @@ so that `--help` comes at once.
 """
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -50,6 +51,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # keys that the locale cannot spell
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

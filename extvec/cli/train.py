@@ -46,6 +46,7 @@ def register(commands: Commands) -> None:
         metavar="SECONDS",
         help="besides after each epoch; 0 for no checkpoints (default: 600)",
     )
+    add("--distributed", action="store_true", help="train one model with all ranks of mpiexec")
     word2vec_flags.add_to(train)
 
     pairs = add_command(
@@ -103,8 +104,9 @@ def _reading(args: argparse.Namespace) -> "Reading":
 
 def _train(args: argparse.Namespace) -> None:
     from extvec.parallel import thread_count
+    from extvec.training.fit import Running
     from extvec.training.outputs import Outputs, default_stem
-    from extvec.training.run import Running, run_training
+    from extvec.training.run import run_training
 
     word2vec_flags.translate(args)
     if not args.corpus:
@@ -115,7 +117,13 @@ def _train(args: argparse.Namespace) -> None:
         args.corpus,
         choices,
         word2vec_flags.with_vocabularies(_reading(args), args),
-        Running(thread_count(args.threads), args.resume, args.checkpoint_every, args.quiet),
+        Running(
+            thread_count(args.threads),
+            args.resume,
+            args.checkpoint_every,
+            args.distributed,
+            args.quiet,
+        ),
         word2vec_flags.with_files(Outputs.named(stem), args),
     )
 

@@ -3,17 +3,17 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from extvec._native.reader import MAX_LINE, MAX_SENTENCE, Block
 from extvec.corpus.sources import Source
-from extvec.errors import ExtvecError
 
 MAX_SENTENCE_BYTES = 32 << 20
+OVERSIZE = f"no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
 
 # Where a new piece may start: just after the first byte of one of these.
-_BOUNDARIES = {
+BOUNDARIES = {
     "conll": (b"\n1\t", b"\r1\t", b"\n\n", b"\n\r\n"),
     "text": (b"\n", b" ", b"\t"),
     "pairs": (b"\n",),
@@ -39,30 +39,46 @@ class Piece:
     source: Source
     layout: str
     data: bytes
-    is_first: bool
+    is_first: bool = False
     is_whole: bool = True  # False: cut at the size limit, in the middle of a sentence
+    lines_passed_over: int = 0  # since the last piece, as they were other ranks'
 
 
 def pieces(source: Source, layout: str | None) -> Iterator[Piece]:
+    """The pieces in the source's share."""
+    low, high = source.share
+    is_first, lines = True, 0
+    for index, piece in enumerate(_cut(source, layout)):
+        # Steps of the golden ratio fall evenly into any split of [0, 1).
+        if low <= index * 0.6180339887 % 1 < high:
+            yield replace(piece, is_first=is_first, lines_passed_over=lines)
+            is_first, lines = False, 0
+        else:
+            lines += piece.data.count(b"\n")
+
+
+def _cut(source: Source, layout: str | None) -> Iterator[Piece]:
     chunks = iter(source.chunks())
     pending = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-    layout = layout or source.layout or _guess_layout(pending)
-    is_first = True
+    layout = layout or layout_of(source, pending)
     for chunk in chunks:
-        cut = next((at + 1 for b in _BOUNDARIES[layout] if (at := chunk.rfind(b)) >= 0), 0)
+        cut = next((at + 1 for b in BOUNDARIES[layout] if (at := chunk.rfind(b)) >= 0), 0)
         if cut:
-            yield Piece(source, layout, b"".join([pending, memoryview(chunk)[:cut]]), is_first)
-            pending, is_first = chunk[cut:], False
+            yield Piece(source, layout, b"".join([pending, memoryview(chunk)[:cut]]))
+            pending = chunk[cut:]
         else:
             pending += chunk
             if len(pending) > MAX_SENTENCE_BYTES:
-                yield Piece(source, layout, pending, is_first, is_whole=False)
+                yield Piece(source, layout, pending, is_whole=False)
                 return
-    yield Piece(source, layout, pending + b"\n", is_first)
+    yield Piece(source, layout, pending + b"\n")
 
 
-def _guess_layout(start: bytes) -> str:
+def layout_of(source: Source, start: bytes) -> str:
     """CoNLL if the first tokens look like it, even with too few columns or spaces for tabs."""
+    if source.layout:
+        return source.layout
+    start = start.removeprefix(codecs.BOM_UTF8)
     content = re.finditer(rb"(?<![^\r\n])[ \t]*[^#\s][^\r\n]*", start)
     lines = [match[0] for match in islice(content, 2)]
     if not lines:
@@ -92,9 +108,3 @@ def reading_fault(piece: Piece, block: Block) -> tuple[int, str]:
     if block.fault == "columns" and "\t" not in line and " " in line:
         cause += " (spaces for tabs?)"
     return block.fault_line, cause
-
-
-def oversize_error(place: str) -> ExtvecError:
-    return ExtvecError(
-        f"{place}: no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
-    )

@@ -1,7 +1,7 @@
 """The one reader: any corpus source to integer columns, on all threads."""
 
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from extvec._native.reader import Block, Interner
-from extvec.corpus.blocks import Piece, encoding_fault, oversize_error, pieces, reading_fault
+from extvec.corpus.blocks import OVERSIZE, Piece, encoding_fault, pieces, reading_fault
 from extvec.corpus.columns import (
     CORPUS_FORMAT,
     FIELDS,
@@ -43,8 +43,12 @@ def encode(
     layout: str | None = None,
     parse_needed_by: str | None = None,
     work_dir: StrPath | None = None,
+    choose: Callable[[list[Source]], list[Source]] = list,
 ) -> Corpus:
-    """Read a corpus, or open a kept one. `layout` is "conll", "text", "pairs" or None to guess."""
+    """Read a corpus, or open a kept one.
+
+    `layout` is "conll", "text", "pairs" or None to guess. `choose` picks the part to read.
+    """
     if kept := kept_corpus(source):
         corpus = Corpus.load(kept)
         if layout == "pairs":
@@ -53,7 +57,7 @@ def encode(
             corpus.require_parse(parse_needed_by)
         return corpus
     reader = Reader(("form", *fields), skip_invalid, layout, parse_needed_by, work_dir)
-    return reader.read(expand(source, encoding), thread_count(threads), progress)
+    return reader.read(choose(expand(source, encoding)), thread_count(threads), progress)
 
 
 def keep_encoded(
@@ -148,13 +152,14 @@ class Reader:
         piece, block = parsed.piece, parsed.block
         if piece.is_first:
             self._lines = self._sentences = 0
+        self._lines += piece.lines_passed_over
         if parsed.not_utf8:
             raise ExtvecError(self._describe(piece, *parsed.not_utf8))
         if not block.complete:
             hint = "" if block.fault in ("nul", "long word") else "; --skip-invalid skips it"
             raise ExtvecError(self._describe(piece, *reading_fault(piece, block)) + hint)
         if not piece.is_whole:
-            raise oversize_error(f"{piece.source.name}, line {self._lines + 1}")
+            raise ExtvecError(self._describe(piece, 0, OVERSIZE))
         if piece.layout == "text" and self._parse_needed_by and block.tokens:
             raise needs_parse_error(piece.source.name, self._parse_needed_by)
         if block.skipped and not self._skipped:
@@ -165,7 +170,8 @@ class Reader:
 
     def _describe(self, piece: Piece, line: int, cause: str) -> str:
         if piece.source.path is not None:
-            return f"{piece.source.name}, line {self._lines + line + 1}: {cause}"
+            line += piece.source.lines_before() + self._lines
+            return f"{piece.source.name}, line {line + 1}: {cause}"
         before = piece.data.splitlines()[:line].count(b"")
         return f"sentence {self._sentences + before + 1} of {piece.source.name}: {cause}"
 

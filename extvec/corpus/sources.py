@@ -25,6 +25,9 @@ class Source:
     chunks: Callable[[], Iterable[bytes]]
     layout: str | None = None  # None: to be told from the content
     path: Path | None = None  # None for sentences in memory
+    # For a rank that takes part of a file: a range of bytes, or a fraction of the pieces.
+    lines_before: Callable[[], int] = int
+    share: tuple[float, float] = (0.0, 1.0)
 
 
 def expand(source: CorpusSource, encoding: str) -> list[Source]:

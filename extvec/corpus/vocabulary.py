@@ -1,7 +1,8 @@
 """Counts a model's words and contexts, and keeps those that reach the cut-off."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,25 @@ from extvec.corpus.strings import Strings
 from extvec.corpus.trees import Trees
 from extvec.files import StrPath
 from extvec.parallel import ordered_map
+from extvec.team import ALONE, Team
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 # Each thread holds some 50 MB of a chunk's arrays, and memory sets the pace long before this.
-MAX_COUNTING_THREADS = 8
+_MAX_COUNTING_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What a pass over the corpus may use."""
+
+    threads: int
+    folder: StrPath | None = None
+    team: Team = ALONE
+
+    def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+        return ordered_map(function, items, min(self.threads, _MAX_COUNTING_THREADS))
 
 
 @dataclass(frozen=True)
@@ -41,11 +58,12 @@ def word_chunks(trees: Trees) -> Iterator[NDArray[np.uint32]]:
         yield trees.word_ids(start, start + SPAN_TOKENS)
 
 
-def count_words(trees: Trees, tokens: slice = slice(None)) -> NDArray[np.int64]:
+def count_words(trees: Trees, team: Team, tokens: slice) -> NDArray[np.int64]:
     """Counts by word id. `tokens` picks every second token, for a file of pairs."""
     counts = np.zeros(len(trees.words), np.int64)
     for words in word_chunks(trees):
         np.add.at(counts, words[tokens], 1)
+    team.add_up(counts)
     return counts
 
 
@@ -55,19 +73,26 @@ def frequent_words(words: Strings, counts: NDArray[np.int64], min_count: int) ->
     return Symbols(words.take(ids), counts[ids], ids.astype(np.uint64))
 
 
-def frequent_contexts(
-    trees: Trees, min_count: int, threads: int, work_dir: StrPath | None
-) -> Symbols:
-    threads = min(threads, MAX_COUNTING_THREADS)
+def frequent_contexts(trees: Trees, min_count: int, workshop: Workshop) -> Symbols:
+    team = workshop.team
 
     def count_span(span: tuple[int, int]) -> counting.Counts:
         found = arcs(trees.chunk(*span))
         return counting.count_run(np.concatenate([found.of_head, found.of_dependent]))
 
-    runs = counting.Runs(ordered_map(count_span, trees.corpus.spans(), threads), work_dir)
-    buckets = len(runs) // counting.BUCKET_ENTRIES + 1
-    parts = (runs.bucket(index, buckets) for index in range(buckets))
-    merged = list(ordered_map(lambda part: counting.merge(part, min_count), parts, threads))
+    runs = counting.Runs(workshop.map(count_span, trees.corpus.spans()), workshop.folder)
+    turns = sum(team.everyones(len(runs))) // (counting.BUCKET_ENTRIES * team.size) + 1
+
+    def own_bucket(turn: int) -> list[counting.Counts]:
+        """In each turn, each rank gets everyone's part of one bucket."""
+        buckets = range(turn * team.size, (turn + 1) * team.size)
+        hands = team.deal([runs.bucket(index, turns * team.size) for index in buckets])
+        return [part for hand in hands for part in hand]
+
+    own = workshop.map(
+        lambda parts: counting.merge(parts, min_count), map(own_bucket, range(turns))
+    )
+    merged = [frequent for _, frequent in team.in_turn(list(own))]
     keys, counts = (np.concatenate(column) for column in zip(*merged, strict=True))
     keys, counts = keys[keys != NO_CONTEXT], counts[keys != NO_CONTEXT]
 

@@ -4,9 +4,10 @@ from extvec.corpus.sources import CorpusSource
 from extvec.files import StrPath
 from extvec.model import Model
 from extvec.parallel import thread_count
+from extvec.training.fit import Running
 from extvec.training.outputs import Outputs
 from extvec.training.prepare import Reading
-from extvec.training.run import Running, run_training
+from extvec.training.run import run_training
 from extvec.training.settings import Choices
 
 
@@ -35,6 +36,7 @@ def train(
     threads: int | None = None,
     resume: bool = False,
     checkpoint_every: float = Running.checkpoint_every,
+    distributed: bool = False,
     quiet: bool = False,
 ) -> Model:
     """Train "win5", "lg", "ext" or "pairs". The keywords are the flags of `extvec train`.
@@ -63,6 +65,6 @@ def train(
         corpus,
         choices,
         Reading(skip_invalid, encoding, input_format, work_dir),
-        Running(thread_count(threads), resume, checkpoint_every, quiet),
+        Running(thread_count(threads), resume, checkpoint_every, distributed, quiet),
         None if output is None else Outputs.named(output),
-    )
+    ).model

@@ -3,19 +3,18 @@
 import json
 import threading
 import time
-import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from extvec._native.sgns import MAX_JOB
 from extvec.errors import ExtvecError, warn
 from extvec.files import atomic_file, remove_leftovers
+from extvec.progress import note
 from extvec.stored import damaged
-from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
 from extvec.training.settings import Settings, flag
-from extvec.vectors.arrays import key_lines
 
 _FORMAT, _VERSION = "extvec-checkpoint", 1
 _MAX_HEADER_BYTES = 1 << 16
@@ -25,22 +24,13 @@ _SHORT_EPOCH_SECONDS = 5.0
 _WORK_PER_CHECKPOINT = 25
 
 
-def fingerprint(dataset: Dataset) -> int:
-    """A checksum of the corpus as training sees it, whatever files or encoding it came in."""
-    vocabulary = dataset.vocabulary
-    crc = zlib.crc32(key_lines(vocabulary.words.names + vocabulary.contexts.names))
-    for array in (dataset.offsets, *(dataset.columns[name] for name in sorted(dataset.columns))):
-        crc = zlib.crc32(array.data, crc)
-    return crc
-
-
 @dataclass(frozen=True)
 class Identity:
     """What must be the same for a run to go on."""
 
     settings: Settings
     tokens: int
-    corpus_crc32: int
+    checksums: list[int]  # of each rank's share of the corpus
 
 
 @dataclass(frozen=True)
@@ -49,7 +39,8 @@ class Progress:
     jobs_per_epoch: int
 
 
-def read_checkpoint(path: Path, identity: Identity, layers: Layers) -> Progress:
+def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_share: int) -> Progress:
+    """Fill the layers, if the checkpoint is of this run. `largest_share` is a rank's tokens."""
     with open(path, "rb") as file:
         try:
             header = json.loads(file.readline(_MAX_HEADER_BYTES))
@@ -59,7 +50,7 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers) -> Progress:
             if version == _VERSION:
                 changes = _changes(header, identity)
                 progress = Progress(int(header["position"]), int(header["jobs_per_epoch"]))
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise damaged(path, f"bad header: {error}") from error
         if version != _VERSION:
             raise ExtvecError(f"{path}: format version {version} needs a newer extvec")
@@ -68,7 +59,11 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers) -> Progress:
                 f"cannot resume from {path}: {'; '.join(changes)}. "
                 "Restore that, or leave out --resume to start afresh"
             )
-        if progress.position < 0 or progress.jobs_per_epoch < 1:
+        jobs = progress.jobs_per_epoch * identity.settings.epochs
+        if (
+            not 0 <= progress.position <= jobs
+            or not largest_share <= progress.jobs_per_epoch * MAX_JOB < 2**63
+        ):
             raise damaged(path, "bad position")
         if any(file.readinto(m.data.cast("B")) != m.nbytes for m in layers.both) or file.read(1):
             raise damaged(path, "it has the wrong size")
@@ -88,7 +83,9 @@ def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
         for name, value in asdict(identity.settings).items()
         if header["settings"][name] != value
     ]
-    if not changes and header["corpus_crc32"] != identity.corpus_crc32:
+    if (ranks := len(header["checksums"])) != len(identity.checksums):
+        changes.append(f"it was written by {ranks} rank(s), not {len(identity.checksums)}")
+    if not changes and header["checksums"] != identity.checksums:
         return ["the corpus's content has changed"]
     return changes
 
@@ -115,7 +112,7 @@ class Checkpoints:
 
     def save(self, progress: Progress) -> None:
         started = time.monotonic()
-        self.wait()
+        self._wait()
         copied = threading.Event()
         self._writing = self._writer.submit(self._write, progress, copied)
         self._writing.add_done_callback(lambda _: copied.set())
@@ -124,7 +121,12 @@ class Checkpoints:
         self._last_cost = self._last_time - started
         self.seconds += self._last_cost
 
-    def wait(self) -> bool:
+    def close(self, interrupted: bool, quiet: bool) -> None:
+        if self._wait() and interrupted:
+            note(f"wrote {self.path}; the same command with --resume goes on", quiet)
+        self._writer.shutdown()
+
+    def _wait(self) -> bool:
         """Wait until the last one is on the disk; False if it failed."""
         writing, self._writing = self._writing, None
         try:

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from extvec._native.sgns import Generator, Trainer, Worker
 from extvec.training.schedule import Schedule
 
@@ -16,7 +19,7 @@ class Tally:
     """Work done. See ev_tally in csrc/sgns.h."""
 
     pairs: int = 0
-    meetings: int = 0
+    products: int = 0
     loss: float = 0.0
     loss_pairs: float = 0.0
 
@@ -38,12 +41,14 @@ class Crew:
         schedule: Schedule,
         threads: int,
         position: int,
+        note_changes: bool,
     ) -> None:
         self.position = position  # the next job to start
         self._trainer = trainer
         self._generator = generator
         self._schedule = schedule
-        self._workers = [Worker(trainer) for _ in range(min(threads, schedule.jobs_per_epoch))]
+        threads = min(threads, schedule.jobs_per_epoch)
+        self.workers = [Worker(trainer, note_changes) for _ in range(threads)]
         self._lock = threading.Lock()
         self._end = position
         self._tally = Tally()
@@ -51,9 +56,9 @@ class Crew:
     def run(self, end: int, tick: Callable[[], None]) -> None:
         """Run the jobs before `end`, calling `tick` ten times a second. No job is left running."""
         self._end = end
-        with ThreadPoolExecutor(len(self._workers)) as pool:
+        with ThreadPoolExecutor(len(self.workers)) as pool:
             try:
-                running = {pool.submit(self._work, worker) for worker in self._workers}
+                running = {pool.submit(self._work, worker) for worker in self.workers}
                 while running:
                     done, running = wait(running, _TICK_SECONDS, FIRST_EXCEPTION)
                     for future in done:
@@ -77,6 +82,14 @@ class Crew:
         with self._lock:
             tally, self._tally = self._tally, Tally()
         return tally
+
+    def take_changed(self, layer: int, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of these rows have changed since they were last taken. Call it between runs."""
+        changed, others = np.zeros_like(among), ~among
+        for worker in self.workers:
+            changed |= worker.changed[layer]
+            np.logical_and(worker.changed[layer], others, out=worker.changed[layer])
+        return changed & among
 
     def _work(self, worker: Worker) -> None:
         while True:

@@ -1,5 +1,6 @@
 """A corpus made ready for one model: its vocabulary, and columns of symbols for the generator."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,16 +14,16 @@ from extvec.corpus.contexts import arcs
 from extvec.corpus.encode import encode
 from extvec.corpus.trees import Trees
 from extvec.corpus.vocabulary import (
-    MAX_COUNTING_THREADS,
     NO_SYMBOLS,
     Symbols,
+    Workshop,
     count_words,
     frequent_contexts,
     frequent_words,
     word_chunks,
 )
 from extvec.files import StrPath
-from extvec.parallel import ordered_map
+from extvec.vectors.arrays import key_lines
 
 _ALWAYS = _NO_SYMBOL = 2**32 - 1
 _TARGETS, _CONTEXTS = slice(0, None, 2), slice(1, None, 2)  # in a file of pairs
@@ -56,9 +57,12 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Dataset:
+    """This rank's share of the corpus, and the vocabulary of the whole."""
+
     vocabulary: Vocabulary
     offsets: NDArray[np.int64]
     columns: dict[str, NDArray[Any]]
+    team_tokens: int
 
     @property
     def tokens(self) -> int:
@@ -67,7 +71,14 @@ class Dataset:
     @property
     def occurrences(self) -> int:
         """What a symbol's frequency is a share of: tokens, or the lines of a file of pairs."""
-        return self.tokens // 2 if self.vocabulary.model == "pairs" else self.tokens
+        return self.team_tokens // (2 if self.vocabulary.model == "pairs" else 1)
+
+    def checksum(self) -> int:
+        """Of the corpus as training sees it, whatever files or encoding it came in."""
+        crc = zlib.crc32(key_lines(self.vocabulary.words.names + self.vocabulary.contexts.names))
+        for array in (self.offsets, *(self.columns[name] for name in sorted(self.columns))):
+            crc = zlib.crc32(array.data, crc)
+        return crc
 
     def generator(
         self, keep: NDArray[np.float64], window: int, full_window: bool = False
@@ -78,6 +89,7 @@ class Dataset:
             self.vocabulary.model,
             self.offsets,
             keep=thresholds,
+            word_count=len(self.vocabulary.words),
             window=window,
             full_window=full_window,
             **self.columns,
@@ -94,10 +106,12 @@ class Listed:
 
 
 def count_vocabulary(
-    trees: Trees, model: str, min_count: int, listed: Listed, threads: int, work_dir: StrPath | None
+    trees: Trees, model: str, min_count: int, listed: Listed, workshop: Workshop
 ) -> Vocabulary:
+    work_dir = workshop.folder
+
     def words(tokens: slice, list_file: StrPath | None = listed.words) -> Symbols:
-        counts = count_words(trees, tokens)
+        counts = count_words(trees, workshop.team, tokens)
         if list_file:
             keys = encode(list_file, layout="pairs", encoding=listed.encoding, work_dir=work_dir)
             lines = Trees(keys, replace(trees.options, column="form"))
@@ -109,27 +123,26 @@ def count_vocabulary(
         return Vocabulary(model, words(_TARGETS), words(_CONTEXTS, listed.contexts))
     if model == "win5":
         return Vocabulary(model, words(slice(None)), NO_SYMBOLS)
-    contexts = frequent_contexts(trees, min_count, threads, work_dir)
+    contexts = frequent_contexts(trees, min_count, workshop)
     return Vocabulary(model, words(slice(None)), contexts)
 
 
-def write_symbols(
-    trees: Trees, vocabulary: Vocabulary, threads: int, work_dir: StrPath | None
-) -> Dataset:
+def write_symbols(trees: Trees, vocabulary: Vocabulary, workshop: Workshop) -> Dataset:
     """Look every token up once, so that no epoch has to."""
     word_symbols = _symbols_by_word_id(trees, vocabulary.words, 0)
     if vocabulary.model in ("lg", "ext"):
-        columns = _tree_columns(trees, vocabulary, word_symbols, threads, work_dir)
+        columns = _tree_columns(trees, vocabulary, word_symbols, workshop)
     else:
         context_symbols = _symbols_by_word_id(trees, vocabulary.contexts, len(vocabulary.words))
-        column = ColumnWriter(np.uint32, work_dir)
+        column = ColumnWriter(np.uint32, workshop.folder)
         for words in word_chunks(trees):
             symbols = word_symbols.take(words)
             if vocabulary.model == "pairs":
                 symbols[_CONTEXTS] = context_symbols.take(words[_CONTEXTS])
             column.append(symbols)
         columns = {"words": column.finish()}
-    return Dataset(vocabulary, trees.corpus.offsets, columns)
+    team_tokens = sum(workshop.team.everyones(trees.corpus.tokens))
+    return Dataset(vocabulary, trees.corpus.offsets, columns, team_tokens)
 
 
 def _symbols_by_word_id(trees: Trees, symbols: Symbols, first: int) -> NDArray[np.uint32]:
@@ -142,15 +155,15 @@ def _tree_columns(
     trees: Trees,
     vocabulary: Vocabulary,
     word_symbols: NDArray[np.uint32],
-    threads: int,
-    work_dir: StrPath | None,
+    workshop: Workshop,
 ) -> dict[str, NDArray[Any]]:
     numbers = len(vocabulary.words) + np.arange(len(vocabulary.contexts), dtype=np.uint32)
     context_symbols = KeyMap(vocabulary.contexts.keys, numbers)
     writers = {
-        name: ColumnWriter(np.uint32, work_dir) for name in ("words", "of_head", "of_dependent")
+        name: ColumnWriter(np.uint32, workshop.folder)
+        for name in ("words", "of_head", "of_dependent")
     }
-    writers["heads"] = ColumnWriter(column_type("head"), work_dir)
+    writers["heads"] = ColumnWriter(column_type("head"), workshop.folder)
 
     def look_up(span: tuple[int, int]) -> dict[str, NDArray[Any]]:
         chunk = trees.chunk(*span)
@@ -162,7 +175,7 @@ def _tree_columns(
             "of_dependent": context_symbols.get(found.of_dependent),
         }
 
-    for columns in ordered_map(look_up, trees.corpus.spans(), min(threads, MAX_COUNTING_THREADS)):
+    for columns in workshop.map(look_up, trees.corpus.spans()):
         for name, values in columns.items():
             writers[name].append(values)
     return {name: writer.finish() for name, writer in writers.items()}

@@ -7,7 +7,11 @@ import psutil
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
+from extvec.training.dataset import Vocabulary
+from extvec.training.layers import stride_of
+from extvec.training.outputs import Outputs
 
+_TEXT_BYTES_PER_VALUE = 13
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -20,11 +24,26 @@ def available_memory() -> int:
     return min([psutil.virtual_memory().available, *(int(n) for n in limits if n.isdigit())])
 
 
-def require_memory(needed: int, rows: int, dim: int) -> None:
+def require_room(
+    vocabulary: Vocabulary, dim: int, outputs: Outputs | None, checkpoints: bool, ranks: int
+) -> None:
+    rows = vocabulary.embedding_rows + vocabulary.prediction_rows
+    matrices = rows * stride_of(dim) * 4
+    # Among several, a rank also keeps the last merged value of the rows that it owns.
+    needed = matrices + (matrices // ranks if ranks > 1 else 0)
     if needed > (available := available_memory()):
         raise ExtvecError(
             f"the matrices ({rows:,} rows of {dim:,} dimensions) need {size_text(needed)} of "
             f"memory, and {size_text(available)} is available; raise --min-count or lower --dim"
+        )
+    if outputs:
+        # A checkpoint stays until its successor, or the model, is whole.
+        new_checkpoint = checkpoints and not outputs.checkpoint.exists()
+        require_disk(
+            outputs.folder.parent,
+            matrices * (1 + new_checkpoint) + len(vocabulary.words) * dim * _TEXT_BYTES_PER_VALUE,
+            "the model and its checkpoint" if new_checkpoint else "the model's files",
+            "write elsewhere, raise --min-count or lower --dim",
         )
 
 

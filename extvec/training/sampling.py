@@ -23,17 +23,30 @@ def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
     return sgns.noise_table(counts.astype(np.float64) ** 0.75)
 
 
-def sharing(settings: Settings) -> dict[str, Any]:
-    """The fields of ev_sharing in csrc/sgns.h."""
-    pools = [8 if pairs * settings.negative < 48 else 16 for pairs in range(sgns.MAX_CONTEXTS + 1)]
+def sharing(settings: Settings, predicted_counts: NDArray[np.int64]) -> dict[str, Any]:
+    """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
+    alpha, negative = settings.alpha, settings.negative
+    stands_for = min(5.0, 5.0 * (0.025 / alpha) ** 0.6)  # of a pair's own negatives, a shared one
+    # A pair's negatives carry the same gradient however few they are, so few are thinned less.
+    per_pair = min(max(negative, 15) / stands_for, negative)
+
+    # In a tiny vocabulary one row is many of a batch's negatives, and takes all their pushes.
+    noise = predicted_counts.astype(np.float64) ** 0.75
+    usual_pairs = {"win5": min(settings.window + 1, 16), "ext": 5}.get(settings.model, 2)
+    hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
+    tiles = 0 if settings.exact else int(min(60.5, 2.45 / alpha, 4 / hottest_push) / sgns.TILE)
     return {
-        "batch": 0 if settings.exact else 60,
-        "step_pairs": 16,
-        "pools": pools,
-        "most_gain": 0.1,
-        "most_target": 1,
-        "most_negative": 1,
+        "tiles": tiles,
+        "push_period": 2 if tiles >= 8 else 1,
+        "step_pairs": max(int(min(0.8 / alpha, sgns.MAX_POOL / per_pair, sgns.MAX_CONTEXTS)), 2),
+        "pools": [_pool(pairs * per_pair) for pairs in range(sgns.MAX_CONTEXTS + 1)],
     }
+
+
+def _pool(wanted: float) -> int:
+    """Few sizes are in use, as each has a batch of its own to keep in the cache."""
+    step = sgns.POOL_STEP * (1 if wanted < 20 else 2)
+    return min(max(round(wanted / step) * step, sgns.POOL_STEP), sgns.MAX_POOL)
 
 
 def chosen_kernel() -> str:

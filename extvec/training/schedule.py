@@ -24,12 +24,13 @@ class Job(NamedTuple):
     rate: float
 
 
-def job_size(settings: Settings, tokens: int) -> int:
-    """Tokens for some 20 to 50 ms of work."""
+def jobs_per_epoch(settings: Settings, tokens: int) -> int:
+    """So that a job is some 20 to 50 ms of work."""
     cost = stride_of(settings.dim) / 304 * (settings.negative + 5) / 20
     cost *= {"win5": max(settings.window / 5, 1), "ext": 2}.get(settings.model, 1)
     cost *= 8 if settings.exact else 1
-    return max(16, min(MAX_JOB, int(MAX_JOB / cost), max(tokens // _FEWEST_JOBS, 1024)))
+    size = min(MAX_JOB, int(MAX_JOB / cost), max(tokens // _FEWEST_JOBS, 256))
+    return -(-tokens // max(size, 16))
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Schedule:
     settings: Settings
     tokens: int
     jobs_per_epoch: int
+    rank: int = 0
 
     @property
     def jobs(self) -> int:
@@ -60,5 +62,5 @@ class Schedule:
         return next(n for n in candidates if math.gcd(n, self.jobs_per_epoch) == 1)
 
     def _seed(self, purpose: str, number: int) -> int:
-        text = f"{self.settings.seed} {purpose} {number}".encode()
+        text = f"{self.settings.seed} {self.rank} {purpose} {number}".encode()
         return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")

@@ -50,6 +50,10 @@ class Settings:
     collapse: bool = True
 
     @property
+    def needs_parse(self) -> bool:
+        return self.model in ("lg", "ext")
+
+    @property
     def tree_options(self) -> TreeOptions:
         return TreeOptions(self.keep_case, self.column, self.collapse)
 

@@ -1,0 +1,70 @@
+"""Quality with 4 ranks, and speed and traffic with 2, against one process on this machine."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import extvec
+from benchmarks.standard import (
+    SETTINGS,
+    WORK,
+    print_header,
+    print_row,
+    scores,
+    standard_model,
+    uncompressed_corpus,
+)
+from extvec.training.settings import flag
+
+# MPICH, kept to loopback and shared memory.
+LAUNCHER = ["mpiexec", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]
+TRANSPORT = {"UCX_TLS": "self,sm", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "shm"}
+
+
+def train(model: str, ranks: int, **changes: int) -> tuple[float, float]:
+    """Tokens per second, and the megabytes that each rank sent for a million of its own tokens."""
+    settings = SETTINGS | changes
+    command = [*LAUNCHER, "-n", ranks, sys.executable, "-m", "extvec", "train", "--distributed"]
+    command += [uncompressed_corpus(), "-o", WORK / "ranks", "--model", model, "--threads", 1]
+    for name, value in settings.items():
+        command += [flag(name), value]
+    run = subprocess.run(
+        list(map(str, command)), env=os.environ | TRANSPORT, capture_output=True, text=True
+    )
+    if run.returncode:
+        sys.exit(run.stderr)
+
+    def number(pattern: str) -> float:
+        match = re.search(pattern, run.stderr)
+        return float(match[1].replace(",", "")) if match else 0.0
+
+    millions = number(r"([\d,]+) tokens,") * settings["epochs"] / 1e6
+    return number(r"\(([\d,]+) tokens/s\)"), number(r"([\d,]+) MB sent") / millions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["quality", "speed"])
+    parser.add_argument("models", nargs="+", metavar="MODEL")
+    parser.add_argument("--development", action="store_true", help="the sets to tune on")
+    args = parser.parse_args()
+    for model in args.models:
+        if args.part == "quality":
+            alone = scores(extvec.load_vectors(standard_model(model)), args.development)
+            _, traffic = train(model, 4)
+            together = scores(extvec.load_vectors(WORK / "ranks.extvec"), args.development)
+            print_header("Run", *alone, "MB a million tokens")
+            print_row(f"{model}, one process", *alone.values(), "")
+            print_row(f"{model}, 4 ranks", *together.values(), f"{traffic:.0f}")
+        else:
+            (one, _), (two, traffic) = (train(model, ranks, epochs=2) for ranks in (1, 2))
+            print_header("Model", "1 rank, tokens/s", "2 ranks", "Ratio", "MB a million tokens")
+            print_row(model, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", f"{traffic:.0f}")
+    shutil.rmtree(WORK / "ranks.extvec")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""Time and memory of the whole ext command as the corpus and the vocabulary grow (Linux only)."""
+
+import re
+import shutil
+import string
+import subprocess
+import sys
+import threading
+import time
+from functools import partial
+from pathlib import Path
+
+import extvec
+from benchmarks.standard import THREADS, WORK, print_header, print_row, uncompressed_corpus
+from extvec.files import atomic_file
+from extvec.training.layers import stride_of
+
+
+def grown_corpus(copies: int) -> Path:
+    """Copies of the standard corpus, each with its capitals rotated, so that each has new names."""
+    path, capitals = WORK / f"wiki-{copies}x.conllu", string.ascii_uppercase.encode()
+    if not path.exists():
+        with atomic_file(path) as temporary, open(temporary, "wb") as grown:
+            for copy in range(copies):
+                rotation = bytes.maketrans(capitals, capitals[copy:] + capitals[:copy])
+                with open(uncompressed_corpus(), "rb") as original:
+                    for chunk in iter(partial(original.read, 1 << 20), b""):
+                        grown.write(chunk.translate(rotation))
+    return path
+
+
+def measure(corpus: Path, min_count: int, epochs: int) -> None:
+    flags = ["--min-count", min_count, "--epochs", epochs, "--sample", 1e-4, "--threads", THREADS]
+    command = [sys.executable, "-m", "extvec", "train", corpus, "-o", WORK / "scale", *flags]
+    started, log, peaks = time.perf_counter(), [], [0, 0]
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
+        listener = threading.Thread(target=lambda: [log.append(line) for line in process.stderr])
+        listener.start()
+        while process.poll() is None:
+            training = any(line.startswith("ext:") for line in log)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if anonymous := re.search(r"RssAnon:\s+(\d+)", status):
+                peaks[training] = max(peaks[training], 1024 * int(anonymous[1]))
+            time.sleep(0.05)
+        listener.join()
+    seconds, text = time.perf_counter() - started, "".join(log)
+    if process.returncode:
+        sys.exit(text)
+
+    model = extvec.load_model(WORK / "scale.extvec")
+    matrices = 2 * len(model.embedding) * stride_of(model.settings["dim"]) * 4
+    checkpoints = re.search(r"([\d.]+) s more for checkpoints", text)
+    print_row(
+        f"{model.summary['tokens'] / 1e6:.0f}M",
+        f"{len(model.embedding):,}",
+        epochs,
+        f"{seconds:.0f}",
+        re.search(r"pairs in ([\d.]+) s", text)[1],
+        checkpoints[1] if checkpoints else "",
+        *(f"{size / 1e6:,.0f}" for size in (*peaks, matrices)),
+    )
+    shutil.rmtree(WORK / "scale.extvec")
+    (WORK / "scale.vec").unlink()
+
+
+def main() -> None:
+    small, large = uncompressed_corpus(), grown_corpus(10)
+    times = ("Whole command, s", "Training, s", "Checkpoints, s")
+    print_header("Tokens", "Rows", "Epochs", *times, "MB reading", "MB training", "MB of matrices")
+    measure(small, min_count=10, epochs=1)
+    measure(large, min_count=100, epochs=1)
+    measure(small, min_count=2, epochs=2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Training one model on several machines, through mpi4py."""

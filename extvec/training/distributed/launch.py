@@ -1,0 +1,62 @@
+"""Joining the other ranks, and ending them all when one fails."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from extvec.errors import ExtvecError, import_extra
+from extvec.team import ALONE, Team
+
+# Set by Open MPI, by MPICH's and Intel's mpiexec, and by Slurm's srun.
+_RANK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+
+
+def launched_ranks() -> int:
+    counts = (os.environ.get(name, "") for name in _RANK_COUNTS)
+    return next((int(count) for count in counts if count.isdigit()), 1)
+
+
+@contextmanager
+def joined_team(distributed: bool, writes_files: bool) -> Iterator[Team]:
+    if not distributed:
+        if writes_files and launched_ranks() > 1:
+            raise ExtvecError(
+                f"this is one of {launched_ranks()} ranks, which would overwrite each other's "
+                "output; add --distributed to train one model together"
+            )
+        yield ALONE
+        return
+
+    import_extra("mpi4py.MPI", "mpi")
+    from extvec.training.distributed.mpi import MpiTeam
+
+    team = MpiTeam()
+    if team.size < launched_ranks():
+        raise ExtvecError(
+            f"{launched_ranks()} ranks were launched, but MPI joined {team.size}; "
+            "use the launcher of the MPI library that mpi4py loads"
+        )
+    if team.size == 1:
+        yield ALONE
+        return
+    try:
+        yield team
+    except BaseException as error:
+        if team.stopping:
+            raise
+        # The others may be waiting for this rank, and only an abort is sure to reach them.
+        if team.rank:
+            time.sleep(0.5)  # if all failed alike, rank 0 says it once
+        if isinstance(error, ExtvecError | OSError | MemoryError | KeyboardInterrupt):
+            print(
+                f"extvec: error: {str(error) or 'interrupted'} (rank {team.rank})", file=sys.stderr
+            )
+        else:
+            traceback.print_exc()
+        sys.stderr.flush()
+        time.sleep(0.1)  # for the launcher to pass the message on
+        team.abort()
+        raise

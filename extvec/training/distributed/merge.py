@@ -1,0 +1,110 @@
+"""Merges the ranks' changes to one layer.
+
+Row r belongs to rank r mod size, which keeps its value as of the last merge. Ranks send the rows
+that they changed to their owners, which combine the changes and send the result to everyone.
+
+Summing the changes is what one process would have done, unless every rank has corrected the same
+error: then the sum overshoots, and the mean is right. How far they agree tells which is the case,
+so the sum is scaled by min(1, q), q = sum |d|^2 / |sum d|^2. Nearly all agreement lies along the
+few directions in which the other layer's rows vary most, where one step corrects an error whole.
+Those get a q of their own, and do not hold back what was learnt in the other directions.
+"""
+
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.layers import zero_matrix
+from extvec.vectors.arrays import Matrix
+
+STIFF_DIRECTIONS = int(os.environ.get("X_R", 16))
+_SAMPLE_ROWS = 512
+_CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays in the cache
+
+
+def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
+    """A fixed sample of rows, spread as negatives are."""
+    weights = np.cumsum(counts**0.75)
+    return np.searchsorted(weights, (np.arange(_SAMPLE_ROWS) + 0.5) * weights[-1] / _SAMPLE_ROWS)
+
+
+def stiff_directions(sample: Matrix) -> Matrix:
+    """Orthonormal columns along which the rows vary most, by two steps of the power method."""
+    basis = sample[:: _SAMPLE_ROWS // STIFF_DIRECTIONS].T
+    for _ in range(2):
+        basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
+    return np.ascontiguousarray(basis, np.float32)
+
+
+def combine(changes: list[tuple[NDArray[np.intp], Matrix]], rows: int, stiff: Matrix) -> Matrix:
+    total = np.zeros((rows, len(stiff)), np.float32)
+    energy = np.zeros(rows, np.float32)
+    along = np.zeros((rows, stiff.shape[1]), np.float32)
+    along_energy = np.zeros_like(along)
+    for where, change in changes:
+        part = change @ stiff
+        total[where] += change
+        energy[where] += np.einsum("ij,ij->i", change, change)
+        along[where] += part
+        along_energy[where] += part * part
+
+    def q(a, b):
+        return np.clip(a / np.maximum(b, 1e-20), 0, 1)
+
+    stiff_total = (along * along).sum(1)
+    soft = q(
+        energy - along_energy.sum(1), np.einsum("ij,ij->i", total, total) - stiff_total
+    ) ** float(os.environ.get("X_P", 1))
+    hard = q(along_energy.sum(1), stiff_total)
+    total *= soft[:, None]
+    total += (along * (hard - soft)[:, None]) @ stiff.T
+    return total
+
+
+class LayerMerger:
+    def __init__(self, matrix: Matrix, team: MpiTeam) -> None:
+        self._matrix, self._team = matrix, team
+        own = matrix[team.rank :: team.size]
+        self._merged = zero_matrix(len(own) + 1, matrix.shape[1])
+        self._merged[: len(own)] = own
+        self._chunk = max(_CHUNK_VALUES // matrix.shape[1], 1)
+        self._sent, self._received = (
+            zero_matrix(self._chunk * team.size, matrix.shape[1]) for _ in range(2)
+        )
+
+    def merge(self, changed: NDArray[np.bool_], stiff: Matrix) -> None:
+        """Merge the rows that any rank says it has changed."""
+        team = self._team
+        flags = team.everyones_flags(changed)
+        by_anyone = flags.any(axis=0)
+        by_owner = [
+            np.flatnonzero(by_anyone[o :: team.size]) * team.size + o for o in range(team.size)
+        ]
+        for start in range(0, max(map(len, by_owner)), self._chunk):
+            self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags, stiff)
+
+    def _exchange(
+        self, by_owner: list[NDArray[np.intp]], flags: NDArray[np.bool_], stiff: Matrix
+    ) -> None:
+        team, own = self._team, by_owner[self._team.rank]
+        outgoing = [rows[flags[team.rank, rows]] for rows in by_owner]
+        incoming = [np.flatnonzero(sender[own]) for sender in flags]
+        sent = self._sent[: sum(map(len, outgoing))]
+        self._matrix.take(np.concatenate(outgoing), 0, sent, "clip")
+        received = self._received[: sum(map(len, incoming))]
+        team.deal_rows(sent, list(map(len, outgoing)), received, list(map(len, incoming)))
+
+        counts = list(map(len, by_owner))
+        results = self._sent[: sum(counts)]
+        mine = results[sum(counts[: team.rank]) :][: len(own)]
+        before = self._merged[own // team.size]
+        parts = np.split(received, np.cumsum(list(map(len, incoming)))[:-1])
+        changes = [
+            (where, part - before[where]) for where, part in zip(incoming, parts, strict=True)
+        ]
+        np.add(before, combine(changes, len(own), stiff), out=mine)
+        self._merged[own // team.size] = mine
+        team.share_rows(results, counts)
+        self._matrix[np.concatenate(by_owner)] = results

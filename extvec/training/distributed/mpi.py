@@ -1,0 +1,70 @@
+"""A Team on MPI. No single message comes near MPI's 32-bit counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+from numpy.typing import NDArray
+
+from extvec.team import T, Team
+from extvec.vectors.arrays import Matrix
+
+MESSAGE_VALUES = 1 << 24
+
+
+class MpiTeam(Team):
+    def __init__(self) -> None:
+        self._world = MPI.COMM_WORLD
+        self.rank, self.size = self._world.rank, self._world.size
+
+    def everyones(self, value: T) -> list[T]:
+        return self._world.allgather(value)
+
+    def in_turn(self, items: list[T]) -> Iterator[tuple[int, T]]:
+        for rank, count in enumerate(self.everyones(len(items))):
+            for index in range(count):
+                yield rank, self._world.bcast(items[index] if rank == self.rank else None, rank)
+
+    def deal(self, hands: list[T]) -> list[T]:
+        return self._world.alltoall(hands)
+
+    def add_up(self, array: NDArray[Any]) -> None:
+        for part in _messages(array):
+            self._world.Allreduce(MPI.IN_PLACE, part)
+
+    def copy_from_first(self, array: NDArray[Any]) -> None:
+        for part in _messages(array):
+            self._world.Bcast(part)
+
+    def everyones_flags(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A row of flags for each rank."""
+        mine = np.packbits(flags)
+        packed = np.empty((self.size, len(mine)), np.uint8)
+        self._world.Allgather(mine, packed)
+        self.bytes_sent += (self.size - 1) * len(mine)
+        return np.unpackbits(packed, axis=1, count=len(flags)).view(bool)
+
+    def deal_rows(
+        self, rows: Matrix, counts: Sequence[int], into: Matrix, incoming: Sequence[int]
+    ) -> None:
+        """Send the next counts[r] rows to each rank r, and take incoming[r] from it."""
+        width = rows.shape[1]
+        self._world.Alltoallv(
+            (rows, [n * width for n in counts]), (into, [n * width for n in incoming])
+        )
+        self.bytes_sent += (sum(counts) - counts[self.rank]) * width * rows.itemsize
+
+    def share_rows(self, rows: Matrix, counts: Sequence[int]) -> None:
+        """Rank r has filled in its counts[r] rows; fill in everyone else's."""
+        width = rows.shape[1]
+        self._world.Allgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts]))
+        self.bytes_sent += (self.size - 1) * counts[self.rank] * width * rows.itemsize
+
+    def abort(self) -> None:
+        self._world.Abort(1)
+
+
+def _messages(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    flat = array.reshape(-1)
+    return (flat[start : start + MESSAGE_VALUES] for start in range(0, len(flat), MESSAGE_VALUES))

@@ -1,0 +1,91 @@
+"""A distributed run: rounds of training, each followed by a merge of the rows that are due."""
+
+import math
+import os
+import signal
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from extvec.training.checkpoint import Checkpoints, Progress
+from extvec.training.crew import Crew
+from extvec.training.dataset import Vocabulary
+from extvec.training.distributed.merge import LayerMerger, stiff_directions, typical_rows
+from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.layers import Layers
+from extvec.training.monitor import Monitor
+from extvec.training.schedule import Schedule
+from extvec.training.signals import HeldSignals
+
+_JOBS_PER_THREAD = 2  # in a round
+FEWEST_ROUNDS = 32  # an epoch
+_FEWEST_MERGES = int(os.environ.get("X_F", 2))  # an epoch, of even the rarest row
+# A row is merged every sqrt(this / n) rounds, where a rank trains it n times a round. The square
+# root gives the least staleness for the traffic.
+_EVERY_ROUND_AT = float(os.environ.get("X_N", 30))
+
+
+def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int64]:
+    """For each row, the rounds between its merges: a power of two."""
+    longest = max(math.floor(math.log2(rounds / _FEWEST_MERGES)), 0)
+    return 1 << np.clip(np.round(np.log2(_EVERY_ROUND_AT / per_round) / 2), 0, longest).astype(int)
+
+
+def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
+    """A power of two, so that every period divides it."""
+    wanted = max(jobs_per_epoch / (_JOBS_PER_THREAD * threads), FEWEST_ROUNDS)
+    return 1 << math.floor(math.log2(min(wanted, jobs_per_epoch)))
+
+
+class Rounds:
+    def __init__(
+        self,
+        team: MpiTeam,
+        crew: Crew,
+        schedule: Schedule,
+        layers: Layers,
+        vocabulary: Vocabulary,
+        keep: NDArray[np.float64],
+    ) -> None:
+        self._team, self._crew, self._schedule, self._layers = team, crew, schedule, layers
+        threads = max(team.everyones(len(crew.workers)))
+        self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
+        counts = vocabulary.counts
+        periods = merge_periods(counts * keep / (team.size * self._rounds), self._rounds)
+        rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
+        self._periods = [periods[part].astype(np.int32) for part in rows]
+        self._samples = [typical_rows(counts[part]) for part in rows]
+        self._mergers = [LayerMerger(matrix, team) for matrix in layers.both]
+
+    def run(self, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool) -> None:
+        """Only rank 0 has checkpoints. All ranks decide together when to stop or save."""
+        crew, team, per_epoch = self._crew, self._team, self._schedule.jobs_per_epoch
+        number = -(-(crew.position + 1) * self._rounds // per_epoch)
+        # The ranks have the cores; threads of the BLAS would only fight them.
+        with HeldSignals() as signals, threadpool_limits(1, "blas"):
+            while crew.position < self._schedule.jobs and not team.stopping:
+                crew.run(
+                    number * per_epoch // self._rounds,
+                    lambda: monitor.update(crew.position, crew.take_tally()),
+                )
+                unfinished = crew.position < self._schedule.jobs
+                due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
+                received, wishes = zip(*team.everyones((signals.received, due)), strict=True)
+                team.stopping = any(received)
+                save = team.stopping or any(wishes)
+                self._merge(self._rounds if save else math.gcd(number, self._rounds))
+                if checkpoints and save:
+                    checkpoints.save(Progress(crew.position, per_epoch))
+                number += 1
+            if checkpoints:
+                checkpoints.close(team.stopping, quiet)
+            # Also a barrier: the launcher ends every rank once one has left.
+            signals.received = next(filter(None, team.everyones(signals.received)), None)
+            team.stopping = signals.received in (signal.SIGINT, signal.SIGTERM)
+
+    def _merge(self, longest_period: int) -> None:
+        for layer, other in ((0, 1), (1, 0)):
+            changed = self._crew.take_changed(layer, self._periods[layer] <= longest_period)
+            stiff = stiff_directions(self._layers.both[other][self._samples[other]])
+            self._mergers[layer].merge(changed, stiff)

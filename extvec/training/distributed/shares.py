@@ -1,0 +1,132 @@
+"""Which part of the corpus a rank reads, and how its ids become everyone's."""
+
+import codecs
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec._native.reader import Interner
+from extvec.corpus.blocks import BOUNDARIES, MAX_SENTENCE_BYTES, layout_of
+from extvec.corpus.columns import Corpus
+from extvec.corpus.options import TreeOptions
+from extvec.corpus.sources import CHUNK_BYTES, Source
+from extvec.corpus.strings import Strings
+from extvec.corpus.trees import TreeChunk, Trees
+from extvec.errors import ExtvecError
+from extvec.files import open_input
+from extvec.team import Team
+
+_USUAL_COMPRESSION = 8
+
+
+def own_sources(
+    sources: list[Source], layout: str | None, encoding: str, team: Team
+) -> list[Source]:
+    """Lay the files end to end, and take this rank's equal stretch."""
+    paths = [source.path for source in sources if source.path and source.path.is_file()]
+    if len(paths) < len(sources):
+        raise ExtvecError("--distributed needs files that every rank can open, not a stream")
+    sizes = [path.stat().st_size for path in paths]
+    if len(set(team.everyones(hash(tuple(sizes))))) > 1:
+        raise ExtvecError("the ranks see different corpus files; each needs the same ones")
+    plain = [_is_uncompressed(path) for path in paths]
+    weights = [
+        size * (1 if p else _USUAL_COMPRESSION) for size, p in zip(sizes, plain, strict=True)
+    ]
+    low, high = (sum(weights) * rank // team.size for rank in (team.rank, team.rank + 1))
+
+    own = []
+    for source, path, weight, is_plain in zip(sources, paths, weights, plain, strict=True):
+        start, end = max(low, 0), min(high, weight)
+        low, high = low - weight, high - weight
+        if start >= end:
+            continue
+        if end - start == weight:
+            own.append(source)
+        elif is_plain and codecs.lookup(encoding).name == "utf-8":
+            own.append(_byte_range(source, path, layout, start, end))
+        else:
+            own.append(replace(source, share=(start / weight, end / weight)))
+    return own
+
+
+def _is_uncompressed(path: Path) -> bool:
+    with open_input(path) as stream:
+        return isinstance(getattr(stream, "raw", None), io.FileIO)
+
+
+def _byte_range(source: Source, path: Path, layout: str | None, start: int, end: int) -> Source:
+    with open(path, "rb") as file:
+        layout = layout or layout_of(source, file.read(CHUNK_BYTES))
+        start, end = (_next_boundary(file, layout, offset) for offset in (start, end))
+
+    def lines_before() -> int:
+        return sum(chunk.count(b"\n") for chunk in _chunks(path, 0, start))
+
+    chunks = partial(_chunks, path, start, end)
+    return replace(source, chunks=chunks, layout=layout, lines_before=lines_before)
+
+
+def _next_boundary(file: io.BufferedReader, layout: str, offset: int) -> int:
+    """Where a sentence starts. Both ranks beside a cut find the same place."""
+    size = os.fstat(file.fileno()).st_size
+    for reach in (1 << 16, MAX_SENTENCE_BYTES):
+        file.seek(offset)
+        ahead = file.read(reach)
+        for boundary in BOUNDARIES[layout]:
+            if offset and (at := ahead.find(boundary)) >= 0:
+                return offset + at + 1
+    return size if offset else 0
+
+
+def _chunks(path: Path, start: int, end: int) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        file.seek(start)
+        for offset in range(start, end, CHUNK_BYTES):
+            yield file.read(min(CHUNK_BYTES, end - offset))
+
+
+def own_sentences(corpus: Corpus, team: Team) -> Corpus:
+    """This rank's stretch of an encoded corpus."""
+    tokens = [corpus.tokens * rank // team.size for rank in (team.rank, team.rank + 1)]
+    first, last = np.searchsorted(corpus.offsets, tokens)
+    offsets = corpus.offsets[first : last + 1]
+    columns = {name: column[offsets[0] : offsets[-1]] for name, column in corpus.columns.items()}
+    return Corpus(offsets - offsets[0], columns, corpus.strings)
+
+
+class SharedTrees(Trees):
+    """A rank's own trees, with the word and label ids of the whole team."""
+
+    def __init__(self, corpus: Corpus, options: TreeOptions, team: Team, with_labels: bool) -> None:
+        super().__init__(corpus, options)
+        self.words, shared_ids = _unite(self.words, team)
+        self._word_ids = shared_ids[self._word_ids]
+        if with_labels:
+            for span in corpus.spans():
+                super().chunk(*span)  # finds the collapsed labels
+            self._shared_labels, self._label_ids = _unite(super().labels, team)
+
+    @property
+    def labels(self) -> Strings:
+        return self._shared_labels
+
+    def chunk(self, first: int, last: int) -> TreeChunk:
+        own = super().chunk(first, last)
+        return replace(own, labels=self._label_ids.take(own.labels))
+
+
+def _unite(strings: Strings, team: Team) -> tuple[Strings, NDArray[np.uint32]]:
+    """Everyone's strings, and the ids among them of this rank's."""
+    interner, own_ids = Interner(), [np.empty(0, np.uint32)]
+    for rank, batch in team.in_turn(list(strings.batches())):
+        ids = interner.add(batch)
+        if rank == team.rank:
+            own_ids.append(ids)
+    return Strings(interner.lines()), np.concatenate(own_ids)

@@ -1,0 +1,172 @@
+"""Fits the two layers to a dataset, afresh or from a checkpoint."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from extvec._native.sgns import Trainer
+from extvec.errors import ExtvecError, warn
+from extvec.progress import note
+from extvec.team import Team
+from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_checkpoint
+from extvec.training.crew import Crew, Tally
+from extvec.training.dataset import Dataset
+from extvec.training.layers import Layers
+from extvec.training.monitor import Monitor, divergence_error
+from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, sharing
+from extvec.training.schedule import Schedule, jobs_per_epoch
+from extvec.training.settings import Settings
+from extvec.training.signals import HeldSignals
+
+if TYPE_CHECKING:
+    from extvec.training.distributed.mpi import MpiTeam
+
+# After a signal, how long a job may take to finish before it is cut short.
+_GRACE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Running:
+    """How to run, as opposed to what to learn."""
+
+    threads: int
+    resume: bool = False
+    checkpoint_every: float = 600.0  # seconds; 0 for no checkpoints
+    distributed: bool = False
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.checkpoint_every >= 0:
+            raise ExtvecError("--checkpoint-every must be a number of seconds, or 0 for never")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What this run did, over all ranks, leaving out the work before a checkpoint."""
+
+    tokens: float
+    tally: Tally
+    loss: float
+    seconds: float  # without those of checkpoints
+    checkpoint_seconds: float
+    bytes_sent: int
+
+    def __str__(self) -> str:
+        return (
+            f"trained {self.tally.pairs:,} pairs in {self.seconds:.1f} s "
+            f"({self.tokens / self.seconds:,.0f} tokens/s), final loss {self.loss:.3f}"
+            + (
+                f", {self.checkpoint_seconds:.1f} s more for checkpoints"
+                if self.checkpoint_seconds >= 0.05
+                else ""
+            )
+            + (f", {self.bytes_sent / 1e6:,.0f} MB sent" if self.bytes_sent else "")
+        )
+
+
+def fit(
+    settings: Settings,
+    dataset: Dataset,
+    layers: Layers,
+    running: Running,
+    checkpoint: Path | None,
+    team: Team,
+) -> Report:
+    progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, team)
+    vocabulary = dataset.vocabulary
+    predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
+    trainer = Trainer(
+        chosen_kernel(),
+        *layers.both,
+        vocabulary.first_predicted,
+        noise_table(predicted_counts),
+        settings.negative,
+        sharing(settings, predicted_counts),
+    )
+    keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
+    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, team.rank)
+    generator = dataset.generator(keep, settings.window)
+    crew = Crew(trainer, generator, schedule, running.threads, progress.position, team.size > 1)
+
+    started = time.monotonic()
+    with Monitor(schedule, progress.position, dataset.team_tokens, running.quiet) as monitor:
+        if team.size > 1:
+            from extvec.training.distributed.rounds import Rounds
+
+            rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, vocabulary, keep)
+            rounds.run(monitor, checkpoints, running.quiet)
+        else:
+            _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
+    waited = checkpoints.seconds if checkpoints else 0.0
+    report = Report(
+        (schedule.jobs - progress.position) * dataset.team_tokens / schedule.jobs_per_epoch,
+        sum(team.everyones(monitor.total), Tally()),
+        monitor.loss,
+        time.monotonic() - started - waited,
+        waited,
+        sum(team.everyones(team.bytes_sent)),
+    )
+    if not layers.are_sane():
+        raise divergence_error(settings)
+    if not report.tally.pairs and not progress.position:
+        raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
+    return report
+
+
+def _start(
+    settings: Settings,
+    dataset: Dataset,
+    layers: Layers,
+    running: Running,
+    path: Path | None,
+    team: Team,
+) -> tuple[Progress, Checkpoints | None]:
+    """Fill the layers. Only rank 0 has a path, so the ranks need no shared disk."""
+    largest_share = max(team.everyones(dataset.tokens))
+    progress = Progress(0, jobs_per_epoch(settings, largest_share))
+    checkpoints = None
+    if any(team.everyones(path is not None)) and (running.resume or running.checkpoint_every):
+        identity = Identity(settings, dataset.team_tokens, team.everyones(dataset.checksum()))
+    if path and running.resume and path.exists():
+        progress = read_checkpoint(path, identity, layers, largest_share)
+        epochs = progress.position / progress.jobs_per_epoch
+        note(f"resuming after {epochs:.2f} of {settings.epochs} epochs", running.quiet)
+    elif path and running.resume:
+        warn(f"no checkpoint at {path} yet; starting afresh")
+    elif path and path.exists():
+        warn(f"{path} will be replaced; stop now and add --resume to go on from it instead")
+    if path and running.checkpoint_every:
+        checkpoints = Checkpoints(path, identity, layers, running.checkpoint_every)
+
+    progress = team.everyones(progress)[0]
+    if progress.position:
+        for matrix in layers.both:
+            team.copy_from_first(matrix)
+    else:
+        layers.randomise(settings.seed, running.threads)
+    return progress, checkpoints
+
+
+def _run_epochs(
+    crew: Crew, schedule: Schedule, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool
+) -> None:
+    per_epoch = schedule.jobs_per_epoch
+
+    def tick() -> None:
+        monitor.update(crew.position, crew.take_tally())
+        if signals.received or (checkpoints and checkpoints.is_due()):
+            crew.pause()
+        if signals.received and time.monotonic() > signals.received_at + _GRACE_SECONDS:
+            crew.abort()
+
+    with HeldSignals() as signals:
+        while crew.position < schedule.jobs and not signals.received:
+            crew.run((crew.position // per_epoch + 1) * per_epoch, tick)
+            more_to_do = crew.position < schedule.jobs and not signals.received
+            if checkpoints and more_to_do and checkpoints.is_due(crew.position % per_epoch == 0):
+                checkpoints.save(Progress(crew.position, per_epoch))
+        if checkpoints and signals.received:
+            checkpoints.save(Progress(crew.position, per_epoch))
+        if checkpoints:
+            checkpoints.close(bool(signals.received), quiet)

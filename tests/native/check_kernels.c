@@ -1,0 +1,132 @@
+/* Holds every kernel against scalar code, without Python: for sanitizers and for other CPUs under
+ * an emulator. The AVX-512 source is also built here without AVX-512, so that any CPU checks it. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sgns.h"
+
+#define KERNEL sixteen_lanes
+#define NAME "16 lanes, emulated"
+#define TARGET
+#define LANES 16
+#define REGISTERS 32
+#include "simd/template.h"
+
+enum { TARGETS = 2 * EV_TILE, CONTEXTS = 3, POOL = 12, ROWS = TARGETS * (1 + CONTEXTS) + POOL };
+static const float RATE = 0.01f, NEGATIVE_WEIGHT = -2;
+
+static float *random_rows(size_t rows, size_t stride, uint64_t seed) {
+    float *matrix = aligned_alloc(64, rows * stride * sizeof *matrix);
+    for (size_t i = 0; i < rows * stride; i++)
+        matrix[i] = (float)((ev_random_next(&seed) * 0x1p-63 - 1) * 1.5 / pow((double)stride, 0.25));
+    return matrix;
+}
+
+static void meet(const float *before, float *after, size_t x, size_t y, size_t stride, float weight) {
+    double score = 0;
+    for (size_t i = 0; i < stride; i++) score += before[x * stride + i] * before[y * stride + i];
+    float gain = (float)(RATE * weight / (1 + exp(weight > 0 ? score : -score)));
+    for (size_t i = 0; i < stride; i++) {
+        after[x * stride + i] += gain * before[y * stride + i];
+        after[y * stride + i] += gain * before[x * stride + i];
+    }
+}
+
+/* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
+static bool batch_matches(const ev_kernel *kernel, size_t stride) {
+    float *rows = random_rows(ROWS, stride, 1), *before = random_rows(ROWS, stride, 1);
+    float *expected = random_rows(ROWS, stride, 1), *copies = random_rows(POOL + TARGETS, stride, 2);
+    static _Alignas(64) float gains[TARGETS * POOL];
+    static ev_tile tile;
+    ev_batch batch = {.pool = POOL, .negative_copies = copies, .gains = gains};
+    batch.target_copies = copies + POOL * stride;
+    for (size_t n = 0; n < POOL; n++) batch.negatives[n] = rows + (ROWS - POOL + n) * stride;
+
+    kernel->begin_batch(&batch, stride);
+    for (size_t t = 0; t < TARGETS; t++) {
+        for (size_t c = 0; c < CONTEXTS; c++) {
+            size_t context = TARGETS + t * CONTEXTS + c, at = tile.edges.count++;
+            tile.edges.targets[at] = rows + t * stride;
+            tile.edges.rows[at] = rows + context * stride;
+            tile.edges.weights[at] = (float)(1 + c % 2);
+            meet(before, expected, t, context, stride, tile.edges.weights[at]);
+        }
+        for (size_t n = ROWS - POOL; n < ROWS; n++) meet(before, expected, t, n, stride, NEGATIVE_WEIGHT);
+        tile.targets[t % EV_TILE] = rows + t * stride;
+        tile.weights[t % EV_TILE] = NEGATIVE_WEIGHT;
+        tile.edge_ends[t % EV_TILE] = (uint32_t)tile.edges.count;
+        tile.push = 1;
+        if (t % EV_TILE == EV_TILE - 1) {
+            kernel->train_tile(&tile, &batch, stride, RATE, &(ev_prefetch){0});
+            tile.edges.count = 0;
+        }
+    }
+    kernel->end_batch(&batch, stride, batch.negatives);
+
+    bool same = true;
+    for (size_t i = 0; i < ROWS * stride; i++) same &= fabsf(rows[i] - expected[i]) < 2e-5f;
+    free(rows), free(before), free(expected), free(copies);
+    return same;
+}
+
+/* The loss after some epochs on random trees whose symbols come in groups; NaN on failure. */
+static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t tiles) {
+    enum { LENGTH = 40, SENTENCES = 50, TOKENS = LENGTH * SENTENCES, SYMBOLS = 400, STRIDE = 48 };
+    static int64_t offsets[SENTENCES + 1];
+    static uint32_t symbols[3][TOKENS], keep[SYMBOLS], work[SYMBOLS];
+    static uint16_t heads[TOKENS];
+    static double weights[SYMBOLS];
+    static ev_noise_cell noise[SYMBOLS];
+    static uint8_t changed[2][SYMBOLS];
+    uint64_t random = 3;
+    for (size_t t = 0; t < TOKENS; t++) {
+        offsets[t / LENGTH + 1] = (int64_t)t + 1;
+        heads[t] = (uint16_t)(t % LENGTH ? 1 + ev_random_next(&random) % (t % LENGTH) / 4 : 0);
+        for (int column = 0; column < 3; column++) {
+            uint32_t member = (uint32_t)(ev_random_next(&random) % 21);
+            symbols[column][t] = member == 20 ? EV_NONE : (uint32_t)(t / LENGTH % 20 * 20) + member;
+        }
+    }
+    for (size_t s = 0; s < SYMBOLS; s++) keep[s] = 0xE0000000, weights[s] = 1 + (double)(s % 3);
+    ev_noise_build(noise, weights, work, SYMBOLS);
+
+    const int stop = 0;
+    ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2], keep, 100, 300, 12, false};
+    ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5), STRIDE, 0, noise, SYMBOLS, 5, {tiles, 2, 16, {0}}, &stop};
+    for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++) sgns.sharing.pools[pairs] = pairs ? 4 * pairs : 4;
+    ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);
+    ev_tally tally = {0};
+    double loss = 0, pairs = 0;
+    for (uint64_t epoch = 0; epoch < 20; epoch++) {
+        for (int64_t start = 0; start < TOKENS; start += 250) {
+            ev_job job = {start, start + 250, ev_mix(epoch), ev_random_next(&random), 0.025f};
+            if (!ev_train(worker, &corpus, &job, &tally)) return NAN;
+            if (epoch >= 15) loss += tally.loss, pairs += tally.loss_pairs;
+        }
+    }
+    ev_worker_free(worker), free(sgns.embedding), free(sgns.prediction);
+    return loss / pairs;
+}
+
+static bool passes(const ev_kernel *kernel) {
+    bool good = true;
+    for (size_t stride = EV_LINE_FLOATS; stride <= 432; stride += EV_LINE_FLOATS)
+        good &= batch_matches(kernel, stride);
+    for (ev_model model = EV_WIN5; model <= EV_PAIRS; model++) {
+        for (uint32_t tiles = 0; tiles <= 4; tiles += 4) {
+            /* Vectors that know nothing can do no better than 2.7. */
+            double loss = trained_loss(kernel, model, tiles);
+            good &= loss < 2.2 && fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
+        }
+    }
+    printf("%s: %s\n", kernel->name, good ? "ok" : "WRONG");
+    return good;
+}
+
+int main(void) {
+    bool good = passes(&sixteen_lanes);
+    for (size_t i = 0; ev_kernel_at(i); i++) good &= passes(ev_kernel_at(i));
+    return !good;
+}

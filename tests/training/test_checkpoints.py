@@ -1,0 +1,144 @@
+import json
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from treebanks import CUP_UD, planted, write_conllu
+
+import extvec
+from extvec import ExtvecError, ExtvecWarning
+from extvec.training.checkpoint import Checkpoints
+
+OPTIONS = {"dim": 32, "epochs": 60, "threads": 1}
+
+
+def command(corpus, output, *more):
+    flags = [str(part) for name, value in OPTIONS.items() for part in (f"--{name}", value)]
+    return [sys.executable, "-m", "extvec", "train", corpus, "-o", output, *flags, *more]
+
+
+def stop_after_first_checkpoint(corpus, output, number, *more):
+    process = subprocess.Popen(command(corpus, output, *more), stderr=subprocess.PIPE, text=True)
+    while process.poll() is None and not output.with_suffix(".checkpoint").exists():
+        time.sleep(0.002)
+    process.send_signal(number)
+    return process.communicate(timeout=60)[1], process.returncode
+
+
+@pytest.fixture(scope="module")
+def unbroken(corpus, tmp_path_factory):
+    output = tmp_path_factory.mktemp("unbroken") / "x"
+    extvec.train(corpus, output=output, quiet=True, **OPTIONS)
+    return output.with_suffix(".vec").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def checkpoint(corpus, tmp_path_factory):
+    output = tmp_path_factory.mktemp("stopped") / "x"
+    stop_after_first_checkpoint(corpus, output, signal.SIGKILL)
+    return output.with_suffix(".checkpoint")
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_resuming_gives_the_bytes_of_an_unbroken_run(corpus, tmp_path, unbroken, number, status):
+    output = tmp_path / "x"
+    errors, returned = stop_after_first_checkpoint(corpus, output, number)
+    assert returned == status and "Traceback" not in errors
+    assert ("--resume goes on" in errors) == (number != signal.SIGKILL)
+    assert not (tmp_path / "x.vec").exists()
+    (tmp_path / ".tmp-0123abcd-x.checkpoint").write_text("left by a kill during a write")
+    resumed = subprocess.run(command(corpus, output, "--resume"), capture_output=True, text=True)
+    assert "resuming after" in resumed.stderr
+    assert (tmp_path / "x.vec").read_bytes() == unbroken
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
+
+
+def test_long_epochs_are_saved_by_time_without_changing_the_result(corpus, tmp_path, monkeypatch):
+    options = {"dim": 300, "epochs": 1, "threads": 1, "exact": True, "sample": 0, "quiet": True}
+    plain = extvec.train(corpus, negative=60, **options)
+    saved, save = [], Checkpoints.save
+    monkeypatch.setattr(Checkpoints, "save", lambda self, at: (saved.append(at), save(self, at)))
+    monkeypatch.setattr("extvec.training.crew._TICK_SECONDS", 0.001)
+    often = extvec.train(
+        corpus, negative=60, output=tmp_path / "x", checkpoint_every=1e-3, **options
+    )
+    assert any(0 < at.position < at.jobs_per_epoch for at in saved)
+    assert np.array_equal(plain.embedding, often.embedding)
+
+
+def test_with_no_checkpoint_it_starts_afresh_and_says_so(corpus, tmp_path, unbroken):
+    with pytest.warns(ExtvecWarning, match="no checkpoint.*afresh"):
+        extvec.train(corpus, output=tmp_path / "x", resume=True, quiet=True, **OPTIONS)
+    assert (tmp_path / "x.vec").read_bytes() == unbroken
+
+
+@pytest.mark.parametrize(
+    ("sentences", "change", "named"),
+    [
+        (planted(), {"dim": 16}, "--dim was 32 and is now 16"),
+        (planted(), {"no_collapse": True}, "--no-collapse has changed"),
+        (planted(), {"model": "lg"}, "--model was ext and is now lg"),
+        (planted(2999), {}, "corpus had 15,000 tokens and now has 14,995"),
+        (planted()[::-1], {}, "corpus's content has changed"),
+    ],
+)
+def test_a_change_is_refused_by_name(checkpoint, tmp_path, sentences, change, named):
+    kept = shutil.copy(checkpoint, tmp_path)
+    corpus = write_conllu(tmp_path / "c.conllu", sentences)
+    with pytest.raises(ExtvecError, match=named):
+        extvec.train(corpus, output=tmp_path / "x", resume=True, quiet=True, **OPTIONS | change)
+    assert (tmp_path / kept).read_bytes() == checkpoint.read_bytes()
+
+
+def test_a_damaged_checkpoint_is_an_error(corpus, checkpoint, tmp_path):
+    whole = checkpoint.read_bytes()
+    line, matrices = whole.split(b"\n", 1)
+
+    def with_header(**fields):
+        return json.dumps(json.loads(line) | fields).encode() + b"\n" + matrices
+
+    for broken, cause in [
+        (b"", "damaged"),
+        (whole[:40], "damaged"),
+        (whole[:-1], "wrong size"),
+        (whole + b"x", "wrong size"),
+        (whole[:-4] + b"\xff" * 4, "impossible values"),
+        (with_header(position=-1), "bad position"),
+        (with_header(position=10**9), "bad position"),
+        (with_header(settings=[]), "damaged"),
+        (with_header(version=99), "newer extvec"),
+    ]:
+        (tmp_path / "x.checkpoint").write_bytes(broken)
+        with pytest.raises(ExtvecError, match=cause):
+            extvec.train(corpus, output=tmp_path / "x", resume=True, quiet=True, **OPTIONS)
+
+
+def test_a_full_disk_leaves_the_checkpoint_and_the_earlier_model(corpus, checkpoint, tmp_path):
+    earlier = extvec.train(corpus, "win5", dim=4, epochs=1, output=tmp_path / "x", quiet=True)
+    shutil.copy(checkpoint, tmp_path)
+    outcome = subprocess.run(
+        command(corpus, tmp_path / "x", "--resume"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert outcome.returncode == 1 and "earlier checkpoint is intact" in outcome.stderr
+    assert "error: cannot write" in outcome.stderr
+    assert (tmp_path / "x.checkpoint").read_bytes() == checkpoint.read_bytes()
+    assert np.array_equal(extvec.load_model(tmp_path / "x.extvec").embedding, earlier.embedding)
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["x.checkpoint", "x.extvec", "x.vec"]
+
+
+def test_the_first_checkpoint_format_still_resumes(cli, stored, tmp_path):
+    shutil.copy(stored / "cup-v1.checkpoint", tmp_path / "x.checkpoint")
+    corpus = write_conllu(tmp_path / "cup.conllu", [CUP_UD])
+    flags = ["--dim", 4, "--epochs", 10, "--min-count", 1, "--sample", 0, "--alpha", 0.025]
+    outcome = cli("train", corpus, "-o", tmp_path / "x", "--resume", *flags)
+    assert outcome.status == 0 and "resuming after 1.00 of 10 epochs" in outcome.err

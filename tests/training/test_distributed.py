@@ -1,0 +1,148 @@
+"""Real ranks under MPICH's mpiexec, on loopback and shared memory only."""
+
+import gzip
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from treebanks import CUP_SPACY, conllu_text, planted, purity, write_conllu
+
+import extvec
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("mpiexec"), reason="needs mpiexec: pip install mpi4py mpich"
+)
+
+TRANSPORT = {"UCX_TLS": "self,sm", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "shm"}
+LAUNCHER = ["mpiexec", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]
+SMALL = ["--dim", 24, "--threads", 1]
+
+
+def start(*arguments, ranks=2, distributed=True):
+    command = [*LAUNCHER, "-n", ranks, sys.executable, "-m", "extvec", "train", *SMALL, *arguments]
+    return subprocess.Popen(
+        [*map(str, command), *["--distributed"] * distributed],
+        env=os.environ | TRANSPORT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    try:
+        return process.communicate(timeout=120)[1], process.returncode
+    finally:
+        process.kill()
+
+
+def run(*arguments, **options):
+    errors, status = finish(start(*arguments, **options))
+    assert status == 0, errors
+    return errors
+
+
+def ranks_of(process):
+    children = psutil.Process(process.pid).children(recursive=True)
+    return [child for child in children if "python" in child.name()]
+
+
+def wait_for(path, process):
+    while process.poll() is None and not path.exists():
+        time.sleep(0.005)
+
+
+@pytest.mark.parametrize("model", ["win5", "lg", "ext"])
+def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
+    errors = run(corpus, "-o", tmp_path / "x", "--model", model, "--epochs", 15)
+    assert errors.count("wrote") == errors.count(f"{model}: 15,000 tokens") == 1
+    assert purity(extvec.load_model(tmp_path / "x.extvec")) > 0.95
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
+
+
+def uneven_shards(folder):
+    write_conllu(folder / "a.conllu", planted(900))
+    write_conllu(folder / "b.conllu", [CUP_SPACY] * 5)
+    (folder / "c.conllu.gz").write_bytes(gzip.compress(conllu_text(planted(50, seed=1)).encode()))
+
+
+def one_compressed_file(folder):
+    text = conllu_text([CUP_SPACY] * 2 + planted(40_000) + [CUP_SPACY] * 2)
+    (folder / "a.conllu.gz").write_bytes(gzip.compress(text.encode(), 1))
+
+
+def one_file_with_crlf(folder):
+    text = "\ufeff" + conllu_text(planted(500) + [CUP_SPACY] * 3)
+    (folder / "a.conllu").write_bytes(text.replace("\n", "\r\n").encode())
+
+
+def fewer_sentences_than_ranks(folder):
+    write_conllu(folder / "a.conllu", [CUP_SPACY] * 2)
+
+
+def an_encoded_corpus(folder):
+    write_conllu(folder.parent / "a.conllu", planted(300) + [CUP_SPACY] * 3)
+    extvec.cli.main(["encode", str(folder.parent / "a.conllu"), "-o", str(folder)])
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        uneven_shards,
+        one_compressed_file,
+        one_file_with_crlf,
+        fewer_sentences_than_ranks,
+        an_encoded_corpus,
+    ],
+)
+def test_the_vocabulary_and_the_pairs_are_those_of_one_process(cli, tmp_path, fill):
+    (folder := tmp_path / "corpus").mkdir()
+    fill(folder)
+    flags = [folder, "--epochs", 1, "--min-count", 2, "--sample", 0]
+    together = run(*flags, "-o", tmp_path / "together", ranks=3)
+    alone = cli("train", *flags, *SMALL, "-o", tmp_path / "alone").err
+    for name in ("words.txt", "contexts.txt", "word_counts.npy", "context_counts.npy"):
+        files = (tmp_path / f"{kind}.extvec" / name for kind in ("together", "alone"))
+        assert len({file.read_bytes() for file in files}) == 1, name
+    assert len({text.split("trained ")[1].split()[0] for text in (together, alone)}) == 1
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_an_error_on_one_rank_ends_all_with_its_message(tmp_path, compress):
+    text = conllu_text(planted(30_000)) + "1\tbad\n\n" + conllu_text(planted(10))
+    (tmp_path / "c.conllu").write_bytes(
+        gzip.compress(text.encode(), 1) if compress else text.encode()
+    )
+    errors, status = finish(start(tmp_path / "c.conllu", "-o", tmp_path / "x"))
+    assert status != 0 and "Traceback" not in errors
+    assert errors.count("c.conllu, line 180001: expected 10") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["c.conllu"]
+
+
+def test_without_the_flag_the_ranks_refuse(corpus, tmp_path):
+    errors, status = finish(start(corpus, "-o", tmp_path / "x", distributed=False))
+    assert status != 0 and "add --distributed" in errors
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_stopped_rank_ends_the_run_and_it_resumes(corpus, tmp_path, number):
+    flags = [corpus, "-o", tmp_path / "x", "--epochs", 15]
+    process = start(*flags)
+    wait_for(tmp_path / "x.checkpoint", process)
+    ranks = ranks_of(process)
+    ranks[-1].send_signal(number)
+    errors, status = finish(process)
+    assert status != 0 and ("--resume goes on" in errors) == (number == signal.SIGTERM)
+    assert not psutil.wait_procs(ranks, timeout=10)[1]
+    assert not (tmp_path / "x.extvec").exists()
+
+    assert "written by 2 rank(s), not 3" in finish(start(*flags, "--resume", ranks=3))[0]
+    assert "resuming after" in run(*flags, "--resume")
+    assert purity(extvec.load_model(tmp_path / "x.extvec")) > 0.95

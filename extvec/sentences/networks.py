@@ -91,10 +91,14 @@ class Lstm(Network):
         nn.init.ones_(self.lstm.get_parameter("bias_ih_l0")[self.HIDDEN : 2 * self.HIDDEN])
 
     def forward(self, batch: Batch) -> Tensor:
-        states, _ = self.lstm(batch.padded(batch.nodes))
-        rows = torch.arange(len(states), device=states.device)
-        last = states[rows, (batch.lengths - 1).clamp(min=0)]
-        scores: Tensor = self.output(self.dropout(last))
+        packed = nn.utils.rnn.pack_padded_sequence(
+            batch.padded(batch.nodes),
+            batch.lengths.clamp(min=1).cpu(),
+            batch_first=True,
+            enforce_sorted=False,
+        )
+        _, (last, _) = self.lstm(packed)
+        scores: Tensor = self.output(self.dropout(last[0]))
         return scores
 
     def optimiser(self) -> torch.optim.Optimizer:

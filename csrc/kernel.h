@@ -39,7 +39,12 @@ typedef struct {
     float *targets[EV_TILE];     /* all different, but a row of zeros fills the empty places */
     float weights[EV_TILE];      /* of each negative, for that target */
     uint32_t edge_ends[EV_TILE]; /* one past that target's last edge */
-    float push; /* the tile's gains count this many times in the update of the negatives; or 0 */
+
+    /* Most targets have only easy negatives, and little to say to them. One whose root mean square
+     * sigmoid is under sure_push pushes them only with a chance in proportion, and that much
+     * harder, which keeps the expectation. 0: all push. */
+    float sure_push;
+    uint64_t random_bits;
 } ev_tile;
 
 /* Targets that share one draw of negatives. They meet private copies of them, so that the shared

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     ev_tile tile;
     ev_batch batch; /* its pool is 0 in a lane that no step can take */
-    uint32_t tile_steps, batch_tiles, push_phase;
+    uint32_t tile_steps, batch_tiles;
 } lane;
 
 struct ev_worker {
@@ -90,6 +90,7 @@ static void end_batch(ev_worker *w, lane *l) {
     float *upcoming[EV_MAX_POOL];
     draw_negatives(w, upcoming, l->batch.pool);
     w->sgns->kernel->end_batch(&l->batch, w->sgns->stride, upcoming);
+    w->tally.products += l->batch.count * l->batch.pool;
     memcpy(l->batch.negatives, upcoming, l->batch.pool * sizeof *upcoming);
     l->batch_tiles = 0;
 }
@@ -97,21 +98,18 @@ static void end_batch(ev_worker *w, lane *l) {
 static void train_tile(ev_worker *w, lane *l) {
     const ev_sgns *s = w->sgns;
     ev_tile *tile = &l->tile;
-    uint32_t period = s->sharing.push_period;
     for (size_t t = l->tile_steps; t < EV_TILE; t++) {
         tile->targets[t] = w->zero_row;
         tile->weights[t] = 0;
         tile->edge_ends[t] = (uint32_t)tile->edges.count;
     }
-    if (!l->batch_tiles) {
-        s->kernel->begin_batch(&l->batch, s->stride);
-        l->push_phase = ev_below((uint32_t)ev_random_next(&w->random), period);
-    }
-    tile->push = l->batch_tiles % period == l->push_phase ? (float)period : 0;
+    if (!l->batch_tiles) s->kernel->begin_batch(&l->batch, s->stride);
+    tile->sure_push = s->sharing.sure_push;
+    tile->random_bits = ev_random_next(&w->random);
     s->kernel->train_tile(tile, &l->batch, s->stride, w->rate, &w->prefetch);
 
     size_t meetings = l->tile_steps * l->batch.pool;
-    w->tally.products += (tile->push != 0 ? 3 : 2) * meetings + 3 * tile->edges.count;
+    w->tally.products += 2 * meetings + 3 * tile->edges.count;
     if (sample_loss(w, &tile->edges))
         for (size_t i = 0; i < meetings; i++)
             add_loss(&w->tally, tile->weights[i / l->batch.pool], tile->scores[i]);

@@ -11,7 +11,7 @@
  * noise for speed. */
 typedef struct {
     uint32_t tiles;       /* that share a draw; 0 to draw for each pair instead */
-    uint32_t push_period; /* one tile in this many, at least 1, updates the negatives for them all */
+    float sure_push;      /* see ev_tile */
     uint32_t step_pairs;  /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
     uint32_t pools[EV_MAX_CONTEXTS + 1]; /* by its pairs, the negatives that a target meets */
 } ev_sharing;

@@ -151,13 +151,29 @@ INLINE void negative_gains(const ev_tile *tile, size_t pool, float rate, float *
     to_gains(tile->scores, gains, gains, EV_TILE * pool, rate);
 }
 
-/* The tile's targets join those that will update the negatives. */
-INLINE void join_batch(const ev_tile *tile, ev_batch *batch, const float *gains, size_t length) {
-    for (size_t t = 0, pool = batch->pool; t < EV_TILE; t++, batch->count++) {
-        quad lowest = copy_row(batch->target_copies, batch->count, tile->targets[t], length) - (quad){0};
+/* Picks the tile's targets that will push the negatives, and keeps what that needs. */
+INLINE void join_batch(const ev_tile *tile, ev_batch *batch, const float *gains, size_t length,
+                       float rate) {
+    enum { DRAW_BITS = 64 / EV_TILE, DRAWS = 1 << DRAW_BITS };
+    size_t pool = batch->pool, chosen[EV_TILE], count = 0;
+    float pushes[EV_TILE];
+    for (size_t t = 0; t < EV_TILE; t++) {
+        quad squares = {0};
+        for (const float *four = gains + t * pool; four < gains + (t + 1) * pool; four += 4)
+            squares += *(const quad *)four * *(const quad *)four;
+        float sure = -tile->weights[t] * rate * tile->sure_push;
+        float chance = __builtin_sqrtf(total(squares) / (float)pool) / (sure + 1e-30f);
+        uint32_t lucky_draws = chance < 1 ? (uint32_t)(chance * DRAWS) + 1 : DRAWS;
+        chosen[count] = t;
+        pushes[count] = (float)DRAWS / (float)lucky_draws;
+        count += (tile->random_bits >> t * DRAW_BITS) % DRAWS < lucky_draws;
+    }
+    for (size_t i = 0; i < count; i++, batch->count++) {
+        float lowest = copy_row(batch->target_copies, batch->count, tile->targets[chosen[i]], length);
+        const float *own = gains + chosen[i] * pool;
         for (size_t n = 0; n < pool; n += 4)
             *(quad *)(batch->gains + batch->count * pool + n) =
-                larger(*(const quad *)(gains + t * pool + n) * tile->push, lowest);
+                larger(*(const quad *)(own + n) * pushes[i], lowest - (quad){0});
     }
 }
 
@@ -219,7 +235,7 @@ static TARGET void train_tile(ev_tile *tile, ev_batch *batch, size_t stride, flo
     size_t length = stride / LANES, pool = batch->pool;
     score_negatives(tile, batch, length, prefetch);
     negative_gains(tile, pool, rate, gains);
-    if (tile->push != 0) join_batch(tile, batch, gains, length);
+    join_batch(tile, batch, gains, length, rate);
     bound_target_gains(batch, gains);
 
     ev_edges *edges = &tile->edges;

@@ -41,7 +41,8 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t tiles, push_period, step_pairs
+        uint32_t tiles, step_pairs
+        float sure_push
         uint32_t pools[EV_MAX_CONTEXTS + 1]
 
     ctypedef struct ev_sgns:
@@ -202,7 +203,7 @@ cdef class Trainer:
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
         pools = set(range(EV_POOL_STEP, EV_MAX_POOL + 1, EV_POOL_STEP))
-        if not (1 <= negative < EV_MAX_EDGES and sharing["push_period"] >= 1
+        if not (1 <= negative < EV_MAX_EDGES and sharing["sure_push"] >= 0
                 and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
                 and pools.issuperset(sharing["pools"])):
             raise ValueError("negatives or their sharing are out of range")

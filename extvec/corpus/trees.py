@@ -47,7 +47,7 @@ class Trees:
         if corpus.parsed:
             self._labels.add(corpus.strings["label"].lines)
             self._case, self._nmod = self._labels.add(b"case\nnmod\n").tolist()
-            self._plain_labels = self.labels.tolist()
+            self._plain_labels = Strings(self._labels.lines()).tolist()
             self._roles = np.array([_ROLES.get(n, 0) for n in self._plain_labels], np.uint8)
 
     @property

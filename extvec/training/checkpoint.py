@@ -126,6 +126,12 @@ class Checkpoints:
             note(f"wrote {self.path}; the same command with --resume goes on", quiet)
         self._writer.shutdown()
 
+    def discard(self) -> None:
+        """Delete the checkpoint, if this run has written one."""
+        self._writer.shutdown()
+        if self.seconds:
+            self.path.unlink(missing_ok=True)
+
     def _wait(self) -> bool:
         """Wait until the last one is on the disk; False if it failed."""
         writing, self._writing = self._writing, None

@@ -90,28 +90,29 @@ def fit(
     crew = Crew(trainer, generator, schedule, running.threads, progress.position, team.size > 1)
 
     started = time.monotonic()
-    with Monitor(schedule, progress.position, dataset.team_tokens, running.quiet) as monitor:
-        if team.size > 1:
-            from extvec.training.distributed.rounds import Rounds
+    try:
+        with Monitor(schedule, progress.position, dataset.team_tokens, running.quiet) as monitor:
+            if team.size > 1:
+                from extvec.training.distributed.rounds import Rounds
 
-            rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, vocabulary, keep)
-            rounds.run(monitor, checkpoints, running.quiet)
-        else:
-            _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
+                rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, vocabulary, keep)
+                rounds.run(monitor, checkpoints, running.quiet)
+            else:
+                _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
+        seconds = time.monotonic() - started
+        tally = sum(team.everyones(monitor.total), Tally())
+        if not layers.are_sane():
+            raise divergence_error(settings)
+        if not tally.pairs and not progress.position:
+            raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
+    except ExtvecError:
+        if checkpoints:
+            checkpoints.discard()  # resuming would fail in the same way
+        raise
     waited = checkpoints.seconds if checkpoints else 0.0
-    report = Report(
-        (schedule.jobs - progress.position) * dataset.team_tokens / schedule.jobs_per_epoch,
-        sum(team.everyones(monitor.total), Tally()),
-        monitor.loss,
-        time.monotonic() - started - waited,
-        waited,
-        sum(team.everyones(team.bytes_sent)),
-    )
-    if not layers.are_sane():
-        raise divergence_error(settings)
-    if not report.tally.pairs and not progress.position:
-        raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
-    return report
+    tokens = (schedule.jobs - progress.position) * dataset.team_tokens / schedule.jobs_per_epoch
+    sent = sum(team.everyones(team.bytes_sent))
+    return Report(tokens, tally, monitor.loss, seconds - waited, waited, sent)
 
 
 def _start(

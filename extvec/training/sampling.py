@@ -26,7 +26,8 @@ def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
 def sharing(settings: Settings, predicted_counts: NDArray[np.int64]) -> dict[str, Any]:
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     alpha, negative = settings.alpha, settings.negative
-    stands_for = min(5.0, 5.0 * (0.025 / alpha) ** 0.6)  # of a pair's own negatives, a shared one
+    # A shared negative stands for this many of the pairs' own.
+    stands_for = (5 if settings.model == "win5" else 4) * min(0.025 / alpha, 1) ** 0.55
     # A pair's negatives carry the same gradient however few they are, so few are thinned less.
     per_pair = min(max(negative, 15) / stands_for, negative)
 
@@ -37,7 +38,7 @@ def sharing(settings: Settings, predicted_counts: NDArray[np.int64]) -> dict[str
     tiles = 0 if settings.exact else int(min(60.5, 2.45 / alpha, 4 / hottest_push) / sgns.TILE)
     return {
         "tiles": tiles,
-        "push_period": 2 if tiles >= 8 else 1,
+        "sure_push": 0.2 if tiles >= 8 else 0.1,
         "step_pairs": max(int(min(0.8 / alpha, sgns.MAX_POOL / per_pair, sgns.MAX_CONTEXTS)), 2),
         "pools": [_pool(pairs * per_pair) for pairs in range(sgns.MAX_CONTEXTS + 1)],
     }

@@ -57,7 +57,6 @@ static bool batch_matches(const ev_kernel *kernel, size_t stride) {
         tile.targets[t % EV_TILE] = rows + t * stride;
         tile.weights[t % EV_TILE] = NEGATIVE_WEIGHT;
         tile.edge_ends[t % EV_TILE] = (uint32_t)tile.edges.count;
-        tile.push = 1;
         if (t % EV_TILE == EV_TILE - 1) {
             kernel->train_tile(&tile, &batch, stride, RATE, &(ev_prefetch){0});
             tile.edges.count = 0;
@@ -94,7 +93,7 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t til
 
     const int stop = 0;
     ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2], keep, 100, 300, 12, false};
-    ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5), STRIDE, 0, noise, SYMBOLS, 5, {tiles, 2, 16, {0}}, &stop};
+    ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5), STRIDE, 0, noise, SYMBOLS, 5, {tiles, 0.2f, 16, {0}}, &stop};
     for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++) sgns.sharing.pools[pairs] = pairs ? 4 * pairs : 4;
     ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);
     ev_tally tally = {0};

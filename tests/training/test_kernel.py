@@ -27,14 +27,14 @@ def random_layers(targets, contexts, dim, scale=1.0):
     return layers
 
 
-def trainer_of(pairs, layers, kernel, noise, tiles, push_period=1):
+def trainer_of(pairs, layers, kernel, noise, tiles, sure_push=0):
     """Returns a function that trains these (target, context) rows once, and gives the tally."""
     first = len(layers.embedding)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + len(layers.prediction), ALWAYS, np.uint32)
     generator = sgns.Generator("pairs", np.arange(0, len(words) + 1, 2), words, keep, first)
     pools = [4, 4, 8, 8] + [12] * 13
-    shared = {"tiles": tiles, "push_period": push_period, "step_pairs": 16, "pools": pools}
+    shared = {"tiles": tiles, "sure_push": sure_push, "step_pairs": 16, "pools": pools}
     worker = sgns.Worker(sgns.Trainer(kernel, *layers.both, first, noise, NEGATIVE, shared))
     return lambda rate, seed=0: worker.train(generator, 0, len(words), 0, seed, rate)
 
@@ -87,8 +87,8 @@ def test_exact_steps_match_numpy(kernel, dim):
     np.testing.assert_allclose(layers.prediction, y, atol=5e-5)
 
 
-@pytest.mark.parametrize(("tiles", "push_period"), [(0, 1), (2, 1), (3, 2)])
-def test_the_mean_step_is_the_per_pair_gradient(kernel, tiles, push_period):
+@pytest.mark.parametrize(("tiles", "sure_push"), [(0, 0), (2, 0), (3, 1.0)])
+def test_the_mean_step_is_the_per_pair_gradient(kernel, tiles, sure_push):
     rng = np.random.default_rng(0)
     # Light and heavy targets, one that is split, and some that come twice.
     sizes = [*rng.integers(1, 7, 60), 40]
@@ -96,7 +96,7 @@ def test_the_mean_step_is_the_per_pair_gradient(kernel, tiles, push_period):
     counts = np.arange(1, 13) ** 2
     layers = random_layers(25, 12, 8)
     before = [matrix.copy() for matrix in layers.both]
-    train = trainer_of(pairs, layers, kernel, noise_table(counts), tiles, push_period)
+    train = trainer_of(pairs, layers, kernel, noise_table(counts), tiles, sure_push)
     totals, rate, runs = [np.zeros(matrix.shape) for matrix in before], 1e-4, 3000
     for seed in rng.integers(0, 2**63, runs).tolist():
         train(rate, seed)

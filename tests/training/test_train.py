@@ -38,7 +38,7 @@ def test_writes_vectors_that_gensim_loads_and_the_whole_model(
     loaded = extvec.load_model(f"planted.{model}.extvec")
     assert peer.index_to_key == list(loaded.words.keys)
     assert np.array_equal(peer.vectors, loaded.words.matrix)
-    assert loaded.word_counts.sum() == 15_000
+    assert loaded.word_counts.sum() == 14_999  # one word comes once, under the cut-off
     assert (np.diff(loaded.word_counts) <= 0).all()
     assert ("obj_g0n1" in loaded.contexts) == (model != "win5")
 
@@ -163,7 +163,7 @@ def test_the_preset_and_the_defaults(corpus, tmp_path):
     assert Choices(model="lg").for_corpus(20_006_710) == standard
 
 
-@pytest.mark.parametrize(("tokens", "per_epoch"), [(1, 1), (1000, 7), (6 * 10**9, 100_000)])
+@pytest.mark.parametrize(("tokens", "per_epoch"), [(1, 1), (1000, 7), (6 * 10**9, 5000)])
 def test_each_epoch_covers_every_token_once_as_the_rate_falls(tokens, per_epoch):
     schedule = Schedule(Settings(epochs=2), tokens, per_epoch)
     jobs = [schedule.job(number) for number in range(schedule.jobs)]

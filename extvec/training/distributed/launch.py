@@ -59,4 +59,3 @@ def joined_team(distributed: bool, writes_files: bool) -> Iterator[Team]:
         sys.stderr.flush()
         time.sleep(0.1)  # for the launcher to pass the message on
         team.abort()
-        raise

@@ -1,7 +1,8 @@
 """A Team on MPI. No single message comes near MPI's 32-bit counts."""
 
+import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from mpi4py import MPI
@@ -61,8 +62,9 @@ class MpiTeam(Team):
         self._world.Allgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts]))
         self.bytes_sent += (self.size - 1) * counts[self.rank] * width * rows.itemsize
 
-    def abort(self) -> None:
+    def abort(self) -> NoReturn:
         self._world.Abort(1)
+        os._exit(1)  # MPICH returns before the launcher has acted
 
 
 def _messages(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

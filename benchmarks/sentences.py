@@ -17,12 +17,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.standard import WORK, data, print_header, print_row, standard_model
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import extvec
 import extvec.sentences
+from benchmarks.standard import WORK, data, print_header, print_row, standard_model
 from extvec.files import atomic_file
 from extvec.parallel import thread_count
 from extvec.sentences.cache import cached_parses, parser_digest

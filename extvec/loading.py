@@ -1,5 +1,6 @@
 """Vectors from wherever they are kept: a model folder or a file."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,10 @@ def load_vectors(
         if limit is None:
             return whole
         return type(whole)(whole.keys[:limit], whole.matrix[:limit], keep_case=whole.keep_case)
+    folder = f"{os.fspath(path)}.extvec"
+    if path != "-" and not os.path.exists(path) and os.path.isdir(folder):
+        # `train -o OUT` writes nothing that is called OUT.
+        raise ExtvecError(f"{path}: no such file; did you mean {folder}?")
     keys, matrix = read_vectors(path, limit, encoding)
     if what is None:
         return Vectors(keys, matrix)
@@ -77,7 +82,8 @@ def export_vectors(
     limit: int | None,
     encoding: str,
 ) -> None:
-    check_writable(path)
+    if path != "-":
+        check_writable(path)
     if Path(source).is_dir():
         load_model(source).export(path, what or "words", format, layer=layer, limit=limit)
     elif layer:

@@ -126,7 +126,11 @@ class Model:
 
 def _by_product(candidates: Vectors, vector: Matrix, topn: int) -> Ranking:
     def score(rows: slice) -> Matrix:
-        return vector[None] @ candidates.matrix[rows].T
+        with np.errstate(all="ignore"):
+            products = vector[None] @ candidates.matrix[rows].T
+        if not np.isfinite(products).all():
+            raise ExtvecError("a vector holds a number that is not finite")
+        return products
 
     (best,) = best_rows(lambda _: score, len(candidates), [[]], topn)
     return [(candidates.keys[row], product) for row, product in best]
@@ -140,6 +144,8 @@ def load_model(folder: StrPath) -> Model:
     dim = settings.get("dim")
     if settings.get("model") not in ("win5", "lg", "ext", "pairs") or not isinstance(dim, int):
         raise damaged(folder / MODEL_FORMAT.manifest, "no valid model and dim")
+    if settings.get("column", "form") not in ("form", "lemma"):
+        raise damaged(folder / MODEL_FORMAT.manifest, "no valid column")
     word_counts = map_array(folder / "word_counts.npy", "<i8", (None,))
     context_counts = map_array(folder / "context_counts.npy", "<i8", (None,))
     parts: dict[str, Any] = {

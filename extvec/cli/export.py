@@ -16,7 +16,11 @@ def register(commands: Commands) -> None:
     )
     add_vectors_argument(parser, with_what=False)
     parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help="compressed if it ends in .gz or .xz"
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="compressed if it ends in .gz, .xz or .bz2; - is standard output",
     )
     parser.add_argument(
         "--what",

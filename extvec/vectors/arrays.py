@@ -45,7 +45,8 @@ def key_lines(keys: Sequence[str]) -> bytes:
 
 def read_keys(path: Path, count: int) -> list[str]:
     try:
-        keys = path.read_bytes().decode().split("\n")
+        # Git on Windows turns the line ends into CRLF.
+        keys = path.read_bytes().replace(b"\r\n", b"\n").decode().split("\n")
     except (OSError, UnicodeError) as error:
         raise damaged(path, str(error)) from error
     if keys.pop() or len(keys) != count:

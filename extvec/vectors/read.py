@@ -1,6 +1,8 @@
 """Reading a vector file, whose content tells its format."""
 
 import codecs
+import errno
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name, open_input
 from extvec.stored import map_array
-from extvec.vectors.arrays import Matrix, keys_beside, read_keys, row_blocks
+from extvec.vectors.arrays import Matrix, keys_beside, row_blocks
 from extvec.vectors.binary import binary_rows
 from extvec.vectors.index import KeyIndex
 from extvec.vectors.text import MAX_DIM, TextRows, trailing_numbers
@@ -37,7 +39,7 @@ def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[
     name = display_name(path)
     _check_encoding(encoding)
     if Path(path).suffix == ".npy":
-        keys, matrix = _map_npy(Path(path))
+        keys, matrix = _map_npy(Path(path), encoding)
         keys, matrix = keys[:limit], matrix[:limit]
     else:
         with open_input(path) as stream:
@@ -59,11 +61,29 @@ def keep_rows(keys: list[str], matrix: Matrix, rows: NDArray[np.intp]) -> tuple[
     return [keys[row] for row in rows.tolist()], kept
 
 
-def _map_npy(path: Path) -> tuple[list[str], Matrix]:
-    if path.exists() and not keys_beside(path).exists():
-        raise ExtvecError(f"{path}: its keys are needed, one a line, in {keys_beside(path)}")
-    matrix = map_array(path, "<f4", (None, None))
-    return read_keys(keys_beside(path), len(matrix)), matrix
+def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
+    """Users make both files themselves too, so the keys are read as an editor saves them."""
+    beside = keys_beside(path)
+    if not path.exists():
+        raise ExtvecError(f"{path}: {os.strerror(errno.ENOENT)}")
+    if not beside.exists():
+        raise ExtvecError(f"{path}: its keys are needed, one a line, in {beside}")
+    try:
+        matrix = map_array(path, "<f4", (None, None))
+    except ExtvecError as error:
+        raise ExtvecError(f"{error}; it must be a float32 matrix in C order") from error
+    with open_input(beside) as stream:
+        lines = stream.read().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").split(b"\n")
+    if not lines[-1]:
+        lines.pop()
+    while len(lines) > len(matrix) and not lines[-1].strip():
+        lines.pop()
+    if len(lines) != len(matrix):
+        raise ExtvecError(f"{beside}: {len(lines):,} keys, but {path} has {len(matrix):,} rows")
+    try:
+        return [line.decode(encoding) for line in lines], matrix
+    except UnicodeError as error:
+        raise ExtvecError(f"{beside}: not {encoding}; give its encoding (--encoding)") from error
 
 
 def _read_rows(

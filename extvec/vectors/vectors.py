@@ -30,7 +30,7 @@ class Vectors:
     """`keys[i]` has the vector `matrix[i]`. Neither may change once a query has been made.
 
     A key is looked up as given, then as training would have normalised it. With `keep_case`
-    left out, that lower-cases it only if no key has a capital.
+    left out, that lower-cases it only if no key's word has a capital.
     """
 
     def __init__(
@@ -52,8 +52,10 @@ class Vectors:
     def keep_case(self) -> bool:
         if self._given_keep_case is not None:
             return self._given_keep_case
-        # Markers such as <UNK> do not make a vocabulary cased.
-        return any(key != key.lower() and key[0] not in "<[" for key in self.keys)
+        # Neither markers such as <UNK> nor labels such as OBJ_tea make a vocabulary cased.
+        capitalised = (key for key in self.keys if key != key.lower() and key[0] not in "<[")
+        words = (key.rpartition("_")[2] for key in capitalised)
+        return any(word != word.lower() for word in words)
 
     def __len__(self) -> int:
         return len(self.keys)

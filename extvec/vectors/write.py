@@ -1,8 +1,10 @@
 """Writing vector files."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 from xopen import xopen
@@ -42,8 +44,8 @@ def write_vectors(
 def write_parts(
     path: StrPath, parts: Sequence[Part], format: str | None, threads: int | None = None
 ) -> None:
-    """Write several runs of rows as one file. Of keys spelled alike, the first is written."""
-    path = Path(path)
+    """Write runs of rows as one file, or to `-`. Of keys spelled alike, the first is written."""
+    streamed, path = path == "-", Path(path)
     compressed = path.suffix in COMPRESSION_SUFFIXES
     if format is None:
         ending = Path(path.stem).suffix if compressed else path.suffix
@@ -61,23 +63,28 @@ def write_parts(
     repeats = KeyIndex(every_key).repeated_rows()
     shape = (len(every_key) - len(repeats), parts[0][1].shape[1])
     blocks = _blocks(parts, repeats)
-    with atomic_file(path) as temporary:
-        if format == "npy":
-            with atomic_file(keys_beside(path)) as keys_file:
-                keys_file.write_bytes(key_lines(list(dict.fromkeys(every_key))))
-                write_npy(temporary, shape, (matrix for _, matrix in blocks))
-        else:
-            with xopen(temporary, "wb", threads=0) as file:
-                if format != "glove":
-                    file.write(b"%d %d\n" % shape)
-                encode = _binary_rows if format == "bin" else _text_rows
-                for rows in ordered_map(encode, blocks, min(thread_count(threads), _MOST_THREADS)):
-                    file.write(rows)
+    if format == "npy":
+        with atomic_file(path) as temporary, atomic_file(keys_beside(path)) as keys_file:
+            keys_file.write_bytes(key_lines(list(dict.fromkeys(every_key))))
+            write_npy(temporary, shape, (matrix for _, matrix in blocks))
+    else:
+        with nullcontext(sys.stdout.buffer) if streamed else _open_output(path) as file:
+            if format != "glove":
+                file.write(b"%d %d\n" % shape)
+            encode = _binary_rows if format == "bin" else _text_rows
+            for rows in ordered_map(encode, blocks, min(thread_count(threads), _MOST_THREADS)):
+                file.write(rows)
     if repeats:
         warn(
             f"{path}: left out {len(repeats):,} rows spelled like an earlier key, such as "
             f"{every_key[repeats[0]]!r}; words come before contexts, so the word wins"
         )
+
+
+@contextmanager
+def _open_output(path: Path) -> Iterator[BinaryIO]:
+    with atomic_file(path) as temporary, xopen(temporary, "wb", threads=0) as file:
+        yield file
 
 
 def _without_spaces(keys: Sequence[str]) -> Sequence[str]:
@@ -103,7 +110,7 @@ def _blocks(parts: Sequence[Part], left_out: list[int]) -> Iterator[Part]:
                 keys, block = [keys[row] for row in rows.tolist()], block[rows]
             if not np.isfinite(block).all():
                 key = keys[int(np.isfinite(block).all(axis=1).argmin())]
-                raise ExtvecError(f"the vector of {key!r} is not finite; nothing was written")
+                raise ExtvecError(f"the vector of {key!r} is not finite, so it cannot be written")
             yield keys, block
 
 

@@ -97,6 +97,12 @@ def test_case_and_part_of_speech_suffixes(write):
     assert [evaluate_similarity(each, path).covered for each in (VECTORS, tagged)] == [2, 2]
 
 
+def test_a_row_of_zeros_has_cosine_0(write):
+    vectors = Vectors([*VECTORS, "yak"], [*VECTORS.matrix, [0, 0]])
+    path = write("cup mug 9\ncup yak 5\ncup car 1\n")
+    assert evaluate_similarity(vectors, path).spearman == pytest.approx(1)
+
+
 def test_the_interval_is_scipys_bootstrap(write):
     random = np.random.default_rng(0)
     vectors = Vectors([f"w{row}" for row in range(201)], random.normal(size=(201, 5)))

@@ -54,6 +54,13 @@ def test_export_and_convert(cli, folder, tmp_path):
     assert len(load_vectors(text)) == 11
 
 
+def test_export_to_standard_output(cli, folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    cli("export", folder, "-o", "m.vec")
+    assert cli("export", folder, "-o", "-").out == (folder.parent / "m.vec").read_text("utf-8")
+    assert sorted(path.name for path in folder.parent.iterdir()) == ["m.extvec", "m.vec"]
+
+
 def test_info(cli, folder):
     facts = dict(line.split(None, 1) for line in cli("info", folder).out.split("\n") if " " in line)
     assert [facts[name] for name in ("model", "words", "contexts", "tokens")] == [
@@ -66,6 +73,8 @@ def test_info(cli, folder):
     [
         ("neighbors m.extvec cofee", "no vector for 'cofee'; did you mean 'coffee'"),
         ("neighbors missing.vec cup", "missing.vec: No such file"),
+        ("neighbors missing.npy cup", "missing.npy: No such file"),
+        ("neighbors m cup", "did you mean m.extvec"),
         ("neighbors . cup", "not an extvec model"),
         ("neighbors m.extvec cup --limit 0", "1 or more"),
         ("fillers m.extvec dobj_inv_drnk", "did you mean 'dobj_inv_drink'"),

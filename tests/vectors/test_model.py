@@ -3,8 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sentence_samples import tree
 
-from extvec import ExtvecError, ExtvecWarning, load_model, load_vectors
+from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, load_model, load_vectors
 
 FILES = [
     *("model.json", "words.txt", "contexts.txt", "word_counts.npy", "context_counts.npy"),
@@ -87,10 +88,48 @@ def test_parts_that_do_not_fit_are_an_error(folder):
     with pytest.raises(ExtvecError, match=r"damaged.*\(11, 6\)"):
         load_model(folder)
     manifest = json.loads((folder / "model.json").read_text())
-    for change, message in (({"version": 2}, "upgrade"), ({"settings": {}}, "no valid model")):
+    for change, message in (
+        ({"version": 2}, "upgrade"),
+        ({"settings": {}}, "no valid model"),
+        ({"settings": manifest["settings"] | {"column": "fotm"}}, "no valid column"),
+    ):
         (folder / "model.json").write_text(json.dumps(manifest | change))
         with pytest.raises(ExtvecError, match=message):
             load_model(folder)
+
+
+def test_a_folder_that_git_gave_crlf(folder, make_model):
+    for path in [*folder.glob("*.txt"), folder / "model.json"]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_model(folder).word_keys == make_model().word_keys
+
+
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+def test_context_queries_refuse_a_number_that_is_not_finite(make_model, monkeypatch, number):
+    monkeypatch.setattr("extvec.vectors.search._BLOCK_ROWS", 2)
+    monkeypatch.setattr("extvec.vectors.search._BLOCK_SCORES", 2)
+    model = make_model()
+    model.prediction[-1, 0] = number
+    with pytest.raises(ExtvecError, match="not finite"):
+        model.predict_contexts("tea", 1)
+
+
+def test_capitals_in_labels_do_not_make_an_export_cased(make_model, tmp_path):
+    with pytest.warns(ExtvecWarning, match="the word wins"):
+        make_model().export(tmp_path / "all.vec", "all")
+    exported = load_vectors(tmp_path / "all.vec")
+    assert "AT_inv_café" in exported.keys
+    assert exported.find("Cup") == 3
+
+
+@pytest.mark.parametrize("features", ["words", "dep", "wavg", "conc", "avge", "conce"])
+def test_rows_of_zeros_give_sentence_features_of_zeros(make_model, features):
+    model = make_model()
+    model.embedding[:] = model.prediction[:] = 0
+    transformer = SentenceFeatures(model, features).fit()
+    found = transformer.transform([tree("drink 0 root, tea 1 dobj")])
+    assert found.size
+    assert not found.any()
 
 
 def test_a_mapped_model_can_replace_its_own_folder(folder, make_model):

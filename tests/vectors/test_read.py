@@ -80,6 +80,15 @@ def test_keys_with_spaces_stay_whole(load, header):
     assert vectors["web 2.0"].tolist() == [6.25, 0.75]
 
 
+def test_binary_keys_stay_whole_and_distinct(load):
+    keys = ["a\xa0b", "\u3000", "\x85"]
+    assert load(binary(keys, MATRIX)).keys == keys
+    # word2vec cuts a long word at a byte, which may be within a character.
+    cut = binary(["caf@", "caf#", "cafe"], MATRIX).replace(b"f@", b"f\xc3").replace(b"f#", b"f\xc4")
+    with pytest.warns(ExtvecWarning, match="--encoding"):
+        assert load(cut).keys == ["caf\\xc3", "caf\\xc4", "cafe"]
+
+
 def test_a_key_of_nothing_but_a_space(load):
     assert load("2 2\na 0.25 0.5\n  0.75 0.5\n").keys == ["a", ""]
 
@@ -173,6 +182,29 @@ def test_many_blocks_and_the_row_limit(tmp_path, format):
         vectors = load_vectors(path, limit=limit)
         assert vectors.keys == keys[:limit]
         assert np.array_equal(vectors.matrix, matrix[:limit])
+
+
+@pytest.mark.parametrize("saving", ["clean", "bom", "no final newline", "windows"])
+def test_a_users_own_npy_and_keys(tmp_path, saving):
+    savings = SAVINGS | {"windows": lambda text: text.replace(b"\n", b"\r\n") + b"\r\n"}
+    np.save(tmp_path / "v.npy", MATRIX)
+    (tmp_path / "v.keys.txt").write_bytes(savings[saving]("7\ncup\ncafé\n".encode()))
+    assert load_vectors(tmp_path / "v.npy").keys == KEYS
+
+
+def test_faults_of_an_npy_and_its_keys(tmp_path):
+    path, keys = tmp_path / "v.npy", tmp_path / "v.keys.txt"
+    np.save(path, MATRIX)
+    keys.write_bytes(b"7\ncup\ncaf\xe9\n")
+    assert load_vectors(path, encoding="latin-1").keys == KEYS
+    with pytest.raises(ExtvecError, match="--encoding"):
+        load_vectors(path)
+    keys.write_text("7\ncup\n")
+    with pytest.raises(ExtvecError, match=r"2 keys, but .* 3 rows"):
+        load_vectors(path)
+    np.save(path, MATRIX.astype(float))
+    with pytest.raises(ExtvecError, match="must be a float32 matrix"):
+        load_vectors(path)
 
 
 def test_a_late_fault_has_its_line_and_lies_past_the_limit(load):

@@ -19,6 +19,9 @@ BOUNDARIES = {
     "pairs": (b"\n",),
 }
 
+_LINES_TO_GUESS_FROM = 50
+_TOKEN_LINE = re.compile(rb"\d+([-.]\d+)?((\t[^\t]*){4}|( +\S+){5} +(\d+|_)( +\S+){3} *$)")
+
 _CAUSES = {
     "columns": "expected 10 tab-separated columns, found {detail}",
     "bad id": "expected ID {detail}, found {columns[0]!r:.40}",
@@ -30,7 +33,7 @@ _CAUSES = {
     "long line": f"the line is over the limit of {MAX_LINE >> 20} MiB",
     "long word": f"a word is over the limit of {MAX_LINE >> 20} MiB",
     "nul": "a NUL byte: this is not text, or it needs --encoding (utf-16?)",
-    "not a pair": "expected a target and a context, found {detail} fields",
+    "not a pair": "expected a target and a context, found {detail} fields (for text, --model win5)",
 }
 
 
@@ -75,18 +78,15 @@ def _cut(source: Source, layout: str | None) -> Iterator[Piece]:
 
 
 def layout_of(source: Source, start: bytes) -> str:
-    """CoNLL if the first tokens look like it, even with too few columns or spaces for tabs."""
+    """CoNLL if most of the first lines look like it, even with too few columns or spaces for tabs."""
     if source.layout:
         return source.layout
     start = start.removeprefix(codecs.BOM_UTF8)
     content = re.finditer(rb"(?<![^\r\n])[ \t]*[^#\s][^\r\n]*", start)
-    lines = [match[0] for match in islice(content, 2)]
+    lines = [match[0] for match in islice(content, _LINES_TO_GUESS_FROM)]
     if not lines:
-        return "conll"
-    if re.match(rb"\d+([-.]\d+)?(\t[^\t]*){4}", lines[0]):
-        return "conll"
-    spaced = re.compile(rb"[12](-\d+)?( +\S+){5} +(\d+|_)( +\S+){3} *")
-    return "conll" if all(spaced.fullmatch(line) for line in lines) else "text"
+        return "conll" if re.match(rb"\s*(#\s|$)", start) else "text"  # comments, or hashtags
+    return "conll" if 2 * sum(map(bool, map(_TOKEN_LINE.match, lines))) > len(lines) else "text"
 
 
 def encoding_fault(piece: Piece) -> tuple[int, str] | None:
@@ -107,4 +107,6 @@ def reading_fault(piece: Piece, block: Block) -> tuple[int, str]:
     cause = _CAUSES[block.fault].format(detail=block.fault_detail, columns=line.split("\t"))
     if block.fault == "columns" and "\t" not in line and " " in line:
         cause += " (spaces for tabs?)"
+    if block.fault == "columns" and not block.tokens and not piece.source.layout:
+        cause += "; if this is plain text, say --input-format text"
     return block.fault_line, cause

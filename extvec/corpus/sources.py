@@ -1,6 +1,7 @@
 """What users pass as a corpus, as named streams of UTF-8 bytes."""
 
 import codecs
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ CorpusSource = StrPath | Iterable[StrPath] | Iterable[Iterable[Any]]
 CHUNK_BYTES = 2 << 20
 CONLL_SUFFIXES = (".conllu", ".conll", ".conllx", ".conll-u", ".conll-x")
 _SENTENCES_PER_CHUNK = 2000
+_SHAPES = "a corpus is file names, or sentences that are each a TokenList or a list of words"
+_OWN_FOLDER_MARKS = ("corpus.json", "model.json")
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,15 @@ class Source:
 
 def expand(source: CorpusSource, encoding: str) -> list[Source]:
     """One Source for each file, in order, or one for all the sentences."""
+    if isinstance(source, io.IOBase | bytes):
+        raise ExtvecError(f"{_SHAPES}, not an open file or bytes")
     items: Iterator[Any] = iter([source] if isinstance(source, str | os.PathLike) else source)
     first = next(items, None)
     if first is None:
         raise ExtvecError("the corpus is empty")
     items = chain([first], items)
     if not isinstance(first, str | os.PathLike):
-        return [_sentence_source(items)]
+        return [_sentence_source(map(_tokens_of, items))]
     try:
         "".encode(encoding)
     except LookupError:
@@ -64,19 +69,21 @@ def has_conll_suffix(path: Path) -> bool:
 
 
 def _files_in(path: StrPath) -> list[StrPath]:
+    if not isinstance(path, str | os.PathLike):
+        raise ExtvecError(f"{_SHAPES}, not a mix of both")
     if path != "-" and not os.path.exists(path):
-        raise ExtvecError(f"{os.fspath(path)}: no such file or folder")
+        name = os.fspath(path)
+        looks_like_text = len(name.split()) > 2 and not os.path.splitext(name)[1]
+        if looks_like_text or "\n" in name:
+            raise ExtvecError(f"{name[:60]!r}: no such file or folder ({_SHAPES})")
+        raise ExtvecError(f"{name}: no such file or folder")
     if path == "-" or not os.path.isdir(path):
         return [path]
-    files = sorted(
-        file
-        for file in Path(path).rglob("*")
-        if not file.is_dir() and not any(p.startswith(".") for p in file.relative_to(path).parts)
-    )
+    files = list(_walk(Path(path), set()))
     # A treebank's folder also holds a README, a licence and the raw text.
     chosen = [file for file in files if has_conll_suffix(file)]
     if not chosen:
-        chosen = [file for file in files if not _is_notice_or_output(file.relative_to(path))]
+        chosen = [file for file in files if not _is_notice_or_output(file)]
         if left_out := sorted(set(files) - set(chosen)):
             warn(f"{os.fspath(path)}: passing over {len(left_out)} files such as {left_out[0]}")
     if not chosen:
@@ -84,10 +91,23 @@ def _files_in(path: StrPath) -> list[StrPath]:
     return list(chosen)
 
 
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """In order of name, through links, but never into the same folder twice."""
+    seen.add(folder.resolve())
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in seen and not any(
+            (entry / mark).exists() for mark in _OWN_FOLDER_MARKS
+        ):
+            yield from _walk(entry, seen)
+
+
 def _is_notice_or_output(file: Path) -> bool:
-    return file.stem.upper() in ("README", "LICENSE", "LICENCE") or any(
-        part.endswith((".vec", ".extvec", ".checkpoint")) for part in file.parts
-    )
+    is_notice = file.stem.upper() in ("README", "LICENSE", "LICENCE")
+    return is_notice or file.suffix in (".vec", ".checkpoint")
 
 
 def _file_chunks(path: StrPath, encoding: str) -> Iterator[bytes]:
@@ -103,16 +123,25 @@ def _file_chunks(path: StrPath, encoding: str) -> Iterator[bytes]:
             raise ExtvecError(f"{display_name(path)}: {error}; check --encoding") from error
 
 
-def _sentence_source(sentences: Iterator[Any]) -> Source:
+def _tokens_of(sentence: Any) -> list[Any]:
+    if isinstance(sentence, Iterable) and not isinstance(sentence, str | bytes | Mapping):
+        return list(sentence)
+    raise ExtvecError(f"{_SHAPES}; one sentence is {sentence!r:.60}")
+
+
+def _sentence_source(sentences: Iterator[list[Any]]) -> Source:
     """conllu TokenLists, or lists of words as gensim takes them."""
-    first = next((tokens for sentence in sentences if (tokens := list(sentence))), [])
+    first = next(filter(None, sentences), [])
     parsed = not first or isinstance(first[0], Mapping)
     spell = _as_conll if parsed else _as_text
 
     def chunks() -> Iterator[bytes]:
         remaining = chain([first], sentences)
         while batch := list(islice(remaining, _SENTENCES_PER_CHUNK)):
-            yield "".join(map(spell, batch)).encode()
+            try:
+                yield "".join(map(spell, batch)).encode()
+            except (AttributeError, TypeError, UnicodeError) as error:
+                raise ExtvecError(f"{_SHAPES}, all of one kind ({error})") from error
 
     return Source("the given sentences", chunks, "conll" if parsed else "text")
 

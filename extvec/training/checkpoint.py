@@ -1,4 +1,4 @@
-"""A run's state in one file: a line of JSON, then both matrices as raw little-endian float32."""
+"""A run's state in one file: a line of JSON, both matrices as raw float32, and their sum."""
 
 import json
 import threading
@@ -18,6 +18,7 @@ from extvec.training.settings import Settings, flag
 
 _FORMAT, _VERSION = "extvec-checkpoint", 1
 _MAX_HEADER_BYTES = 1 << 16
+_CHECKSUM_BYTES = 8
 
 # Epochs shorter than this may share a checkpoint, if one each would cost over a twentieth.
 _SHORT_EPOCH_SECONDS = 5.0
@@ -37,6 +38,18 @@ class Identity:
 class Progress:
     position: int  # the next job
     jobs_per_epoch: int
+
+
+def is_checkpoint(path: Path) -> bool:
+    opening = json.dumps({"format": _FORMAT}).encode().removesuffix(b"}")
+    with open(path, "rb") as file:
+        return file.read(len(opening)) == opening
+
+
+def _checksum(layers: Layers) -> bytes:
+    """A plain sum goes at the speed of memory, where a CRC would double a checkpoint's cost."""
+    total = sum(int(matrix.view("<u8").sum()) for matrix in layers.both)
+    return (total % 2**64).to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_share: int) -> Progress:
@@ -65,10 +78,11 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
             or not largest_share <= progress.jobs_per_epoch * MAX_JOB < 2**63
         ):
             raise damaged(path, "bad position")
-        if any(file.readinto(m.data.cast("B")) != m.nbytes for m in layers.both) or file.read(1):
+        whole = all(file.readinto(m.data.cast("B")) == m.nbytes for m in layers.both)
+        if not whole or len(checksum := file.read(_CHECKSUM_BYTES + 1)) != _CHECKSUM_BYTES:
             raise damaged(path, "it has the wrong size")
-    if not layers.are_sane():
-        raise damaged(path, "it holds impossible values")
+    if checksum != _checksum(layers):
+        raise damaged(path, "its checksum is wrong")
     return progress
 
 
@@ -156,4 +170,5 @@ class Checkpoints:
                 file.write(json.dumps(header).encode() + b"\n")
                 for matrix in self._layers.both:
                     file.write(matrix.data)
+                file.write(_checksum(self._layers))
             copied.set()

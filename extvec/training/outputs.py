@@ -4,10 +4,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from extvec.corpus.sources import without_compression_suffix
+from extvec.corpus.sources import CorpusSource, without_compression_suffix
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_file, check_replaceable, check_writable, remove_leftovers
 from extvec.model import MODEL_FORMAT, Model
+from extvec.training.checkpoint import is_checkpoint
+from extvec.training.dataset import Listed
 from extvec.vectors.arrays import key_lines
 from extvec.vectors.write import write_vectors
 
@@ -40,7 +42,20 @@ class Outputs:
     def files(self) -> list[Path]:
         return [p for p in (self.word_vectors, self.context_vectors, self.word_counts) if p]
 
-    def check(self) -> None:
+    def check(self, source: CorpusSource, listed: Listed) -> None:
+        """Refuse outputs that cannot be written, or that would replace an input or each other."""
+        inputs = [
+            *(source if isinstance(source, list | tuple) else [source]),
+            listed.words,
+            listed.contexts,
+        ]
+        taken = {os.path.realpath(path) for path in inputs if isinstance(path, str | os.PathLike)}
+        for path in (*self.files, self.checkpoint, self.folder):
+            if os.path.realpath(path) in taken:
+                raise ExtvecError(f"cannot write {path}: it is also an input, or another output")
+            taken.add(os.path.realpath(path))
+        if self.checkpoint.is_file() and not is_checkpoint(self.checkpoint):
+            raise ExtvecError(f"{self.checkpoint} is damaged, or not extvec's; move it away")
         for path in (*self.files, self.checkpoint):
             check_writable(path)
         check_replaceable(self.folder, MODEL_FORMAT.manifest)

@@ -55,7 +55,7 @@ def _run(
     started = time.monotonic()
     kernel = chosen_kernel()
     if outputs:
-        outputs.check()
+        outputs.check(source, reading.listed)
     settings, dataset = prepare(source, choices, reading, running.threads, running.quiet, team)
     vocabulary = dataset.vocabulary
     note(f"{_describe(settings, dataset)} --threads {running.threads} ({kernel})", running.quiet)

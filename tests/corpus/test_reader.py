@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import subprocess
 import sys
 
 import conllu
@@ -130,10 +131,61 @@ def test_a_treebank_folder_gives_only_its_trees(tmp_path):
     assert rows(encode(tmp_path)) == [CUP_UD, CUP_UD[:2]]
 
 
-def test_compressed_standard_input(read, monkeypatch):
-    stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(gzip.compress(CLEAN.encode()))))
-    monkeypatch.setattr(sys, "stdin", stdin)
-    assert rows(encode("-")) == rows(read(CLEAN))
+def test_a_folder_is_read_through_links_once_and_without_our_own_output(tmp_path):
+    for name in ("corpus", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text("one two")
+    (tmp_path / "corpus" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "corpus" / "loop").symlink_to(tmp_path / "corpus")
+    encode(tmp_path / "elsewhere").save(tmp_path / "corpus" / "kept")
+    assert encode(tmp_path / "corpus").tokens == 4
+
+
+def test_compressed_standard_input(read, monkeypatch, tmp_path):
+    (tmp_path / "piped").write_bytes(gzip.compress(CLEAN.encode()))
+    with open(tmp_path / "piped") as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert rows(encode("-")) == rows(read(CLEAN))
+
+
+def test_an_error_does_not_wait_for_a_silent_pipe(tmp_path):
+    (tmp_path / "bad.conllu").write_text("1\tbad\n")
+    command = [
+        sys.executable,
+        "-m",
+        "extvec",
+        "pairs",
+        "--threads",
+        "2",
+        tmp_path / "bad.conllu",
+        "-",
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.wait(timeout=60) == 1
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        conllu.parse(CLEAN)[0],
+        [["a", "b"], "the cat"],
+        [["a", "b"], conllu.parse(CLEAN)[0]],
+        [[1, 2]],
+        ["the cat sat"],
+        CLEAN,
+        io.StringIO(CLEAN),
+    ],
+    ids=type,
+)
+def test_what_is_not_a_corpus_is_refused(wrong):
+    with pytest.raises(ExtvecError, match="a corpus is file names, or sentences"):
+        encode(wrong)
+
+
+def test_the_format_is_told_from_more_than_the_first_line(read):
+    with pytest.raises(ExtvecError, match=r"line 1: expected 10.*--input-format text"):
+        read("My treebank\n" + CLEAN, "corpus.txt")
+    assert read("#one #two\n#three", "tags.txt").tokens == 3
 
 
 def test_sentences_in_memory(read):
@@ -205,7 +257,7 @@ def test_unusable_encodings(read):
 def test_a_truncated_or_damaged_archive(read, ending, compress):
     packed = compress(conllu_text(planted()).encode())
     middle = len(packed) // 2
-    for broken in (packed[:middle], packed[:-3], packed[:middle] + bytes(50) + packed[middle:]):
+    for broken in (packed[:middle], packed[:-3], packed[:20] + b"\xff" * 100 + packed[120:]):
         with pytest.raises(ExtvecError, match=f"c.conllu.{ending}: "):
             read(broken, f"c.conllu.{ending}", skip_invalid=True)
 

@@ -106,10 +106,11 @@ def test_a_damaged_checkpoint_is_an_error(corpus, checkpoint, tmp_path):
 
     for broken, cause in [
         (b"", "damaged"),
+        (b"someone else's", "not extvec's"),
         (whole[:40], "damaged"),
         (whole[:-1], "wrong size"),
         (whole + b"x", "wrong size"),
-        (whole[:-4] + b"\xff" * 4, "impossible values"),
+        (whole[:-108] + bytes(100) + whole[-8:], "checksum is wrong"),
         (with_header(position=-1), "bad position"),
         (with_header(position=10**9), "bad position"),
         (with_header(settings=[]), "damaged"),

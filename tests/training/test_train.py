@@ -129,6 +129,25 @@ def test_outputs_are_checked_before_the_corpus_is_read(cli, tmp_path):
     assert "something else is there" in cli("train", "missing.conllu", "-o", tmp_path / "x").err
 
 
+def test_no_output_replaces_an_input_or_another_output(cli, tmp_path):
+    path = write_conllu(tmp_path / "c.conllu", [CUP_UD] * 2)
+    for flags in (["-output", path], ["-output", tmp_path / "x", "-dumpcv", tmp_path / "x"]):
+        assert "also an input, or another output" in cli("train", path, *flags).err
+    assert path.read_text() == conllu_text([CUP_UD] * 2)
+    os.mkfifo(tmp_path / "pipe.vec")
+    assert "not a regular file" in cli("train", path, "-o", tmp_path / "pipe").err
+
+
+def test_links_are_written_through(corpus, tmp_path):
+    (tmp_path / "disk").mkdir()
+    for name in ("x.vec", "x.extvec"):
+        (tmp_path / name).symlink_to(tmp_path / "disk" / name)
+    for dim in (4, 5):
+        extvec.train(corpus, output=tmp_path / "x", dim=dim, epochs=1, quiet=True)
+    assert [extvec.load_vectors(path).dim for path in (tmp_path / "disk").iterdir()] == [5, 5]
+    assert (tmp_path / "x.vec").is_symlink() and len(list(tmp_path.iterdir())) == 3
+
+
 def test_a_run_that_cannot_fit_says_so(corpus, tmp_path, monkeypatch):
     usage = resources.shutil.disk_usage(tmp_path)
     monkeypatch.setattr(resources.shutil, "disk_usage", lambda _: usage._replace(free=1_000_000))

@@ -10,18 +10,19 @@ few directions in which the other layer's rows vary most, where one step correct
 Those get a q of their own, and do not hold back what was learnt in the other directions.
 """
 
-import os
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.merge import Merge
 from extvec.training.distributed.mpi import MpiTeam
 from extvec.training.layers import zero_matrix
 from extvec.vectors.arrays import Matrix
 
-STIFF_DIRECTIONS = int(os.environ.get("X_R", 16))
+STIFF_DIRECTIONS = 16
 _SAMPLE_ROWS = 512
-_CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays in the cache
+_CHUNK_VALUES = 1 << 16  # of an owner's rows in one exchange, so that it stays in the cache
 
 
 def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -38,29 +39,34 @@ def stiff_directions(sample: Matrix) -> Matrix:
     return np.ascontiguousarray(basis, np.float32)
 
 
-def combine(changes: list[tuple[NDArray[np.intp], Matrix]], rows: int, stiff: Matrix) -> Matrix:
-    total = np.zeros((rows, len(stiff)), np.float32)
-    energy = np.zeros(rows, np.float32)
-    along = np.zeros((rows, stiff.shape[1]), np.float32)
-    along_energy = np.zeros_like(along)
-    for where, change in changes:
-        part = change @ stiff
-        total[where] += change
-        energy[where] += np.einsum("ij,ij->i", change, change)
-        along[where] += part
-        along_energy[where] += part * part
+def combine(
+    merged: Matrix,
+    rows: NDArray[np.intp],
+    received: Matrix,
+    places: NDArray[np.intp],
+    stiff: Matrix,
+    results: Matrix,
+) -> None:
+    """Bring merged[rows] up to date, and copy them to `results`.
 
-    def q(a, b):
-        return np.clip(a / np.maximum(b, 1e-20), 0, 1)
+    received[i] is some rank's value of the row rows[places[i]], and is overwritten.
+    """
+    totals = np.empty_like(results)
+    merge = Merge(merged, rows, totals)
+    squares, total_squares = merge.changes(received, places)
+    along, total_along = received @ stiff, totals @ stiff
+    squares_along = np.bincount(places, np.einsum("ij,ij->i", along, along), len(rows))
+    total_squares_along = np.einsum("ij,ij->i", total_along, total_along)
 
-    stiff_total = (along * along).sum(1)
-    soft = q(
-        energy - along_energy.sum(1), np.einsum("ij,ij->i", total, total) - stiff_total
-    ) ** float(os.environ.get("X_P", 1))
-    hard = q(along_energy.sum(1), stiff_total)
-    total *= soft[:, None]
-    total += (along * (hard - soft)[:, None]) @ stiff.T
-    return total
+    def q(separately: NDArray[Any], summed: NDArray[Any]) -> Matrix:
+        return np.clip(separately / np.maximum(summed, 1e-20), 0, 1).astype(np.float32)
+
+    stiff_scale = q(squares_along, total_squares_along)
+    other_scale = q(
+        np.bincount(places, squares, len(rows)) - squares_along, total_squares - total_squares_along
+    )
+    np.matmul(total_along * (stiff_scale - other_scale)[:, None], stiff.T, out=results)
+    merge.apply(other_scale, results)
 
 
 class LayerMerger:
@@ -99,12 +105,6 @@ class LayerMerger:
         counts = list(map(len, by_owner))
         results = self._sent[: sum(counts)]
         mine = results[sum(counts[: team.rank]) :][: len(own)]
-        before = self._merged[own // team.size]
-        parts = np.split(received, np.cumsum(list(map(len, incoming)))[:-1])
-        changes = [
-            (where, part - before[where]) for where, part in zip(incoming, parts, strict=True)
-        ]
-        np.add(before, combine(changes, len(own), stiff), out=mine)
-        self._merged[own // team.size] = mine
+        combine(self._merged, own // team.size, received, np.concatenate(incoming), stiff, mine)
         team.share_rows(results, counts)
         self._matrix[np.concatenate(by_owner)] = results

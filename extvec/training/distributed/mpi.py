@@ -20,6 +20,7 @@ class MpiTeam(Team):
         self.rank, self.size = self._world.rank, self._world.size
 
     def everyones(self, value: T) -> list[T]:
+        _wait(self._world.Ibarrier())
         return self._world.allgather(value)
 
     def in_turn(self, items: list[T]) -> Iterator[tuple[int, T]]:
@@ -42,7 +43,7 @@ class MpiTeam(Team):
         """A row of flags for each rank."""
         mine = np.packbits(flags)
         packed = np.empty((self.size, len(mine)), np.uint8)
-        self._world.Allgather(mine, packed)
+        _wait(self._world.Iallgather(mine, packed))
         self.bytes_sent += (self.size - 1) * len(mine)
         return np.unpackbits(packed, axis=1, count=len(flags)).view(bool)
 
@@ -51,20 +52,25 @@ class MpiTeam(Team):
     ) -> None:
         """Send the next counts[r] rows to each rank r, and take incoming[r] from it."""
         width = rows.shape[1]
-        self._world.Alltoallv(
-            (rows, [n * width for n in counts]), (into, [n * width for n in incoming])
-        )
+        sizes, incoming_sizes = ([n * width for n in side] for side in (counts, incoming))
+        _wait(self._world.Ialltoallv((rows, sizes), (into, incoming_sizes)))
         self.bytes_sent += (sum(counts) - counts[self.rank]) * width * rows.itemsize
 
     def share_rows(self, rows: Matrix, counts: Sequence[int]) -> None:
         """Rank r has filled in its counts[r] rows; fill in everyone else's."""
         width = rows.shape[1]
-        self._world.Allgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts]))
+        _wait(self._world.Iallgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts])))
         self.bytes_sent += (self.size - 1) * counts[self.rank] * width * rows.itemsize
 
     def abort(self) -> NoReturn:
         self._world.Abort(1)
         os._exit(1)  # MPICH returns before the launcher has acted
+
+
+def _wait(request: MPI.Request) -> None:
+    """MPI's own wait spins, and would keep a rank that shares this core from catching up."""
+    while not request.Test():
+        os.sched_yield()
 
 
 def _messages(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

@@ -1,7 +1,6 @@
 """A distributed run: rounds of training, each followed by a merge of the rows that are due."""
 
 import math
-import os
 import signal
 
 import numpy as np
@@ -19,11 +18,11 @@ from extvec.training.schedule import Schedule
 from extvec.training.signals import HeldSignals
 
 _JOBS_PER_THREAD = 2  # in a round
-FEWEST_ROUNDS = 32  # an epoch
-_FEWEST_MERGES = int(os.environ.get("X_F", 2))  # an epoch, of even the rarest row
+_FEWEST_ROUNDS = 32  # an epoch
+_FEWEST_MERGES = 2  # an epoch, of even the rarest row
 # A row is merged every sqrt(this / n) rounds, where a rank trains it n times a round. The square
 # root gives the least staleness for the traffic.
-_EVERY_ROUND_AT = float(os.environ.get("X_N", 30))
+_EVERY_ROUND_AT = 500
 
 
 def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int64]:
@@ -34,7 +33,7 @@ def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int
 
 def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
     """A power of two, so that every period divides it."""
-    wanted = max(jobs_per_epoch / (_JOBS_PER_THREAD * threads), FEWEST_ROUNDS)
+    wanted = max(jobs_per_epoch / (_JOBS_PER_THREAD * threads), _FEWEST_ROUNDS)
     return 1 << math.floor(math.log2(min(wanted, jobs_per_epoch)))
 
 

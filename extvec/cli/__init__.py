@@ -36,7 +36,9 @@ _COMMAND_MODULES: list[str] = [
 
 def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="extvec", description="Window and dependency skip-gram embeddings from CoNLL-U."
+        prog="extvec",
+        description="Window and dependency skip-gram embeddings from CoNLL-U.",
+        epilog="example: extvec train corpus.conllu && extvec neighbors corpus.ext.vec coffee",
     )
     parser.add_argument("--version", action="version", version=f"extvec {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)

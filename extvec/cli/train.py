@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         commands,
         "train",
         _train,
-        "Train skip-gram embeddings.",
+        "train skip-gram embeddings",
         "extvec train --model ext corpus.conllu.gz -o vectors",
     )
     train.add_argument("corpus", nargs="*", metavar="CORPUS", help=_CORPUS_HELP)
@@ -53,7 +53,7 @@ def register(commands: Commands) -> None:
         commands,
         "pairs",
         _pairs,
-        "Print the target and context of every pair that an epoch trains.",
+        "print the target and context of every pair that an epoch trains",
         "extvec pairs --model lg corpus.conllu | head",
     )
     pairs.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
@@ -64,7 +64,7 @@ def register(commands: Commands) -> None:
         commands,
         "encode",
         _encode,
-        "Parse a corpus once, into a folder that any command takes as CORPUS.",
+        "read a corpus once, into a folder that any command takes as CORPUS",
         "extvec encode wiki/ -o wiki.corpus\nextvec train --model lg wiki.corpus",
     )
     encode.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)

@@ -78,7 +78,7 @@ def _cut(source: Source, layout: str | None) -> Iterator[Piece]:
 
 
 def layout_of(source: Source, start: bytes) -> str:
-    """CoNLL if most of the first lines look like it, even with too few columns or spaces for tabs."""
+    """CoNLL if most of the first lines look like it, even with the wrong columns."""
     if source.layout:
         return source.layout
     start = start.removeprefix(codecs.BOM_UTF8)

@@ -75,7 +75,7 @@ def kept_corpus(source: CorpusSource) -> Path | None:
     """The folder, if the source is an encoded corpus."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
-    kept = [path for path in paths if (path / CORPUS_FORMAT.manifest).is_file()]
+    kept = [path for path in paths if os.path.isfile(path / CORPUS_FORMAT.manifest)]
     if kept and len(items) > 1:
         raise ExtvecError(f"{kept[0]} is an encoded corpus, which must be given on its own")
     return kept[0] if kept else None

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import signal
 import subprocess
 import sys
 
@@ -148,20 +149,13 @@ def test_compressed_standard_input(read, monkeypatch, tmp_path):
         assert rows(encode("-")) == rows(read(CLEAN))
 
 
-def test_an_error_does_not_wait_for_a_silent_pipe(tmp_path):
-    (tmp_path / "bad.conllu").write_text("1\tbad\n")
-    command = [
-        sys.executable,
-        "-m",
-        "extvec",
-        "pairs",
-        "--threads",
-        "2",
-        tmp_path / "bad.conllu",
-        "-",
-    ]
+def test_ctrl_c_while_standard_input_is_silent():
+    command = [sys.executable, "-m", "extvec", "pairs", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.wait(timeout=60) == 1
+        process.stdin.write(CLEAN.encode() * 1000)  # more than the pipe holds, so it is being read
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import gzip
-import io
 import sys
 
 import conllu
@@ -58,15 +57,15 @@ def test_layouts(parse, flags, lengths):
     assert list(map(len, forms(parse(TEXT, *flags)))) == lengths
 
 
-def test_files_as_people_save_them(parse, cli, parser, monkeypatch):
+def test_files_as_people_save_them(parse, cli, parser, monkeypatch, tmp_path):
     clean = parse(TEXT).out
     assert parse("\ufeff" + TEXT.replace("\n", " \r\n").replace("for ", "for \t")).out == clean
     assert parse(gzip.compress(TEXT.rstrip().encode())).out == clean
     assert parse(TEXT.encode("utf-16"), "--encoding", "utf-16").out == clean
-    monkeypatch.setattr(
-        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(TEXT.encode())))
-    )
-    assert cli("parse", "-", "-o", "-", "--parser", parser).out == clean
+    (tmp_path / "piped").write_text(TEXT, "utf-8")
+    with open(tmp_path / "piped") as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert cli("parse", "-", "-o", "-", "--parser", parser).out == clean
 
 
 def test_processes_keep_the_order(parse, monkeypatch):

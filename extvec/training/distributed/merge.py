@@ -20,7 +20,7 @@ from extvec.training.distributed.mpi import MpiTeam
 from extvec.training.layers import zero_matrix
 from extvec.vectors.arrays import Matrix
 
-STIFF_DIRECTIONS = 16
+_STIFF_DIRECTIONS = 16
 _SAMPLE_ROWS = 512
 _CHUNK_VALUES = 1 << 16  # of an owner's rows in one exchange, so that it stays in the cache
 
@@ -28,12 +28,13 @@ _CHUNK_VALUES = 1 << 16  # of an owner's rows in one exchange, so that it stays 
 def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
     """A fixed sample of rows, spread as negatives are."""
     weights = np.cumsum(counts**0.75)
-    return np.searchsorted(weights, (np.arange(_SAMPLE_ROWS) + 0.5) * weights[-1] / _SAMPLE_ROWS)
+    quantiles = (np.arange(_SAMPLE_ROWS) + 0.5) * weights[-1] / _SAMPLE_ROWS
+    return np.asarray(np.searchsorted(weights, quantiles))
 
 
 def stiff_directions(sample: Matrix) -> Matrix:
     """Orthonormal columns along which the rows vary most, by two steps of the power method."""
-    basis = sample[:: _SAMPLE_ROWS // STIFF_DIRECTIONS].T
+    basis = sample[:: _SAMPLE_ROWS // _STIFF_DIRECTIONS].T
     for _ in range(2):
         basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
     return np.ascontiguousarray(basis, np.float32)
@@ -59,7 +60,7 @@ def combine(
     total_squares_along = np.einsum("ij,ij->i", total_along, total_along)
 
     def q(separately: NDArray[Any], summed: NDArray[Any]) -> Matrix:
-        return np.clip(separately / np.maximum(summed, 1e-20), 0, 1).astype(np.float32)
+        return np.asarray(np.clip(separately / np.maximum(summed, 1e-20), 0, 1), np.float32)
 
     stiff_scale = q(squares_along, total_squares_along)
     other_scale = q(
@@ -84,7 +85,7 @@ class LayerMerger:
         """Merge the rows that any rank says it has changed."""
         team = self._team
         flags = team.everyones_flags(changed)
-        by_anyone = flags.any(axis=0)
+        by_anyone = np.logical_or.reduce(flags)
         by_owner = [
             np.flatnonzero(by_anyone[o :: team.size]) * team.size + o for o in range(team.size)
         ]

@@ -25,10 +25,11 @@ _FEWEST_MERGES = 2  # an epoch, of even the rarest row
 _EVERY_ROUND_AT = 500
 
 
-def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int64]:
+def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int32]:
     """For each row, the rounds between its merges: a power of two."""
     longest = max(math.floor(math.log2(rounds / _FEWEST_MERGES)), 0)
-    return 1 << np.clip(np.round(np.log2(_EVERY_ROUND_AT / per_round) / 2), 0, longest).astype(int)
+    doublings = np.clip(np.round(np.log2(_EVERY_ROUND_AT / per_round) / 2), 0, longest)
+    return np.asarray(2**doublings, np.int32)
 
 
 def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
@@ -53,7 +54,7 @@ class Rounds:
         counts = vocabulary.counts
         periods = merge_periods(counts * keep / (team.size * self._rounds), self._rounds)
         rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
-        self._periods = [periods[part].astype(np.int32) for part in rows]
+        self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
         self._mergers = [LayerMerger(matrix, team) for matrix in layers.both]
 

@@ -72,7 +72,7 @@ def ecbplus():
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
     parts = {part.__name__: part for part in (ecb, unseen, ablation, ecbplus)}
-    for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or ["ecb", "unseen", "ablation"]:
         start = time.process_time()
         print(*parts[name](), sep="\n")
         print(f"{name}: {time.process_time() - start:.0f} s of CPU\n")

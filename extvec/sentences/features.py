@@ -86,7 +86,7 @@ class Encoder:
     def __init__(self, vectors: VectorSource, features: str | None = None) -> None:
         source = open_vectors(vectors)
         model = source.settings["model"] if isinstance(source, Model) else None
-        self.features = features or ("conc" if model in ("lg", "ext") else "words")
+        self.features = features = features or ("conc" if model in ("lg", "ext") else "words")
         check_choice("--features", self.features, FEATURES)
         if self.features in ENSEMBLE_FEATURES and model not in ("win5", "ext"):
             raise ExtvecError(

@@ -90,7 +90,12 @@ def read(folder: StrPath, vectors: VectorSource) -> Stored:
 
 
 def _is_summary(summary: dict[str, Any]) -> bool:
-    return {"validation", "validation_score", "coverage"} <= summary.keys()
+    coverage = summary.get("coverage")
+    if not isinstance(coverage, dict) or not isinstance(summary.get("validation"), str):
+        return False
+    shares = [share for share in coverage.values() if share is not None]
+    numbers = [summary.get("validation_score"), summary.get("C", 0), *shares]
+    return all(isinstance(number, int | float) for number in numbers)
 
 
 def _probe(encoder: Encoder) -> NDArray[np.float32]:

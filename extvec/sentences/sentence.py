@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from conllu import TokenList
+from tqdm import tqdm
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
-from extvec.progress import progress_bar
 from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
 
 _TAG = re.compile(r"(</?e[12]>)")
@@ -87,8 +87,7 @@ def to_sentences(
     waiting = [index for index, sentence in enumerate(sentences) if sentence is None]
     if waiting:
         parsed = _parse([items[index] for index in waiting], parser)
-        with progress_bar("parsing", not progress, total=len(waiting)) as bar:
-            bar.unit = " sentences"
+        with tqdm(None, "parsing", len(waiting), unit=" sentences", disable=not progress) as bar:
             for index, sentence in zip(waiting, parsed, strict=True):
                 sentences[index] = sentence
                 bar.update()

@@ -184,6 +184,8 @@ def test_a_damaged_folder_is_an_error(kind, tmp_path):
         file.write_bytes(whole)
     manifest = json.loads((folder / "classifier.json").read_text())
     changes = [{"classes": list("abc")}, {"classifier": "x"}, {"trees": {}}, {"summary": {}}]
+    for field in ("C", "validation_score", "coverage"):
+        changes.append({"summary": manifest["summary"] | {field: None}})
     for change in changes:
         (folder / "classifier.json").write_text(json.dumps(manifest | change))
         with pytest.raises(ExtvecError, match="damaged"):

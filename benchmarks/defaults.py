@@ -14,8 +14,8 @@ from extvec.corpus.options import normalise
 CHANGES = {
     "the defaults": {},
     "those of 20M tokens": {"epochs": 5, "min_count": 10, "sample": 1e-4},
-    "`--epochs 15`": {"epochs": 15},
-    "`--min-count 5`": {"min_count": 5},
+    "`--epochs 50`": {"epochs": 50},
+    "`--min-count 2`": {"min_count": 2},
     "`--sample 1e-4`": {"sample": 1e-4},
 }
 NEIGHBOURS = 5

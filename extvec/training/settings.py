@@ -1,6 +1,5 @@
 """Everything that decides a model's vectors. Free of NumPy, for the command line's sake."""
 
-import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -76,12 +75,12 @@ class Choices:
 
 
 def _defaults(model: str, tokens: int) -> Settings:
-    """A small corpus needs more passes and a lower cut-off. docs/training.md has the evidence."""
-    scale = math.sqrt(max(tokens, 1) / 20e6)
+    """A small corpus needs more passes and a lower cut-off. docs/benchmarks.md has the evidence."""
+    size = max(tokens, 1) / 20e6
     return Settings(
-        epochs=min(max(round(5 / scale), 5), 50),
-        min_count=min(max(round(10 * scale), 2), 100),
-        sample=min(max(float(f"{1e-4 / scale:.1g}"), 1e-5), 1e-2),
+        epochs=min(max(round(5 / size**0.25), 5), 50),
+        min_count=min(max(round(10 * size ** (1 / 6 if size < 1 else 1 / 2)), 2), 100),
+        sample=min(max(float(f"{1e-4 / size**0.5:.1g}"), 1e-5), 1e-2),
         alpha=0.1 if model in ("lg", "pairs") else 0.025,
     )
 

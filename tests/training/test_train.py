@@ -30,7 +30,7 @@ def test_writes_vectors_that_gensim_loads_and_the_whole_model(
     cli, corpus, tmp_path, monkeypatch, model
 ):
     monkeypatch.chdir(tmp_path)
-    outcome = cli("train", corpus, "--model", model, "--dim", 20, "--epochs", 2)
+    outcome = cli("train", corpus, "--model", model, "--dim", 20, "--epochs", 2, "--min-count", 1)
     assert (outcome.status, outcome.out) == (0, "")
     assert all(word in outcome.err for word in ("tokens/s", "loss", "rate", "wrote"))
     assert sorted(os.listdir()) == [f"planted.{model}.extvec", f"planted.{model}.vec"]
@@ -38,7 +38,7 @@ def test_writes_vectors_that_gensim_loads_and_the_whole_model(
     loaded = extvec.load_model(f"planted.{model}.extvec")
     assert peer.index_to_key == list(loaded.words.keys)
     assert np.array_equal(peer.vectors, loaded.words.matrix)
-    assert loaded.word_counts.sum() == 14_999  # one word comes once, under the cut-off
+    assert loaded.word_counts.sum() == 15_000
     assert (np.diff(loaded.word_counts) <= 0).all()
     assert ("obj_g0n1" in loaded.contexts) == (model != "win5")
 

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import extvec
-from benchmarks.standard import THREADS, WORK, print_header, print_row, uncompressed_corpus
+from benchmarks.standard import THREADS, WORK, data, print_header, print_row, uncompressed_corpus
 from extvec.files import atomic_file
 from extvec.training.layers import stride_of
 
@@ -29,9 +29,9 @@ def grown_corpus(copies: int) -> Path:
     return path
 
 
-def measure(corpus: Path, min_count: int, epochs: int) -> None:
+def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
     flags = ["--min-count", min_count, "--epochs", epochs, "--sample", 1e-4, "--threads", THREADS]
-    command = [sys.executable, "-m", "extvec", "train", corpus, "-o", WORK / "scale", *flags]
+    command = [sys.executable, "-m", "extvec", "train", *corpus, "-o", WORK / "scale", *flags]
     started, log, peaks = time.perf_counter(), [], [0, 0]
     with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
         listener = threading.Thread(target=lambda: [log.append(line) for line in process.stderr])
@@ -67,9 +67,11 @@ def main() -> None:
     small, large = uncompressed_corpus(), grown_corpus(10)
     times = ("Whole command, s", "Training, s", "Checkpoints, s")
     print_header("Tokens", "Rows", "Epochs", *times, "MB reading", "MB training", "MB of matrices")
-    measure(small, min_count=10, epochs=1)
-    measure(large, min_count=100, epochs=1)
-    measure(small, min_count=2, epochs=2)
+    measure([small], min_count=10, epochs=1)
+    measure([large], min_count=100, epochs=1)
+    measure([small], min_count=2, epochs=2)
+    # With no cut-off, 8M tokens give about as many rows as the paper has.
+    measure(sorted((data() / "wiki").glob("*.xz"))[:4], min_count=1, epochs=1)
 
 
 if __name__ == "__main__":

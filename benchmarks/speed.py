@@ -32,12 +32,12 @@ from extvec.training.settings import Choices
 HERE = Path(__file__).parent
 
 
-def train(model: str, threads: int = THREADS, keep: bool = False, **changes: object) -> Outcome:
+def train(model: str, keep: bool = False, **changes: object) -> Outcome:
     return run_training(
         uncompressed_corpus(),
         Choices(model=model, **SETTINGS | changes),
         Reading(),
-        Running(threads, quiet=True),
+        Running(THREADS, quiet=True),
         Outputs.named(WORK / model) if keep else None,
     )
 
@@ -73,10 +73,10 @@ def main() -> None:
         speeds["fastText skip-gram"] = fasttext_speed()
     print_header("Trainer", "Tokens/s", "× gensim", "Seconds an epoch", "Share of peak")
 
-    def report(name: str, outcome: Outcome, threads: int = THREADS) -> float:
+    def report(name: str, outcome: Outcome) -> float:
         run, settings = outcome.report, outcome.model.settings
         speed = run.tokens / run.seconds
-        share = 2e-9 * settings["dim"] * run.tally.products / run.seconds / (threads * peak)
+        share = 2e-9 * settings["dim"] * run.tally.products / run.seconds / (THREADS * peak)
         ratio = f"{speed / gensim:.1f}" if settings["dim"] == SETTINGS["dim"] else ""
         epoch = run.seconds / settings["epochs"]
         print_row(name, f"{speed:,.0f}", ratio, f"{epoch:.1f}", f"{share:.0%}")
@@ -91,7 +91,6 @@ def main() -> None:
         commands[model] = time.perf_counter() - started, outcome.report
         speeds[f"extvec {model}"] = report(f"extvec {model}", outcome)
         quality[model] = scores(outcome.model.words)
-    report("win5, 1 thread", train("win5", 1, epochs=2), 1)
     for kernel in kernels()[1:]:
         with patch.dict(os.environ, EXTVEC_KERNEL=kernel):
             report(f"win5, {kernel} kernel", train("win5", epochs=1))

@@ -77,7 +77,7 @@ static void add_loss(ev_tally *tally, float weight, float score) {
     tally->loss_pairs += weight > 0 ? weight : 0;
 }
 
-/* Logarithms for every step would cost as much as the training. Returns whether it took this one. */
+/* Logarithms for every step would cost as much as the training. Returns whether it took it. */
 static inline bool sample_loss(ev_worker *w, const ev_edges *edges) {
     if (w->until_loss--) return false;
     w->until_loss = LOSS_INTERVAL - 1;
@@ -131,7 +131,8 @@ static inline void take_step(ev_worker *w, const step *next) {
     /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
     size_t at = tile->edges.count;
     memcpy(tile->edges.rows + at, w->queue.rows + next->first, sizeof(float *[EV_MAX_CONTEXTS]));
-    memcpy(tile->edges.weights + at, w->queue.weights + next->first, sizeof(float[EV_MAX_CONTEXTS]));
+    memcpy(tile->edges.weights + at, w->queue.weights + next->first,
+           sizeof(float[EV_MAX_CONTEXTS]));
     for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) tile->edges.targets[at + i] = next->target;
     tile->edges.count += next->count;
     tile->targets[l->tile_steps] = next->target;
@@ -143,8 +144,8 @@ static inline void take_step(ev_worker *w, const step *next) {
 static void run_queue(ev_worker *w) {
     queue *q = &w->queue;
     w->prefetch.next = w->prefetch.end = q->wanted;
-    for (uint32_t i = 0; i < q->step_count; i++) {
-        uint32_t ahead = i + PREFETCH_STEPS < q->step_count ? i + PREFETCH_STEPS : q->step_count - 1;
+    for (uint32_t i = 0, last = q->step_count - 1; i < q->step_count; i++) {
+        uint32_t ahead = i + PREFETCH_STEPS < last ? i + PREFETCH_STEPS : last;
         w->prefetch.end = q->wanted + q->steps[ahead].wanted_end;
         /* Rows that the kernel did not get to in time. */
         for (; w->prefetch.next < q->wanted + q->steps[i].wanted_end; w->prefetch.next++)
@@ -230,7 +231,8 @@ ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
     const ev_sharing *sharing = &sgns->sharing;
     size_t stride = sgns->stride, targets = (size_t)sharing->tiles * EV_TILE;
     size_t lane_floats = (EV_MAX_POOL + targets) * stride + targets * EV_MAX_POOL;
-    ev_worker *w = aligned_alloc(64, sizeof *w + (stride + LANE_COUNT * lane_floats) * sizeof(float));
+    size_t floats = stride + LANE_COUNT * lane_floats;
+    ev_worker *w = aligned_alloc(64, sizeof *w + floats * sizeof(float));
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, scratch));
     w->sgns = sgns;

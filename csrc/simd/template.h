@@ -37,7 +37,8 @@ INLINE float copy_row(float *copies, size_t index, const float *row, size_t leng
         vec value = copy[v] = load_once((const vec *)row + v);
         squares[0] += value * value;
     }
-    return -EV_MOST_SHIFT / (1e-9f + total(sum_four(squares[0], squares[1], squares[2], squares[3])));
+    quad sums = sum_four(squares[0], squares[1], squares[2], squares[3]);
+    return -EV_MOST_SHIFT / (1e-9f + total(sums));
 }
 
 /* `gains` may be `weights`. */
@@ -169,8 +170,8 @@ INLINE void join_batch(const ev_tile *tile, ev_batch *batch, const float *gains,
         count += (tile->random_bits >> t * DRAW_BITS) % DRAWS < lucky_draws;
     }
     for (size_t i = 0; i < count; i++, batch->count++) {
-        float lowest = copy_row(batch->target_copies, batch->count, tile->targets[chosen[i]], length);
-        const float *own = gains + chosen[i] * pool;
+        const float *target = tile->targets[chosen[i]], *own = gains + chosen[i] * pool;
+        float lowest = copy_row(batch->target_copies, batch->count, target, length);
         for (size_t n = 0; n < pool; n += 4)
             *(quad *)(batch->gains + batch->count * pool + n) =
                 larger(*(const quad *)(own + n) * pushes[i], lowest - (quad){0});
@@ -226,7 +227,8 @@ NOINLINE void update_targets(ev_tile *tile, const ev_batch *batch, const float *
 static TARGET void begin_batch(ev_batch *batch, size_t stride) {
     batch->count = 0;
     for (size_t n = 0; n < batch->pool; n++)
-        batch->lowest_gains[n] = copy_row(batch->negative_copies, n, batch->negatives[n], stride / LANES);
+        batch->lowest_gains[n] =
+            copy_row(batch->negative_copies, n, batch->negatives[n], stride / LANES);
 }
 
 static TARGET void train_tile(ev_tile *tile, ev_batch *batch, size_t stride, float rate,

@@ -3,7 +3,9 @@
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define NOINLINE static __attribute__((noinline)) TARGET
+#ifndef UNROLL /* a sanitized build defines it away, or would take minutes to compile */
 #define UNROLL _Pragma("GCC unroll 24")
+#endif
 
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
@@ -71,13 +73,13 @@ INLINE vec exponential(vec x) {
     return (vec)((uvec)series + ((uvec)shifted << 23));
 }
 
-/* Runs a statement over `length` vectors in panels of at most `most`. It sees `first`, and a `width`
- * that the compiler knows. */
-#define FOR_PANELS(most, length, ...)                                             \
-    do {                                                                          \
-        size_t first = 0;                                                         \
+/* Runs a statement over `length` vectors in panels of at most `most`. It sees `first`, and a
+ * `width` that the compiler knows. */
+#define FOR_PANELS(most, length, ...)                                               \
+    do {                                                                            \
+        size_t first = 0;                                                           \
         for (const int width = (most); first + (most) <= (length); first += (most)) \
-            __VA_ARGS__;                                                          \
-        UNROLL for (int width = 1; width < (most); width++)                       \
-            if (first + (size_t)width == (length)) __VA_ARGS__;                   \
+            __VA_ARGS__;                                                            \
+        UNROLL for (int width = 1; width < (most); width++)                         \
+            if (first + (size_t)width == (length)) __VA_ARGS__;                     \
     } while (0)

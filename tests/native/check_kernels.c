@@ -19,12 +19,14 @@ static const float RATE = 0.01f, NEGATIVE_WEIGHT = -2;
 
 static float *random_rows(size_t rows, size_t stride, uint64_t seed) {
     float *matrix = aligned_alloc(64, rows * stride * sizeof *matrix);
+    double size = 1.5 / pow((double)stride, 0.25);
     for (size_t i = 0; i < rows * stride; i++)
-        matrix[i] = (float)((ev_random_next(&seed) * 0x1p-63 - 1) * 1.5 / pow((double)stride, 0.25));
+        matrix[i] = (float)((ev_random_next(&seed) * 0x1p-63 - 1) * size);
     return matrix;
 }
 
-static void meet(const float *before, float *after, size_t x, size_t y, size_t stride, float weight) {
+static void meet(const float *before, float *after, size_t x, size_t y, size_t stride,
+                 float weight) {
     double score = 0;
     for (size_t i = 0; i < stride; i++) score += before[x * stride + i] * before[y * stride + i];
     float gain = (float)(RATE * weight / (1 + exp(weight > 0 ? score : -score)));
@@ -37,7 +39,8 @@ static void meet(const float *before, float *after, size_t x, size_t y, size_t s
 /* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
 static bool batch_matches(const ev_kernel *kernel, size_t stride) {
     float *rows = random_rows(ROWS, stride, 1), *before = random_rows(ROWS, stride, 1);
-    float *expected = random_rows(ROWS, stride, 1), *copies = random_rows(POOL + TARGETS, stride, 2);
+    float *expected = random_rows(ROWS, stride, 1);
+    float *copies = random_rows(POOL + TARGETS, stride, 2);
     static _Alignas(64) float gains[TARGETS * POOL];
     static ev_tile tile;
     ev_batch batch = {.pool = POOL, .negative_copies = copies, .gains = gains};
@@ -53,7 +56,8 @@ static bool batch_matches(const ev_kernel *kernel, size_t stride) {
             tile.edges.weights[at] = (float)(1 + c % 2);
             meet(before, expected, t, context, stride, tile.edges.weights[at]);
         }
-        for (size_t n = ROWS - POOL; n < ROWS; n++) meet(before, expected, t, n, stride, NEGATIVE_WEIGHT);
+        for (size_t n = ROWS - POOL; n < ROWS; n++)
+            meet(before, expected, t, n, stride, NEGATIVE_WEIGHT);
         tile.targets[t % EV_TILE] = rows + t * stride;
         tile.weights[t % EV_TILE] = NEGATIVE_WEIGHT;
         tile.edge_ends[t % EV_TILE] = (uint32_t)tile.edges.count;
@@ -92,9 +96,12 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t til
     ev_noise_build(noise, weights, work, SYMBOLS);
 
     const int stop = 0;
-    ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2], keep, 100, 300, 12, false};
-    ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5), STRIDE, 0, noise, SYMBOLS, 5, {tiles, 0.2f, 16, {0}}, &stop};
-    for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++) sgns.sharing.pools[pairs] = pairs ? 4 * pairs : 4;
+    ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2],
+                         keep, 100, 300, 12, false};
+    ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5),
+                    STRIDE, 0, noise, SYMBOLS, 5, {tiles, 0.2f, 16, {0}}, &stop};
+    for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++)
+        sgns.sharing.pools[pairs] = pairs ? 4 * pairs : 4;
     ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);
     ev_tally tally = {0};
     double loss = 0, pairs = 0;
@@ -115,9 +122,10 @@ static bool passes(const ev_kernel *kernel) {
         good &= batch_matches(kernel, stride);
     for (ev_model model = EV_WIN5; model <= EV_PAIRS; model++) {
         for (uint32_t tiles = 0; tiles <= 4; tiles += 4) {
-            /* Vectors that know nothing can do no better than 2.7. */
+            /* The loss starts above 4.1. A file of pairs this long has a tenth of the pairs. */
             double loss = trained_loss(kernel, model, tiles);
-            good &= loss < 2.2 && fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
+            good &= loss < (model == EV_PAIRS ? 3.5 : 1.5);
+            good &= fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
         }
     }
     printf("%s: %s\n", kernel->name, good ? "ok" : "WRONG");

@@ -7,7 +7,7 @@ from setuptools import Extension, setup
 
 # -std=c11 turns fused multiply-add off, and -ffp-contract turns it back on. There is no -march:
 # the kernels name their instruction sets in the source and one is picked at run time.
-C_FLAGS = ["-std=c11", "-O3", "-ffp-contract=fast", "-fno-math-errno", "-fvisibility=hidden"]
+C_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-fvisibility=hidden"]
 
 bridges = Extension(
     "*",

@@ -125,7 +125,8 @@ static bool passes(const ev_kernel *kernel) {
             /* The loss starts above 4.1. A file of pairs this long has a tenth of the pairs. */
             double loss = trained_loss(kernel, model, tiles);
             good &= loss < (model == EV_PAIRS ? 3.5 : 1.5);
-            good &= fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
+            if (kernel != &ev_kernel_portable)
+                good &= fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
         }
     }
     printf("%s: %s\n", kernel->name, good ? "ok" : "WRONG");
@@ -133,7 +134,10 @@ static bool passes(const ev_kernel *kernel) {
 }
 
 int main(void) {
-    bool good = passes(&sixteen_lanes);
+    bool good = true;
+#ifdef __x86_64__
+    good = passes(&sixteen_lanes);
+#endif
     for (size_t i = 0; ev_kernel_at(i); i++) good &= passes(ev_kernel_at(i));
     return !good;
 }

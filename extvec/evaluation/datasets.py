@@ -1,16 +1,12 @@
 """Reading word similarity and analogy test sets, as published or as a spreadsheet saves them."""
 
-import csv
 import re
 from collections import Counter
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, display_name, open_input
-
-MAX_BYTES = 256 << 20
-
-Row: TypeAlias = tuple[int, list[str]]
+from extvec.files import StrPath, display_name
+from extvec.tables import Lines, read_lines, split_line
 
 _SAMPLE_LINES = 200
 _SCORE = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", re.ASCII)
@@ -97,18 +93,8 @@ def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
     return questions
 
 
-def _read_lines(path: StrPath, encoding: str) -> list[tuple[int, str]]:
-    with open_input(path) as stream:
-        content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise ExtvecError(f"{display_name(path)}: over the limit of {MAX_BYTES:,} bytes")
-    try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise ExtvecError(
-            f"{display_name(path)}: {error}; save it as UTF-8, or give --dataset-encoding"
-        ) from error
-    lines = enumerate(re.split(r"\r\n|\r|\n", text), 1)
+def _read_lines(path: StrPath, encoding: str) -> Lines:
+    lines = read_lines(path, encoding, "--dataset-encoding")
     return [(number, line) for number, line in lines if line.strip()]
 
 
@@ -122,14 +108,9 @@ def _delimiter(lines: list[str]) -> str:
 
 def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        cells = [quoted or bare for quoted, bare in _SPACED_FIELD.findall(line)]
+        cells = [(quoted or bare).strip() for quoted, bare in _SPACED_FIELD.findall(line)]
     else:
-        try:
-            reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True)
-            cells = next(reader)
-        except csv.Error:  # a lone quotation mark is a word
-            cells = line.split(delimiter)
-    cells = [cell.strip() for cell in cells]
+        cells = split_line(line, delimiter)
     while cells and not cells[-1]:
         cells.pop()
     return cells

@@ -1,6 +1,5 @@
 """A user's own sentences and labels, from CSV or TSV."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter
@@ -16,18 +15,12 @@ from extvec.sentences.lines import line_error, numbered_lines
 from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Text
 from extvec.sentences.sentence import unmark
 from extvec.sentences.tasks import Examples
+from extvec.tables import DELIMITERS, HEADER_LINES, Lines, Row, possible_headers, rows, split_line
 
 _TEXT_NAMES = ("text", "sentence", "question", "review")
 _LABEL_NAMES = ("label", "class", "category", "sentiment")
-_DELIMITERS = "\t,;|"
-# Spreadsheets often have a title or notes above the header.
-_HEADER_LINES = 20
 _USUAL_CLASS_SIZE = 10
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _ROUGH_TOKEN = re.compile(r"\w+|\S")
-
-Lines = list[tuple[int, str]]
-Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -60,8 +53,8 @@ def read_texts(path: StrPath, options: TableOptions) -> list[str]:
     """Sentences to predict: a table's text column, or else every line, blank or not."""
     suffix = without_compression_suffix(Path(path)).suffix.lower()
     if suffix in (".csv", ".tsv"):
-        rows = _cells(path, options.encoding, [_names(options.text_column, _TEXT_NAMES)])
-        return [_checked(text, path, number) for number, (text,) in rows]
+        cells = _cells(path, options.encoding, [_names(options.text_column, _TEXT_NAMES)])
+        return [_checked(text, path, number) for number, (text,) in cells]
     lines = numbered_lines(path, options.encoding)
     return [_checked(line.strip(), path, number) for number, line in lines]
 
@@ -97,7 +90,7 @@ def _checked(text: str, path: StrPath, number: int) -> str:
     return text
 
 
-def _cells(path: StrPath, encoding: str, wanted: list[tuple[str, ...]]) -> Rows:
+def _cells(path: StrPath, encoding: str, wanted: list[tuple[str, ...]]) -> Iterator[Row]:
     """The wanted cells of each row that is not blank."""
     lines = list(numbered_lines(path, encoding))
     if not any(line.strip() for _, line in lines):
@@ -107,13 +100,9 @@ def _cells(path: StrPath, encoding: str, wanted: list[tuple[str, ...]]) -> Rows:
     start, delimiter, width, columns = find(path, lines, wanted)
     if len(set(columns)) < len(columns):
         raise ExtvecError("--text-column and --label-column name the same column")
-    for number, row in _rows(path, lines[start:], delimiter, width):
-        cells = [cell.strip() for cell in row]
-        if not any(cells):
-            continue
-        if len(cells) <= max(columns) or any(cells[width:]):
-            hint = f"; quote a text that holds {delimiter!r}" if len(cells) > width else ""
-            raise line_error(path, number, f"{len(cells)} cell(s), not {width}{hint}")
+    for number, cells in rows(display_name(path), lines[start:], delimiter, width, unquote=True):
+        if len(cells) <= max(columns):
+            raise line_error(path, number, f"{len(cells)} cell(s), not {width}")
         found = [cells[column] for column in columns]
         # A header once more, as joining two files leaves it.
         if numbered or not all(
@@ -123,28 +112,19 @@ def _cells(path: StrPath, encoding: str, wanted: list[tuple[str, ...]]) -> Rows:
             yield number, found
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-
-
 def _layout_from_header(
     path: StrPath, lines: Lines, wanted: list[tuple[str, ...]]
 ) -> tuple[int, str, int, list[int]]:
-    for number, line in lines[:_HEADER_LINES]:
-        for delimiter in _DELIMITERS:
-            header = [cell.strip().casefold() for cell in _split(line, delimiter)]
-            found = [[i for i, cell in enumerate(header) if cell in names] for names in wanted]
-            if not all(found):
-                continue
-            if twice := next((places for places in found if len(places) > 1), None):
-                names = " and ".join(repr(header[place]) for place in twice)
-                cause = f"the columns {names} both fit; choose with --text-column or --label-column"
-                raise line_error(path, number, cause)
-            width = max(i for i, cell in enumerate(header, 1) if cell)
-            return number, delimiter, width, [places[0] for places in found]
+    for number, delimiter, header in possible_headers(lines):
+        found = [[i for i, cell in enumerate(header) if cell in names] for names in wanted]
+        if not all(found):
+            continue
+        if twice := next((places for places in found if len(places) > 1), None):
+            names = " and ".join(repr(header[place]) for place in twice)
+            cause = f"the columns {names} both fit; choose with --text-column or --label-column"
+            raise line_error(path, number, cause)
+        width = max(i for i, cell in enumerate(header, 1) if cell)
+        return number, delimiter, width, [places[0] for places in found]
     columns = " and one named ".join(" or ".join(names) for names in wanted)
     raise ExtvecError(
         f"{display_name(path)}: no header with a column named {columns}; give --text-column and "
@@ -156,44 +136,17 @@ def _layout_without_header(
     path: StrPath, lines: Lines, wanted: list[tuple[str, ...]]
 ) -> tuple[int, str, int, list[int]]:
     columns = [int(names[0]) - 1 for names in wanted]
-    filled = [(number, line) for number, line in lines if line.strip()][:_HEADER_LINES]
+    filled = [(number, line) for number, line in lines if line.strip()][:HEADER_LINES]
     number, first = filled[0]
 
     def steadiness(delimiter: str) -> int:
-        width = len(_split(first, delimiter))
-        alike = sum(len(_split(line, delimiter)) == width for _, line in filled)
-        return alike if width > max(*columns, 1) else 0
+        widths = [len(split_line(line, delimiter, strict=False)) for _, line in filled]
+        return widths.count(widths[0]) if widths[0] > max(*columns, 1) else 0
 
-    delimiter = max(_DELIMITERS, key=steadiness)
-    cells = _split(first, delimiter)
+    delimiter = max(DELIMITERS, key=steadiness)
+    cells = split_line(first, delimiter, strict=False)
     if len(cells) <= max(columns):
         raise line_error(path, number, f"there is no column {max(columns) + 1}")
-    if any(cells[column].strip().casefold() in _TEXT_NAMES + _LABEL_NAMES for column in columns):
+    if any(cells[column].casefold() in _TEXT_NAMES + _LABEL_NAMES for column in columns):
         raise line_error(path, number, "this is a header, so give the columns by name, not number")
     return 0, delimiter, len(cells), columns
-
-
-def _rows(path: StrPath, lines: Lines, delimiter: str, width: int) -> Rows:
-    # Most TSV is written with no quoting, and its texts may begin with a quotation mark. Read
-    # as CSV, such a text would swallow the rows after it.
-    if delimiter == "\t" and all(
-        line.count("\t") == width - 1 for _, line in lines if line.strip()
-    ):
-        for number, line in lines:
-            yield number, [_unquoted(cell) for cell in line.split("\t")]
-        return
-    reader = csv.reader(
-        (line + "\n" for _, line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    while reader.line_num < len(lines):
-        number = lines[reader.line_num][0]
-        try:
-            yield number, next(reader)
-        except csv.Error as error:
-            cause = f"a quoted cell is not closed, or has a quote that is not doubled ({error})"
-            raise line_error(path, number, cause) from error
-
-
-def _unquoted(cell: str) -> str:
-    match = _QUOTED.fullmatch(cell.strip())
-    return match[1].replace('""', '"') if match else cell

@@ -118,7 +118,7 @@ def test_quotes_between_tabs_may_be_plain_text(tmp_path):
         ("sentence,event\nIt fell and fell.,fell\n", "mark the one you mean as [[fell]]"),
         ("sentence,event\nIt [[rose]] and fell.,fell\n", "must mark only the event"),
         ("sentence,event\nIt fell, he said.,fell\n", "line 2: 3 cells under 2 columns"),
-        ('sentence,event\n"It fell.,fell\nIt rose.,rose\n', "line 2: not valid CSV"),
+        ('sentence,event\n"It fell.,fell\nIt rose.,rose\n', "line 2: a quoted cell is not closed"),
         ("topic,sentence,event\n,It fell.,fell\n", "line 2: the topic is empty"),
         ("id,sentence,event\nx,It fell.,fell\nx,It rose.,rose\n", "2 mentions have the id 'x'"),
         ("document,sentence,event\n1,It fell.,fell\n1,It fell.,fell\n", "as on line 2"),

@@ -66,7 +66,7 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, de
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('text,label\n"two\nlines",a\nwell, no,b\n', "line 4: 3 cell.*quote a text"),
+        ('text,label\n"two\nlines",a\nwell, no,b\n', "line 4: 3 cells under 2 columns.*quotes"),
         ("text,label\nalone\n", "line 2: 1 cell"),
         ("text,label\nfine,a\nunlabelled,\n", "line 3: the label is empty"),
         ("text,label\n ,a\n", "line 2: the text is empty"),
@@ -111,3 +111,15 @@ def test_texts_to_predict_keep_their_places(tmp_path):
     (tmp_path / "new.csv").write_text('id,text\n1,"One, two."\n2,\n3,Three\n')
     for name in ("new.txt", "new.csv"):
         assert read_texts(tmp_path / name, TableOptions()) == ["One, two.", "", "Three"]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\tlabel\tnote\n"Yes," he said\ta\nNo\tb\tx\n', ['"Yes," he said', "No"]),
+        ('text\tlabel\tnote\n"It began\ta\nand ended"\tb\tx\n', ['"It began', 'and ended"']),
+        ('text\tlabel\n"a\tb\nc\nd"\ta\n', ["a\tb\nc\nd"]),
+    ],
+)
+def test_quotes_in_tsv_whose_lines_differ_in_length(content, texts, tmp_path):
+    assert read(tmp_path, content).texts == texts

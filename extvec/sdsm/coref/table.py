@@ -1,13 +1,12 @@
 """A user's own mentions: a table with one mention a row."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator
 
+from extvec import tables
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, display_name, open_input
+from extvec.files import StrPath, display_name
 from extvec.sdsm.coref.documents import Document, Mention
 
 _REQUIRED = ("sentence", "event")
@@ -19,14 +18,7 @@ _MARKED = re.compile(r"\[\[(.+?)\]\]")
 
 
 def read_text(path: StrPath, encoding: str = "utf-8") -> str:
-    with open_input(path) as stream:
-        try:
-            return io.TextIOWrapper(stream, encoding).read().removeprefix("\ufeff")
-        except (UnicodeError, LookupError) as error:
-            raise ExtvecError(
-                f"{display_name(path)}: cannot read it as {encoding} ({error}); "
-                "save it as UTF-8, or give its --encoding"
-            ) from error
+    return tables.read_text(path, encoding)
 
 
 def read_table(path: StrPath, encoding: str) -> list[Document]:
@@ -35,7 +27,7 @@ def read_table(path: StrPath, encoding: str) -> list[Document]:
     sentences: dict[tuple[str, str, str], int] = {}
     lines: dict[tuple[int, int, int, int], int] = {}
     count = 0
-    rows = list(_rows(read_text(path, encoding), name))
+    rows = list(_rows(tables.read_lines(path, encoding), name))
     _warn_of_near_twins(rows, name)
     for line, row in rows:
         for column in ("sentence", "topic", "document"):
@@ -103,54 +95,25 @@ def _clean(cell: str) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
 
 
-def _header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
-    """The header's position, its separator and its names. A title may stand above it."""
-    for position, line in enumerate(lines[:20]):
-        for separator in "\t,;|":
-            names = [_clean(cell).strip('"').lower() for cell in line.split(separator)]
-            if all(column in names for column in _REQUIRED):
-                for column in _COLUMNS:
-                    if names.count(column) > 1:
-                        raise ExtvecError(f"{name}: two columns are called {column!r}")
-                return position, separator, names
+def _header(lines: tables.Lines, name: str) -> tuple[int, str, list[str]]:
+    """The header's line, its delimiter and its names."""
+    for number, delimiter, cells in tables.possible_headers(lines):
+        names = [_clean(cell).strip('"') for cell in cells]
+        if all(column in names for column in _REQUIRED):
+            for column in _COLUMNS:
+                if names.count(column) > 1:
+                    raise ExtvecError(f"{name}: two columns are called {column!r}")
+            return number, delimiter, names
     raise ExtvecError(f"{name}: no header line with the columns 'sentence' and 'event'")
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = io.StringIO(text).readlines()
-    position, separator, names = _header(lines, name)
+def _rows(lines: tables.Lines, name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    header_line, delimiter, names = _header(lines, name)
     unread = [column for column in names if column and column not in _COLUMNS]
     if unread and (absent := [c for c in ("topic", "document") if c not in names]):
         warn(f"{name} has no column {absent[0]!r}; ignoring the columns {', '.join(unread)}")
-    for line, cells in _records(lines, position + 1, separator, name):
+    for line, cells in tables.rows(name, lines[header_line:], delimiter, len(names), unquote=False):
         cells = [_clean(cell) for cell in cells]
-        if not any(cells) or [cell.lower() for cell in cells] == names:
-            continue
-        if any(cells[len(names) :]):
-            raise ExtvecError(
-                f"{name}, line {line}: {len(cells)} cells under {len(names)} columns; "
-                f'put "quotes" around a cell that holds {separator!r}'
-            )
-        cells += [""] * (len(names) - len(cells))
-        yield line, dict(zip(names, cells, strict=False))
-
-
-def _records(
-    lines: list[str], first: int, separator: str, name: str
-) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(lines[first:], delimiter=separator, strict=True, skipinitialspace=True)
-    records: list[tuple[int, list[str]]] = []
-    line = first + 1
-    try:
-        for cells in reader:
-            # Two stray quotes would make one cell of all the rows between them.
-            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error
-            records.append((line, cells))
-            line = first + reader.line_num + 1
-    except csv.Error as error:
-        if separator != "\t":
-            raise ExtvecError(f"{name}, line {line}: not valid CSV ({error})") from error
-        # Spreadsheets quote cells between tabs; in a script's output, a quote is just text.
-        return [(n, text.split("\t")) for n, text in enumerate(lines[first:], first + 1)]
-    return records
+        if any(cells) and [cell.casefold() for cell in cells] != names:
+            cells += [""] * (len(names) - len(cells))
+            yield line, dict(zip(names, cells, strict=False))

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -18,6 +19,8 @@ StrPath = str | os.PathLike[str]
 
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _DECOMPRESSION_ERRORS = ("error", "IsalError", "LZMAError", "ZstdError")  # the first is zlib's
+_OUR_FORMAT = re.compile(rb'"format"\s*:\s*"extvec-')
+_MANIFEST_BYTES = 1 << 20
 
 
 def display_name(path: StrPath) -> str:
@@ -53,12 +56,20 @@ def check_writable(path: StrPath) -> None:
         _try_temporary_name(path)
 
 
+def is_manifest(path: Path) -> bool:
+    """Whether extvec wrote this JSON file. Users have a model.json or corpus.json of their own."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return bool(_OUR_FORMAT.search(file.read(_MANIFEST_BYTES)))
+
+
 def check_replaceable(folder: StrPath, marker: str) -> None:
     """Refuse to replace anything but an empty folder or one of ours, which holds `marker`."""
     folder = Path(folder)
     with _reporting_write_errors(folder):
         _try_temporary_name(folder)
-    if folder.exists() and not (folder / marker).is_file():  # noqa: SIM102
+    if folder.exists() and not is_manifest(folder / marker):  # noqa: SIM102
         if not folder.is_dir() or any(folder.iterdir()):
             raise ExtvecError(f"cannot write {folder}: something else is there already")
 

@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,6 @@ from extvec.vectors.arrays import check_limit
 from extvec.vectors.read import keep_rows, read_vectors
 from extvec.vectors.spelling import spelled_as_contexts
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
-
-_KEYS_SHOWN = 8
 
 
 def load_vectors(
@@ -91,29 +88,6 @@ def export_vectors(
     else:
         what = None if what == "all" else what
         load_vectors(source, limit=limit, encoding=encoding, what=what).save(path, format)
-
-
-def describe(path: StrPath, encoding: str) -> dict[str, Any]:
-    if Path(path).is_dir():
-        model = load_model(path)
-        return {
-            "model": model.settings["model"],
-            "dim": model.settings["dim"],
-            "words": len(model.word_keys),
-            "contexts": len(model.context_keys),
-            "first_words": model.word_keys[:_KEYS_SHOWN],
-            "first_contexts": model.context_keys[:_KEYS_SHOWN],
-            "settings": model.settings,
-            "summary": model.summary,
-        }
-    vectors = load_vectors(path, encoding=encoding)
-    contexts = int(spelled_as_contexts(vectors.keys).sum())
-    return {
-        "dim": vectors.dim,
-        "words": len(vectors) - contexts,
-        "contexts": contexts,
-        "first_keys": vectors.keys[:_KEYS_SHOWN],
-    }
 
 
 def _rows_of(what: str, keys: list[str], path: StrPath) -> NDArray[np.intp]:

@@ -13,6 +13,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 MAX_THREADS = 1024
+_PAUSE_SECONDS = 0.1
 
 
 def thread_count(requested: int | None) -> int:
@@ -42,8 +43,13 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
-def read_ahead(streams: Iterable[Iterable[A]], lanes: int, depth: int) -> Generator[A, None, None]:
-    """Chain the streams, while the first `lanes` of them each run up to `depth` items ahead."""
+def read_ahead(
+    streams: Iterable[Iterable[A]], lanes: int, depth: int
+) -> Generator[A | None, None, None]:
+    """Chain the streams, while the first `lanes` of them each run up to `depth` items ahead.
+
+    None comes now and then while a stream is silent, so that the caller can finish what it holds.
+    """
     abandoned = threading.Event()
     running: deque[queue.Queue[tuple[A] | BaseException | None]] = deque()
 
@@ -57,8 +63,14 @@ def read_ahead(streams: Iterable[Iterable[A]], lanes: int, depth: int) -> Genera
         except BaseException as error:
             lane.put(error)
 
-    def drain_first() -> Generator[A, None, None]:
-        while (entry := running[0].get()) is not None:
+    def next_entry() -> tuple[A | None] | BaseException | None:
+        try:
+            return running[0].get(timeout=_PAUSE_SECONDS)
+        except queue.Empty:
+            return (None,)
+
+    def drain_first() -> Generator[A | None, None, None]:
+        while (entry := next_entry()) is not None:
             if isinstance(entry, BaseException):
                 raise entry
             yield entry[0]

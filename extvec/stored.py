@@ -11,6 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec.errors import ExtvecError
+from extvec.files import is_manifest
+
+_KINDS = ("model", "corpus", "propstore", "classifier", "coref")
+
+
+def kind_of(folder: Path) -> str | None:
+    """Which of extvec's stored folders this is, if any."""
+    return next((kind for kind in _KINDS if is_manifest(folder / f"{kind}.json")), None)
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,12 @@ class Format:
         if not folder.exists():
             raise ExtvecError(f"{folder}: no such folder")
         if not path.is_file():
-            raise ExtvecError(f"{folder}: not an extvec {self.kind} (no {self.manifest})")
+            other = kind_of(folder)
+            cause = f"it is an extvec {other}" if other else f"no {self.manifest}"
+            raise ExtvecError(f"{folder}: not an extvec {self.kind} ({cause})")
         try:
             content = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise damaged(path, str(error)) from error
         if not isinstance(content, dict) or content.get("format") != f"extvec-{self.kind}":
             raise ExtvecError(f"{folder}: not an extvec {self.kind}")

@@ -11,16 +11,21 @@ def register(commands: Commands) -> None:
         commands,
         "info",
         run,
-        "describe a model folder or a vector file",
+        "describe a vector file, or anything that extvec has stored",
         "extvec info corpus.ext.extvec",
     )
-    parser.add_argument("model", metavar="MODEL", help="a model folder or a vector file")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model folder, vector file, encoded corpus, checkpoint, PropStore, classifier or "
+        "coreference model",
+    )
     parser.add_argument("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.loading import describe
+    from extvec.describe import describe
 
     facts = describe(args.model, args.encoding)
     if args.json:
@@ -36,9 +41,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _print_fact(name: str, value: object) -> None:
-    shown = " ".join(map(_shown, value)) if isinstance(value, list) else _shown(value)
-    print(f"{name:<18} {shown}")
+    print(f"{name:<18} {_shown(value)}")
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_shown(inner)}" for name, inner in value.items())
+    if isinstance(value, list):
+        return " ".join(map(_shown, value))
     return f"{value:g}" if isinstance(value, float) else str(value)

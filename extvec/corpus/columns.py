@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from extvec._native import tree
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
@@ -123,7 +124,22 @@ class Corpus:
         )
         if corpus._crc32() != manifest["crc32"]:
             raise damaged(folder, "its checksum is wrong")
+        if not corpus._is_sound():
+            raise damaged(folder, "its columns do not fit together")
         return corpus
+
+    def _is_sound(self) -> bool:
+        """A checksum says nothing of a folder that another program wrote."""
+        offsets = self.offsets
+        if "form" not in self.columns or self.parsed != ("label" in self.columns):
+            return False
+        if not len(offsets) or offsets[0] or offsets[-1] != self.tokens:
+            return False
+        if any(self.tokens and self.columns[n].max() >= len(s) for n, s in self.strings.items()):
+            return False
+        if self.parsed:
+            return tree.valid(offsets, self.columns["head"])
+        return bool((offsets[1:] >= offsets[:-1]).all())
 
     def _crc32(self) -> int:
         crc = zlib.crc32(self.offsets.data)

@@ -22,7 +22,7 @@ from extvec.corpus.columns import (
 from extvec.corpus.sources import CorpusSource, Source, expand
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, check_replaceable
+from extvec.files import StrPath, check_replaceable, is_manifest
 from extvec.parallel import ordered_map, read_ahead, thread_count
 from extvec.progress import progress_bar
 
@@ -75,10 +75,15 @@ def kept_corpus(source: CorpusSource) -> Path | None:
     """The folder, if the source is an encoded corpus."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
-    kept = [path for path in paths if os.path.isfile(path / CORPUS_FORMAT.manifest)]
+    kept = [path for path in paths if _is_encoded(path)]
     if kept and len(items) > 1:
         raise ExtvecError(f"{kept[0]} is an encoded corpus, which must be given on its own")
     return kept[0] if kept else None
+
+
+def _is_encoded(folder: Path) -> bool:
+    # One that has lost its manifest is still no folder of text.
+    return is_manifest(folder / CORPUS_FORMAT.manifest) or os.path.isfile(folder / "form.npy")
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,7 @@ class Reader:
             closing(ordered_map(self._parse, cut, threads)) as results,
             progress_bar("reading", not progress) as bar,
         ):
-            for parsed in results:
+            for parsed in filter(None, results):
                 self._check(parsed)
                 self._append(parsed.piece, parsed.block)
                 bar.update(parsed.block.tokens)
@@ -134,7 +139,7 @@ class Reader:
             self._skipped,
         )
 
-    def _pieces(self, sources: list[Source], threads: int) -> Generator[Piece, None, None]:
+    def _pieces(self, sources: list[Source], threads: int) -> Generator[Piece | None, None, None]:
         streams = (pieces(source, self._layout) for source in sources)
         if any(source.path is None for source in sources):
             # The caller's iterator may be tied to its thread, as a database cursor is.
@@ -144,7 +149,9 @@ class Reader:
             lanes = min(threads, len(sources))
             yield from read_ahead(streams, lanes, _READ_AHEAD_PIECES // max(lanes, 2))
 
-    def _parse(self, piece: Piece) -> _Parsed:
+    def _parse(self, piece: Piece | None) -> _Parsed | None:
+        if piece is None:  # a pause in the input, which moves the pieces in flight along
+            return None
         block = Block(piece.data, piece.layout, self._fields, self._skip_invalid)
         return _Parsed(piece, block, encoding_fault(piece))
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from extvec.errors import ExtvecError, warn
 from extvec.files import COMPRESSION_SUFFIXES, StrPath, display_name, open_input
+from extvec.stored import kind_of
 
 CorpusSource = StrPath | Iterable[StrPath] | Iterable[Iterable[Any]]
 
@@ -19,7 +20,6 @@ CHUNK_BYTES = 2 << 20
 CONLL_SUFFIXES = (".conllu", ".conll", ".conllx", ".conll-u", ".conll-x")
 _SENTENCES_PER_CHUNK = 2000
 _SHAPES = "a corpus is file names, or sentences that are each a TokenList or a list of words"
-_OWN_FOLDER_MARKS = ("corpus.json", "model.json")
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,8 @@ def _files_in(path: StrPath) -> list[StrPath]:
     # A treebank's folder also holds a README, a licence and the raw text.
     chosen = [file for file in files if has_conll_suffix(file)]
     if not chosen:
+        if kind := kind_of(Path(path)):
+            raise ExtvecError(f"{os.fspath(path)}: this is an extvec {kind}, not a folder of text")
         chosen = [file for file in files if not _is_notice_or_output(file)]
         if left_out := sorted(set(files) - set(chosen)):
             warn(f"{os.fspath(path)}: passing over {len(left_out)} files such as {left_out[0]}")
@@ -99,9 +101,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             continue
         if not entry.is_dir():
             yield entry
-        elif entry.resolve() not in seen and not any(
-            (entry / mark).exists() for mark in _OWN_FOLDER_MARKS
-        ):
+        elif entry.resolve() not in seen and not kind_of(entry):
             yield from _walk(entry, seen)
 
 

@@ -137,11 +137,10 @@ def test_the_readme_lists_every_page():
 
 
 def commands(parser):
-    """Such as "extvec train" and "extvec eval analogy"."""
+    """Such as "extvec train", "extvec eval" and "extvec eval analogy"."""
     groups = [each for each in parser._actions if isinstance(each, argparse._SubParsersAction)]
-    if not groups:
-        return [parser.prog]
-    return [name for inner in groups[0].choices.values() for name in commands(inner)]
+    inner = [inner for group in groups for inner in group.choices.values()]
+    return [name for each in inner for name in (each.prog, *commands(each))]
 
 
 @pytest.mark.parametrize("command", commands(_build_parser()))

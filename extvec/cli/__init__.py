@@ -47,12 +47,21 @@ def _build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    args, left_over = _build_parser().parse_known_args(argv)
+    if not left_over:
+        return args
+    # argparse loses a KEY or CORPUS that follows a flag, unless the command parses on its own.
+    command: argparse.ArgumentParser = args.command
+    return command.parse_intermixed_args(argv[command.prog.count(" ") :])
+
+
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"extvec: warning: {message}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _build_parser().parse_args(argv)
+    args = _parse_arguments(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # keys that the locale cannot spell
     try:

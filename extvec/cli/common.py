@@ -7,6 +7,13 @@ from typing import TypeAlias
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
+def add_group(commands: Commands, name: str, summary: str, metavar: str, example: str) -> Commands:
+    """A command, such as `eval`, that only holds others."""
+    return _add_parser(commands, name, summary, example).add_subparsers(
+        metavar=metavar, required=True
+    )
+
+
 def add_command(
     commands: Commands,
     name: str,
@@ -14,7 +21,15 @@ def add_command(
     summary: str,
     example: str,
 ) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = _add_parser(commands, name, summary, example)
+    parser.set_defaults(run=run, command=parser)
+    return parser
+
+
+def _add_parser(
+    commands: Commands, name: str, summary: str, example: str
+) -> argparse.ArgumentParser:
+    return commands.add_parser(
         name,
         help=summary,
         description=summary,
@@ -23,8 +38,6 @@ def add_command(
         # An abbreviation that works today would break when a later release adds a flag.
         allow_abbrev=False,
     )
-    parser.set_defaults(run=run)
-    return parser
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

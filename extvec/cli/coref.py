@@ -6,15 +6,20 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_group
 
 _SYSTEMS = "lemma, dsm, embeddings, avc, mvc, sdsm, best-without-sdsm or best"
 
 
 def register(commands: Commands) -> None:
-    summary = "judge whether event mentions corefer"
-    group = commands.add_parser("coref", help=summary, description=summary)
-    actions = group.add_subparsers(metavar="ACTION", required=True)
+    actions = add_group(
+        commands,
+        "coref",
+        "judge whether event mentions corefer",
+        "ACTION",
+        "extvec coref train ECB --store wiki.store -o events.coref\n"
+        "extvec coref predict events.coref mentions.csv --store wiki.store",
+    )
 
     evaluate = add_command(
         actions,

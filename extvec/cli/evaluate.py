@@ -6,15 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_group
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
 from extvec.errors import ExtvecError
 
 
 def register(commands: Commands) -> None:
-    summary = "score vectors on word similarity or analogy test sets"
-    group = commands.add_parser("eval", help=summary, description=summary)
-    tasks = group.add_subparsers(metavar="TASK", required=True)
+    tasks = add_group(
+        commands,
+        "eval",
+        "score vectors on word similarity or analogy test sets",
+        "TASK",
+        "extvec eval similarity corpus.ext.vec SimLex-999.txt",
+    )
     similarity = add_command(
         tasks,
         "similarity",

@@ -4,14 +4,19 @@ import argparse
 import json
 import sys
 
-from extvec.cli.common import Commands, add_command, add_reading_arguments
+from extvec.cli.common import Commands, add_command, add_group, add_reading_arguments
 from extvec.errors import ExtvecError, warn
 
 
 def register(commands: Commands) -> None:
-    summary = "index a parsed corpus, and ask what it has around words and phrases"
-    group = commands.add_parser("propstore", help=summary, description=summary)
-    actions = group.add_subparsers(metavar="ACTION", required=True)
+    actions = add_group(
+        commands,
+        "propstore",
+        "index a parsed corpus, and ask what it has around words and phrases",
+        "ACTION",
+        "extvec propstore build wiki.conllu.xz -o wiki.store\n"
+        "extvec propstore expect wiki.store eat",
+    )
 
     build = add_command(
         actions,

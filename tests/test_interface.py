@@ -1,0 +1,176 @@
+"""The names that users' scripts depend on. A line here may be added, but never changed."""
+
+import gzip
+import inspect
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from treebanks import CUP_SPACY, CUP_UD, conllu_text, planted, printed_pairs, write_conllu
+
+import extvec
+from extvec.cli import _parse_arguments
+
+TRAINING_FLAGS = (
+    "--dim 8 --negative 3 --epochs 2 --min-count 1 --sample 0 --alpha 0.05 --window 2 --threads 1 "
+    "--seed 7 --preset paper --exact --skip-invalid --encoding latin-1 --keep-case "
+    "--column lemma --no-collapse"
+)
+COMMANDS = [
+    *(f"{name} --model {m} a b" for name in ("train", "pairs") for m in ("win5", "lg", "ext")),
+    f"train a -o x {TRAINING_FLAGS} --resume --distributed",
+    *(f"export m -o x --what {what}" for what in ("words", "contexts", "all")),
+    *(f"export m -o x --format {format}" for format in ("vec", "bin", "glove", "npy")),
+    *("neighbors v a b", "analogy v a b c", "info m", "plot v -o x", "plot v a b -o x"),
+    *("eval similarity v a b --json", "eval analogy v a b --json", "parse a b -o x --parser p"),
+    *(f"classify v --task {t} --data d --parser p --json" for t in ("trec", "sst2", "semeval")),
+    *(
+        f"classify v --task trec --data d --features {features} --classifier {classifier}"
+        for features, classifier in zip(
+            ["words", "dep", "wavg", "conc", "avge", "conce"],
+            ["svm", "cnn", "lstm"] * 2,
+            strict=True,
+        )
+    ),
+    "propstore build a b -o s --wordnet d",
+    "propstore expect s a --edge b r c --edge d r e --top 0 --json",
+    "coref evaluate d --store s --vectors v --parser p --json",
+]
+PUBLIC = {
+    *("train", "Model", "load_model", "Vectors", "load_vectors", "plot_vectors"),
+    *("evaluate_similarity", "evaluate_analogies", "ExtvecError", "ExtvecWarning"),
+    *("Parser", "SentenceFeatures", "SentenceClassifier", "load_classifier"),
+    *("PropStore", "Expectations", "build_propstore", "load_propstore"),
+    *("Document", "Mention", "read_mentions", "evaluate_coref", "ablate_coref"),
+    *("CorefModel", "Coreference", "train_coref", "load_coref"),
+}
+QUICK = "--dim", 4, "--epochs", 1, "--min-count", 1, "--sample", 0, "-q"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("line", COMMANDS)
+def test_each_promised_command_line_is_taken(line):
+    assert _parse_arguments(line.split()).command.prog.startswith(f"extvec {line.split()[0]}")
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        ("propstore expect s --top 5 eat", "term", "eat"),
+        ("plot v -o x.png cup tea", "keys", ["cup", "tea"]),
+        ("train a --dim 5 b", "corpus", ["a", "b"]),
+        ("neighbors v --top 5 -- -lrb-", "keys", ["-lrb-"]),
+    ],
+)
+def test_flags_may_come_between_the_other_arguments(line, name, value):
+    assert getattr(_parse_arguments(line.split()), name) == value
+
+
+def test_an_unknown_flag_gets_its_own_commands_usage(cli):
+    outcome = cli("propstore", "expect", "s", "--tpo", 3)
+    assert outcome.status == 2
+    assert "usage: extvec propstore expect" in outcome.err and "--tpo" in outcome.err
+
+
+def test_the_public_names():
+    assert set(extvec.__all__) >= PUBLIC
+    assert [getattr(extvec, name).__name__ for name in extvec.__all__] == extvec.__all__
+
+
+def test_trains_flags_and_keywords_give_the_same_model(cli, tmp_path):
+    text = conllu_text([CUP_SPACY, [("Café", 0, "root")], [("lost", 9, "root")]])
+    (tmp_path / "c.conllu").write_text(text.replace("asked\t_", "asked\task"), "latin-1")
+    outcome = cli("train", "c.conllu", "-o", "x.vec", *TRAINING_FLAGS.split())
+    assert outcome.status == 0 and "skipped 1 invalid" in outcome.err
+    settings = {"dim": 8, "negative": 3, "epochs": 2, "min_count": 1, "sample": 0, "alpha": 0.05}
+    settings |= {"window": 2, "seed": 7, "exact": True, "keep_case": True, "column": "lemma"}
+    others = {"threads": 1, "preset": "paper", "skip_invalid": True, "encoding": "latin-1"}
+    with pytest.warns(extvec.ExtvecWarning, match="skipped 1 invalid"):
+        model = extvec.train("c.conllu", no_collapse=True, quiet=True, **settings, **others)
+    assert model.settings.items() >= (settings | {"model": "ext", "collapse": False}).items()
+    assert {"Café", "ask"} < set(model.words.keys) and "pobj_cup" in model.contexts
+    for name in ("x.vec", "x.extvec"):
+        assert np.array_equal(extvec.load_vectors(name).matrix, model.words.matrix)
+    assert {"resume", "distributed"} < inspect.signature(extvec.train).parameters.keys()
+
+
+def test_the_default_output_is_named_after_the_first_corpus(cli, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/news.conllu.gz").write_bytes(gzip.compress(conllu_text([CUP_UD]).encode()))
+    other = write_conllu(tmp_path / "data/other.conllu", [CUP_UD])
+    assert cli("train", "data/news.conllu.gz", other, *QUICK).status == 0
+    assert cli("train", "data", "--model", "lg", *QUICK).status == 0
+    assert sorted(os.listdir()) == [
+        *("data", "data.lg.extvec", "data.lg.vec", "news.ext.extvec", "news.ext.vec")
+    ]
+
+
+def test_standard_input_trains():
+    command = [sys.executable, "-m", "extvec", "train", "-", *map(str, QUICK)]
+    subprocess.run(command, input=conllu_text([CUP_UD]).encode(), check=True)
+    assert "cup" in extvec.load_vectors("stdin.ext.vec")
+
+
+def test_an_error_does_not_wait_for_a_silent_pipe(tmp_path):
+    (tmp_path / "bad.conllu").write_text("1\tshort\n")
+    command = [sys.executable, "-m", "extvec", "pairs", "bad.conllu", "-", "--threads", "4"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.wait(timeout=120) == 1
+        assert b"bad.conllu, line 1" in process.stderr.read()
+
+
+def test_conll_x_gives_the_pairs_of_conll_u(cli, tmp_path):
+    rows = (
+        f"{i}\t{form}\t_\tNN\tNNS\tnum=pl\t{head}\t{label if head else 'ROOT'}\t{head}\t{label}\n"
+        for i, (form, head, label) in enumerate(CUP_SPACY, 1)
+    )
+    (tmp_path / "c.dep").write_text("".join(rows))
+    clean = write_conllu(tmp_path / "c.conllu", [CUP_UD])
+    assert printed_pairs(cli("pairs", "c.dep")) == printed_pairs(cli("pairs", clean))
+
+
+@pytest.mark.parametrize("format", ["vec", "bin", "glove", "npy"])
+def test_odd_forms_stay_whole_through_every_export(cli, tmp_path, format):
+    forms = ["new york", "a\u00a0b", "a\u2028b", "語" * 60, "#", "_"]
+    write_conllu(tmp_path / "c.conllu", [[(form, i, "dep") for i, form in enumerate(forms)]])
+    cli("train", "c.conllu", *QUICK)
+    assert cli("export", "c.ext.extvec", "-o", "x.npy", "--format", format).status == 0
+    name = "x.npy" if format == "npy" else (tmp_path / "x.npy").rename("x")
+    assert set(extvec.load_vectors(name).keys) == {"new_york", *forms[1:]}
+
+
+@pytest.mark.parametrize(
+    ("content", "model", "cause"),
+    [
+        (gzip.compress(conllu_text(planted()).encode())[:-20], "ext", "truncated"),
+        (b"plain text\n", "lg", "needs a dependency parse; make one with `extvec parse"),
+    ],
+    ids=["half an archive", "no parse"],
+)
+def test_a_corpus_that_will_not_do_leaves_no_model(cli, tmp_path, content, model, cause):
+    (tmp_path / "corpus").write_bytes(content)
+    outcome = cli("train", "corpus", "--model", model, "--skip-invalid", *QUICK)
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)
+    assert cause in outcome.err and os.listdir() == ["corpus"]
+
+
+def test_a_store_takes_wordnet_from_the_given_folder(cli, tmp_path):
+    write_conllu(tmp_path / "c.conllu", [CUP_UD])
+    outcome = cli("propstore", "build", "c.conllu", "-o", "store", "--wordnet", "absent")
+    assert outcome.status == 1 and "absent" in outcome.err
+
+
+def test_top_0_prints_all(cli, tmp_path):
+    write_conllu(
+        tmp_path / "c.conllu", [[("a", 0, "root"), (f"w{i}", 1, "obj")] for i in range(30)]
+    )
+    cli("propstore", "build", "c.conllu", "-o", "store")
+    found = json.loads(cli("propstore", "expect", "store", "a", "--top", 0, "--json").out)
+    assert found == {"obj": {f"w{i}": 1 for i in range(30)}}

@@ -79,6 +79,17 @@ def test_an_unknown_flag_gets_its_own_commands_usage(cli):
     assert "usage: extvec propstore expect" in outcome.err and "--tpo" in outcome.err
 
 
+@pytest.mark.parametrize(("words", "listed"), [([], "neighbors"), (["propstore"], "expect")])
+def test_with_no_command_the_commands_are_listed(cli, words, listed):
+    outcome = cli(*words)
+    assert outcome.status == 2 and listed in outcome.err and "example:" in outcome.err
+
+
+def test_a_flag_before_the_command_is_refused(cli):
+    outcome = cli("--json", "info", "m")
+    assert outcome.status == 2 and "--json must come after" in outcome.err
+
+
 def test_the_public_names():
     assert set(extvec.__all__) >= PUBLIC
     assert [getattr(extvec, name).__name__ for name in extvec.__all__] == extvec.__all__

@@ -41,7 +41,8 @@ def _build_parser() -> argparse.ArgumentParser:
         epilog="example: extvec train corpus.conllu && extvec neighbors corpus.ext.vec coffee",
     )
     parser.add_argument("--version", action="version", version=f"extvec {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND")
+    parser.set_defaults(command=parser)
     for name in _COMMAND_MODULES:
         import_module(f"extvec.cli.{name}").register(commands)
     return parser
@@ -49,11 +50,16 @@ def _build_parser() -> argparse.ArgumentParser:
 
 def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     args, left_over = _build_parser().parse_known_args(argv)
+    command: argparse.ArgumentParser = args.command
+    if "run" not in args:
+        command.exit(2, command.format_help())
     if not left_over:
         return args
     # argparse loses a KEY or CORPUS that follows a flag, unless the command parses on its own.
-    command: argparse.ArgumentParser = args.command
-    return command.parse_intermixed_args(argv[command.prog.count(" ") :])
+    words = command.prog.split()[1:]
+    if list(argv[: len(words)]) != words:
+        command.error(f"{left_over[0]} must come after the command's name")
+    return command.parse_intermixed_args(argv[len(words) :])
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -9,9 +9,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def add_group(commands: Commands, name: str, summary: str, metavar: str, example: str) -> Commands:
     """A command, such as `eval`, that only holds others."""
-    return _add_parser(commands, name, summary, example).add_subparsers(
-        metavar=metavar, required=True
-    )
+    return _add_parser(commands, name, summary, example).add_subparsers(metavar=metavar)
 
 
 def add_command(
@@ -22,14 +20,14 @@ def add_command(
     example: str,
 ) -> argparse.ArgumentParser:
     parser = _add_parser(commands, name, summary, example)
-    parser.set_defaults(run=run, command=parser)
+    parser.set_defaults(run=run)
     return parser
 
 
 def _add_parser(
     commands: Commands, name: str, summary: str, example: str
 ) -> argparse.ArgumentParser:
-    return commands.add_parser(
+    parser = commands.add_parser(
         name,
         help=summary,
         description=summary,
@@ -38,6 +36,8 @@ def _add_parser(
         # An abbreviation that works today would break when a later release adds a flag.
         allow_abbrev=False,
     )
+    parser.set_defaults(command=parser)
+    return parser
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

@@ -89,6 +89,16 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
+def open_output(path: StrPath) -> Iterator[BinaryIO]:
+    """Write to `-`, or to a file that is compressed as its name says and appears only if whole."""
+    if path == "-":
+        yield sys.stdout.buffer
+    else:
+        with atomic_file(path) as temporary, xopen(temporary, "wb", threads=0) as stream:
+            yield stream
+
+
+@contextmanager
 def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if all goes well. See check_replaceable."""
     path = Path(path)

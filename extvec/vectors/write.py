@@ -1,17 +1,14 @@
 """Writing vector files."""
 
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from xopen import xopen
 
 from extvec._native.vectext import format_rows
 from extvec.errors import ExtvecError, warn
-from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file
+from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file, open_output
 from extvec.parallel import ordered_map, thread_count
 from extvec.vectors.arrays import (
     Matrix,
@@ -68,7 +65,7 @@ def write_parts(
             keys_file.write_bytes(key_lines(list(dict.fromkeys(every_key))))
             write_npy(temporary, shape, (matrix for _, matrix in blocks))
     else:
-        with nullcontext(sys.stdout.buffer) if streamed else _open_output(path) as file:
+        with open_output("-" if streamed else path) as file:
             if format != "glove":
                 file.write(b"%d %d\n" % shape)
             encode = _binary_rows if format == "bin" else _text_rows
@@ -79,12 +76,6 @@ def write_parts(
             f"{path}: left out {len(repeats):,} rows spelled like an earlier key, such as "
             f"{every_key[repeats[0]]!r}; words come before contexts, so the word wins"
         )
-
-
-@contextmanager
-def _open_output(path: Path) -> Iterator[BinaryIO]:
-    with atomic_file(path) as temporary, xopen(temporary, "wb", threads=0) as file:
-        yield file
 
 
 def _without_spaces(keys: Sequence[str]) -> Sequence[str]:

@@ -22,7 +22,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise ExtvecError(
-            f"this needs {module.partition('.')[0]} ({error}); "
-            f'in the extvec source folder, run: pip install ".[{extra}]"'
+            f"this needs {package} ({error}); run: pip install {package} "
+            f'(or, in the extvec source folder: pip install ".[{extra}]")'
         ) from error

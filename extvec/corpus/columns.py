@@ -151,7 +151,8 @@ class Corpus:
 
 
 def needs_parse_error(name: str, what: str) -> ExtvecError:
+    other_way = ", or train --model win5" if what.startswith("--model") else ""
     return ExtvecError(
         f"{name} is plain text, and {what} needs a dependency parse; "
-        "make one with `extvec parse TEXT -o FILE.conllu`, or train --model win5"
+        f"make one with `extvec parse TEXT -o FILE.conllu`{other_way}"
     )

@@ -11,48 +11,12 @@ from torch.nn import functional
 from tqdm import trange
 
 from extvec.errors import ExtvecError
+from extvec.sentences.batches import Batches
 from extvec.sentences.features import Encoded
-from extvec.sentences.networks import NETWORKS, Batch, Network
+from extvec.sentences.networks import NETWORKS, Network
 from extvec.sentences.svm import Classes, Scorer
 
 Weights = dict[str, NDArray[np.float32]]
-
-
-class _Batches:
-    """Makes the nodes' vectors a batch at a time, from the table, on the device."""
-
-    def __init__(self, encoded: Encoded, device: torch.device) -> None:
-        self._device = device
-        self._offsets = encoded.offsets
-        self._weights = encoded.node_weights()
-        # One row more, since the table is empty when no word is known.
-        self._table = self._tensor(np.pad(encoded.table, ((0, 1), (0, 0))))
-
-    def take(self, sentences: NDArray[np.int64]) -> Batch:
-        starts = self._offsets[sentences]
-        lengths = self._offsets[sentences + 1] - starts
-        rows = np.repeat(np.arange(len(sentences)), lengths)
-        positions = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
-        nodes = torch.cat([self._sums(each[starts[rows] + positions]) for each in self._weights], 1)
-        return Batch(
-            nodes,
-            self._tensor(rows),
-            self._tensor(positions),
-            self._tensor(lengths),
-            int(lengths.max()),
-        )
-
-    def _sums(self, weights: Any) -> torch.Tensor:
-        return functional.embedding_bag(
-            self._tensor(weights.indices.astype(np.int64)),
-            self._table,
-            self._tensor(weights.indptr[:-1].astype(np.int64)),
-            mode="sum",
-            per_sample_weights=self._tensor(weights.data),
-        )
-
-    def _tensor(self, array: NDArray[Any]) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device)
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -83,7 +47,7 @@ def train_network(
     best: Weights = {}
     scores: list[float] = []
     with _repeatable(seed, device), trange(epochs, desc=kind, disable=not progress) as bar:
-        batches = _Batches(encoded, device)
+        batches = Batches(encoded, device)
         targets = torch.from_numpy(classes).to(device)
         network = NETWORKS[kind](encoded.width, int(classes.max()) + 1).to(device)
         optimiser = network.optimiser()
@@ -118,10 +82,10 @@ def predict(kind: str, weights: Weights, encoded: Encoded, device: torch.device)
     with _repeatable(0, device):
         network = NETWORKS[kind](encoded.width, len(weights["output.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return _predict(network.to(device), _Batches(encoded, device), np.arange(len(encoded)))
+        return _predict(network.to(device), Batches(encoded, device), np.arange(len(encoded)))
 
 
-def _predict(network: Network, batches: _Batches, sentences: NDArray[np.int64]) -> Classes:
+def _predict(network: Network, batches: Batches, sentences: NDArray[np.int64]) -> Classes:
     network.eval()
     with torch.no_grad():
         found = [

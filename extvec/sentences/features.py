@@ -22,6 +22,7 @@ from extvec.model import Model, load_model
 from extvec.sentences.choices import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES, check_choice
 from extvec.sentences.sentence import Sentence
 from extvec.vectors.arrays import Matrix
+from extvec.vectors.spelling import _CONTEXT
 from extvec.vectors.vectors import Vectors
 
 VectorSource = StrPath | Model | Vectors
@@ -161,7 +162,7 @@ class Encoder:
 
     @cached_property
     def _labels(self) -> set[str]:
-        return {_label(key) for key in self.second.keys if "_inv_" in key}
+        return {_label(key) for key in self.second.keys if "_inv_" in key} - {""}
 
     def _check_labels(self, names: list[str], occurrences: NDArray[Any]) -> None:
         foreign: Counter[str] = Counter()
@@ -186,7 +187,8 @@ def open_vectors(source: VectorSource) -> Model | Vectors:
 
 def _label(context: str) -> str:
     """Without its subtype or preposition."""
-    return context.partition("_")[0].partition(":")[0]
+    match = _CONTEXT.match(context)
+    return match[1] if match else ""
 
 
 def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -16,7 +16,7 @@ from extvec.sentences.features import Encoder, VectorSource
 from extvec.sentences.scores import METRICS
 from extvec.stored import Format, damaged, map_array
 
-CLASSIFIER_FORMAT = Format("classifier", 1)
+CLASSIFIER_FORMAT = Format("classifier", 2)
 SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
 
 # The vectors are too big to keep. Those of the first few words and contexts tell them from any
@@ -75,7 +75,7 @@ def read(folder: StrPath, vectors: VectorSource) -> Stored:
         raise ExtvecError(f"{folder} was trained with other vectors than the ones given")
     width = encoder.encode([]).width
     if kind == "svm":
-        weights = _read_svm(folder, width, len(classes))
+        weights = _read_svm(folder, width, len(classes), manifest["version"])
     else:
         import_extra("torch", "neural")
         from extvec.sentences.neural import weight_shapes
@@ -106,7 +106,7 @@ def _probe(encoder: Encoder) -> NDArray[np.float32]:
     return np.vstack([words, encoder.second.matrix[list(islice(rows, _PROBE_KEYS))]])
 
 
-def _read_svm(folder: Path, width: int, classes: int) -> dict[str, NDArray[Any]]:
+def _read_svm(folder: Path, width: int, classes: int, version: int) -> dict[str, NDArray[Any]]:
     counts = map_array(folder / "support_counts.npy", "<i8", (classes,))
     if counts.min() < 0:
         raise damaged(folder / "support_counts.npy", "a negative count")
@@ -118,5 +118,7 @@ def _read_svm(folder: Path, width: int, classes: int) -> dict[str, NDArray[Any]]
         "coefficients": ("<f8", (classes - 1, support)),
         "intercepts": ("<f8", (classes * (classes - 1) // 2,)),
     }
+    if version > 1:
+        layout["equal_lengths"] = "?", (1,)
     arrays = {name: map_array(folder / f"{name}.npy", *form) for name, form in layout.items()}
-    return {**arrays, "support_counts": counts}
+    return {"equal_lengths": np.zeros(1, bool), **arrays, "support_counts": counts}

@@ -14,7 +14,8 @@ from extvec.vectors.arrays import Matrix
 Classes = NDArray[np.int64]
 Scorer = Callable[[Classes, Classes], float]
 
-COSTS = (0.3, 1.0, 3.0, 10.0, 30.0)
+COSTS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+_FIRST_COSTS = (1.0, 2.0, 4.0)
 FOLDS = 3
 MAX_SENTENCES = 200_000
 # Up to here the whole kernel matrix is computed at once, by BLAS: 8 bytes a pair, 3.2 GB.
@@ -30,6 +31,8 @@ class Svm:
 
     mean: Matrix
     scale: Matrix
+    # One flag, false in classifiers that were saved as version 1.
+    equal_lengths: NDArray[np.bool_]
     support: Matrix
     support_counts: Classes
     coefficients: NDArray[np.float64]
@@ -38,7 +41,10 @@ class Svm:
     def predict(self, vectors: Matrix) -> Classes:
         # A sentence takes a number for each support vector and for each pair of classes.
         rows = 1 + _BLOCK_NUMBERS // (len(self.support) + len(self.support_counts) ** 2)
-        blocks = _kernel_blocks((vectors - self.mean) / self.scale, self.support, rows)
+        points = (vectors - self.mean) / self.scale
+        if self.equal_lengths[0]:
+            points = _to_equal_lengths(points)
+        blocks = _kernel_blocks(points, self.support, rows)
         return np.concatenate([np.zeros(0, np.int64), *map(self._vote, blocks)])
 
     def _vote(self, kernel: NDArray[np.float64]) -> Classes:
@@ -72,52 +78,77 @@ def train_svm(
     vectors: Matrix, classes: Classes, score: Scorer, seed: int, progress: bool = False
 ) -> tuple[Svm, dict[str, Any]]:
     """Choose the cost by cross-validation, then fit all the data. Also returns what was chosen."""
+    from sklearn import config_context
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
     scaler = StandardScaler().fit(vectors)
     mean, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
-    points = (vectors - mean) / scale
-    sample = np.random.default_rng(seed).permutation(len(points))[:_SEARCH_SENTENCES]
-    # Dealt out from this order, the folds are stratified.
-    sample = sample[np.argsort(classes[sample], kind="stable")]
-    scores = _cross_validate(_gram(points[sample]), classes[sample], score, progress)
-    cost = COSTS[int(np.argmax(scores))]
-    if len(points) <= _GRAM_SENTENCES:
-        fitted = SVC(C=cost, kernel="precomputed").fit(_gram(points), classes)
-    else:
-        fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
+    shuffled = np.random.default_rng(seed).permutation(len(vectors))
+    # Dealt out from this order, the folds are stratified. libsvm also reads by class.
+    by_class = np.argsort(classes[shuffled], kind="stable")
+    points = _to_equal_lengths((vectors[shuffled[by_class]] - mean) / scale)
+    classes = classes[shuffled[by_class]]
+    sampled = by_class < _SEARCH_SENTENCES
+    gram = _gram(points[sampled])
+    # Or each fit would look through the kernel matrix for NaN.
+    with config_context(assume_finite=bool(np.isfinite(points).all())):
+        scores = _search(gram, classes[sampled], score, progress)
+        cost = max(sorted(scores), key=scores.__getitem__)
+        if len(points) <= _GRAM_SENTENCES:
+            gram = gram if sampled.all() else _gram(points)
+            fitted = SVC(C=cost, kernel="precomputed").fit(gram, classes)
+        else:
+            fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
     # scikit-learn turns libsvm's signs round when there are two classes.
     sign = -1 if len(fitted.classes_) == 2 else 1
     svm = Svm(
         mean,
         scale,
+        np.ones(1, bool),
         points[fitted.support_],
         fitted.n_support_.astype(np.int64),
         sign * fitted.dual_coef_,
         sign * fitted.intercept_,
     )
-    return svm, {"C": cost, "validation": "cross-validation", "validation_score": max(scores)}
+    return svm, {"C": cost, "validation": "cross-validation", "validation_score": scores[cost]}
 
 
-def _cross_validate(
+def _to_equal_lengths(points: Matrix) -> Matrix:
+    """A mean of few vectors is long, so the kernel would put a short sentence far from all."""
+    spread = np.sqrt(np.mean(points**2, 1, keepdims=True))
+    return np.asarray(points / np.where(spread > 0, spread, 1), np.float32)
+
+
+def _search(
     gram: NDArray[np.float64], classes: Classes, score: Scorer, progress: bool
-) -> list[float]:
+) -> dict[float, float]:
+    """The scores of the usual costs, and of more on each side until the best is passed."""
+    scores: dict[float, float] = {}
+    costs = list(_FIRST_COSTS)
+    with tqdm(desc="choosing C", unit=" folds", disable=not progress) as bar:
+        while costs:
+            predicted = np.empty((len(costs), len(classes)), np.int64)
+            for fold in range(min(FOLDS, len(classes))):
+                predicted[:, fold::FOLDS] = _predict_fold(gram, classes, fold, costs)
+                bar.update()
+            scores |= {c: score(classes, row) for c, row in zip(costs, predicted, strict=True)}
+            best = [cost for cost in scores if scores[cost] == max(scores.values())]
+            costs = [c for c in COSTS if c not in scores and (c / 2 in best or c * 2 in best)]
+    return scores
+
+
+def _predict_fold(
+    gram: NDArray[np.float64], classes: Classes, fold: int, costs: list[float]
+) -> list[Classes]:
     from sklearn.svm import SVC
 
-    predicted = np.empty((len(COSTS), len(classes)), np.int64)
-    with tqdm(desc="choosing C", total=FOLDS * len(COSTS), disable=not progress) as bar:
-        for fold in range(min(FOLDS, len(classes))):
-            held = np.arange(len(classes)) % FOLDS == fold
-            inner, outer = gram[np.ix_(~held, ~held)], gram[np.ix_(held, ~held)]
-            known = classes[~held]
-            for row, cost in zip(predicted, COSTS, strict=True):
-                if known.min() == known.max():
-                    row[held] = known[0]
-                else:
-                    row[held] = SVC(C=cost, kernel="precomputed").fit(inner, known).predict(outer)
-                bar.update()
-    return [score(classes, row) for row in predicted]
+    kept = np.flatnonzero(np.arange(len(classes)) % FOLDS != fold)
+    known = classes[kept]
+    if known.min() == known.max():
+        return [np.full_like(classes[fold::FOLDS], known[0])] * len(costs)
+    inner, outer = gram[np.ix_(kept, kept)], gram[fold::FOLDS].take(kept, 1)
+    return [SVC(C=cost, kernel="precomputed").fit(inner, known).predict(outer) for cost in costs]
 
 
 def _gram(points: Matrix) -> NDArray[np.float64]:

@@ -20,6 +20,7 @@ from extvec.corpus.encode import encode
 WORK = Path(__file__).parent / "work"
 STORE = WORK / "wiki.store"
 QUERIES = 500
+ROUNDS = 3
 
 # Words are integers, and the first three give each step of the query a covering index.
 INDEXES = (
@@ -65,6 +66,12 @@ def each_timed(function, cases):
         function(*case)
         times.append(clock() - start)
     return np.median(np.reshape(times, (3, -1)), axis=0)
+
+
+def compare(name, ours, peer):
+    """Each side is a function and its cases. They take turns, since the machine's speed drifts."""
+    rounds = [[each_timed(*side) for side in (ours, peer)] for _ in range(ROUNDS)]
+    report(name, *np.median(rounds, axis=0))
 
 
 def report(name, ours, peer):
@@ -134,7 +141,7 @@ def measure_intersect():
     peer = partial(np.intersect1d, assume_unique=True)
     for name, cases in families.items():
         assert all(np.array_equal(intersect(*case), peer(*case)) for case in cases)
-        report(f"intersect {name}", each_timed(intersect, cases), each_timed(peer, cases))
+        compare(f"intersect {name}", (intersect, cases), (peer, cases))
 
 
 def sqlite_table(store):
@@ -170,16 +177,18 @@ def measure_compose():
     def query(sql, *edge):
         return database.execute(sql, edge).fetchall()
 
+    def with_matrix(*words):
+        return store.compose_pair(*words).matrix
+
     results = [store.compose_pair(*words) for words in named]
     sizes = [len(result.sentence_ids) for result in results]
     print(f"sentences a pair: median {np.median(sizes):.0f}, mean {np.mean(sizes):.0f}")
     for name, sql in PEERS.items():
         for edge, result in zip(edges, results, strict=True):
             assert list(map(tuple, result._table.tolist())) == query(sql, *edge)
-        peer = each_timed(partial(query, sql), edges)
-        report(f"ComposePair; SQLite with {name}", each_timed(store.compose_pair, named), peer)
-        with_matrix = each_timed(lambda *words: store.compose_pair(*words).matrix, named)
-        report("  and its SciPy matrix", with_matrix, peer)
+        peer = partial(query, sql), edges
+        compare(f"ComposePair; SQLite with {name}", (store.compose_pair, named), peer)
+        compare("  and its SciPy matrix", (with_matrix, named), peer)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Ratios of the sets' sizes at which the next method is the faster one. */
-enum { PORTABLE_GALLOP_RATIO = 4, SKIP_RATIO = 20, GALLOP_RATIO = 1024, BATCH = 32 };
+enum { PORTABLE_GALLOP_RATIO = 4, SKIP_RATIO = 64, GALLOP_RATIO = 1024 };
+enum { BATCH = 32, AHEAD = 512 }; /* ids searched for in step, and ids prefetched */
 
 /* An intersection under way. Each method takes it as far as it can, and the next goes on. */
 typedef struct {
@@ -73,45 +74,75 @@ AVX2 INLINE unsigned find16(const uint32_t *ids, uint32_t id) {
 
 /* A prefetch past the end is harmless, but C forbids such a pointer. */
 INLINE void prefetch_ahead(const uint32_t *ids) {
-    __builtin_prefetch((const void *)((uintptr_t)ids + 2048));
+    __builtin_prefetch((const void *)((uintptr_t)ids + AHEAD * sizeof *ids));
 }
 
-/* Merge 8 ids against 16 at a time. Only a match costs a branch that is hard to predict. */
+/* The low 16 bits of 8 ids, in no order. None is 0, which would end SSE4.2's strings. */
+AVX2 INLINE __m128i halves(const uint32_t *ids) {
+    __m128i shifted = _mm_loadu_si128((const void *)((const char *)(ids + 4) - 2));
+    __m128i both = _mm_blend_epi16(_mm_loadu_si128((const void *)ids), shifted, 0xAA);
+    return _mm_max_epu16(both, _mm_set1_epi16(1));
+}
+
+/* Not 0 if any of x[0..8) has the low 16 bits of any of y[0..16). That is much less work than
+ * comparing them whole, and is a false alarm once in 500 times. */
+AVX2 INLINE __m128i alike(const uint32_t *x, const uint32_t *y) {
+    enum { ANY = _SIDD_UWORD_OPS | _SIDD_CMP_EQUAL_ANY };
+    return _mm_or_si128(_mm_cmpistrm(halves(x), halves(y), ANY),
+                        _mm_cmpistrm(halves(x), halves(y + 8), ANY));
+}
+
+/* Emit what the small set's next 8 ids share with the large set's 16 from `j`. */
+AVX2 INLINE void match_block(walk *w, size_t j) {
+    const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + j;
+    __m256i low = load(y), high = load(y + 8);
+    __m256i in_low = equal(low, x[0]), in_high = equal(high, x[0]);
+    for (int k = 1; k < 8; k++) {
+        in_low = _mm256_or_si256(in_low, equal(low, x[k]));
+        in_high = _mm256_or_si256(in_high, equal(high, x[k]));
+    }
+    unsigned hits = lanes(in_low) | lanes(in_high) << 8;
+    for (; hits && w->found < w->small.size; hits &= hits - 1) {
+        size_t k = (size_t)__builtin_ctz(hits);
+        if (w->in_large)
+            emit(w, w->i + (size_t)__builtin_ctz(lanes(equal(load(x), y[k]))), j + k);
+        else
+            w->out[w->found++] = y[k];
+    }
+}
+
+/* Merge 8 ids against 32 at a time. Only a match costs a branch that is hard to predict. */
 AVX2 INLINE void merge_blocks(walk *w) {
-    while (w->i + 8 <= w->small.size && w->j + 16 <= w->large.size &&
-           w->found + 16 <= w->small.size) {
+    while (w->i + 8 <= w->small.size && w->j + 32 <= w->large.size) {
         const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + w->j;
         prefetch_ahead(x);
         prefetch_ahead(y);
-        __m256i low = load(y), high = load(y + 8);
-        __m256i in_low = equal(low, x[0]), in_high = equal(high, x[0]);
-        for (int k = 1; k < 8; k++) {
-            in_low = _mm256_or_si256(in_low, equal(low, x[k]));
-            in_high = _mm256_or_si256(in_high, equal(high, x[k]));
-        }
-        for (unsigned hits = lanes(in_low) | lanes(in_high) << 8; hits; hits &= hits - 1) {
-            size_t k = (size_t)__builtin_ctz(hits);
-            if (w->in_large)
-                emit(w, w->i + (size_t)__builtin_ctz(lanes(equal(load(x), y[k]))), w->j + k);
-            else
-                w->out[w->found++] = y[k];
+        prefetch_ahead(y + 16);
+        __m128i first = alike(x, y), second = alike(x, y + 16);
+        if (__builtin_expect(_mm_cvtsi128_si32(_mm_or_si128(first, second)) != 0, 0)) {
+            size_t half = _mm_cvtsi128_si32(first) ? 0 : 16;
+            match_block(w, w->j + half);
+            if (!half & (_mm_cvtsi128_si32(second) != 0)) match_block(w, w->j + 16);
         }
         /* The sign of a difference, because compilers turn a comparison into a branch. */
-        uint64_t last_x = x[7], last_y = y[15];
+        uint64_t last_x = x[7], last_y = y[31];
         w->i += (last_x - last_y - 1) >> 63 << 3;
-        w->j += (last_y - last_x - 1) >> 63 << 4;
+        w->j += (last_y - last_x - 1) >> 63 << 5;
     }
+    /* The next method may step back in the large set, and must not find these again. */
+    while (w->j && w->i < w->small.size && w->small.ids[w->i] <= w->large.ids[w->j - 1]) w->i++;
 }
 
 /* For each id of the small set, skip 64 ids at a time, then test the 16 that may hold it. */
 AVX2 INLINE void skip_blocks(walk *w) {
+    size_t last = w->large.size - 64;
     for (; w->i < w->small.size && w->found < w->small.size; w->i++) {
         uint32_t id = w->small.ids[w->i];
-        while (w->j + 64 <= w->large.size && w->large.ids[w->j + 63] < id) {
+        while (w->j < last && w->large.ids[w->j + 63] < id) {
             for (size_t k = 0; k < 64; k += 16) prefetch_ahead(w->large.ids + w->j + k);
             w->j += 64;
         }
-        if (w->j + 64 > w->large.size) return;
+        w->j = w->j < last ? w->j : last;
         const uint32_t *y = w->large.ids + w->j;
         size_t block = 16 * (size_t)((y[15] < id) + (y[31] < id) + (y[47] < id));
         unsigned hit = find16(y + block, id);
@@ -119,18 +150,23 @@ AVX2 INLINE void skip_blocks(walk *w) {
     }
 }
 
+/* The large set has 64 ids or more. */
 AVX2 static size_t finish_avx2(walk w) {
+    for (size_t k = 0; k < AHEAD && k < w.large.size; k += 16) {
+        __builtin_prefetch(w.large.ids + k);
+        if (k < w.small.size) __builtin_prefetch(w.small.ids + k);
+    }
     if (w.large.size / SKIP_RATIO < w.small.size) merge_blocks(&w);
     /* The blocks leave a few ids of one set, perhaps against many of the other. */
     skip_blocks(&w);
-    merge(&w);
     return w.found;
 }
 #endif
 
 static size_t finish(walk w, bool portable) {
 #if defined(__x86_64__)
-    if (!portable && w.large.size / GALLOP_RATIO < w.small.size && __builtin_cpu_supports("avx2"))
+    if (!portable && w.large.size >= 64 && w.large.size / GALLOP_RATIO < w.small.size &&
+        __builtin_cpu_supports("avx2"))
         return finish_avx2(w);
 #else
     (void)portable;

@@ -3,6 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+/* A search divides its range this many ways, and a join stops it this near the bound. */
+enum { WAYS = 4, SLACK = 64 };
+
 static inline uint32_t value_of(const ev_store *store, ev_field field, size_t token) {
     if (field == EV_LEMMA) return store->lemma[token];
     if (field == EV_SUPERSENSE) return store->supersense[token];
@@ -39,32 +46,37 @@ static int all_arcs(const ev_store *store, ev_term term, bool as_head, ev_set *a
     return 0;
 }
 
-/* Cut one or two sets down to one label's arcs. The binary searches run in step, so that their
- * cache misses overlap. */
-static inline int keep_label(const ev_store *store, size_t label, ev_set *sets, size_t count) {
+/* Cut one or two sets down to one label's arcs, and up to `slack` others at each end. The searches
+ * run in step, and each tries several places at once, so that their cache misses overlap. */
+static inline int keep_label(const ev_store *store, size_t label, ev_set *sets, size_t count,
+                             size_t slack) {
     if (label >= store->labels) return EV_STORE_DAMAGED;
-    ev_set left[4];
-    for (size_t k = 0; k < 2 * count; k++) left[k] = sets[k / 2];
-    for (size_t more = 1; more;) {
-        more = 0;
-        for (size_t k = 0; k < 2 * count; k++) {
-            size_t half = left[k].size / 2;
-            if (!left[k].size) continue;
-            size_t below = -(size_t)(left[k].ids[half] < store->label_starts[label + k % 2]);
-            left[k] = (ev_set){left[k].ids + (below & (left[k].size - half)), half};
-            more |= half;
+    uint32_t bounds[2] = {store->label_starts[label], store->label_starts[label + 1]};
+    size_t at[2][2] = {{0}}, width[2] = {sets[0].size, sets[count - 1].size};
+    /* Each bound lies in at..at + width. */
+    while (width[0] > slack || width[count - 1] > slack)
+        for (size_t k = 0; k < count; k++) {
+            if (width[k] <= slack) continue;
+            size_t step = (width[k] + 1) / WAYS, tries = step ? WAYS - 1 : width[k];
+            step += !step;
+            for (size_t end = 0; end < 2; end++) {
+                const uint32_t *ids = sets[k].ids + at[k][end];
+                size_t below = 0;
+                for (size_t i = 1; i <= tries; i++) below += ids[i * step - 1] < bounds[end];
+                at[k][end] += below * step;
+            }
+            width[k] -= tries * step;
         }
-    }
     for (size_t k = 0; k < count; k++) {
-        if (left[2 * k].ids > left[2 * k + 1].ids) return EV_STORE_DAMAGED;
-        sets[k] = (ev_set){left[2 * k].ids, (size_t)(left[2 * k + 1].ids - left[2 * k].ids)};
+        if (at[k][0] > at[k][1]) return EV_STORE_DAMAGED;
+        sets[k] = (ev_set){sets[k].ids + at[k][0], at[k][1] + width[k] - at[k][0]};
     }
     return 0;
 }
 
 int ev_store_arcs(const ev_store *store, ev_term term, bool as_head, int64_t label, ev_set *arcs) {
     int status = all_arcs(store, term, as_head, arcs);
-    return status || label < 0 ? status : keep_label(store, (size_t)label, arcs, 1);
+    return status || label < 0 ? status : keep_label(store, (size_t)label, arcs, 1, 0);
 }
 
 int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_term dependent,
@@ -72,15 +84,16 @@ int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_te
     ev_set ends[2];
     *sentences = NULL;
     if (all_arcs(store, head, true, &ends[0]) || all_arcs(store, dependent, false, &ends[1]) ||
-        keep_label(store, label, ends, 2))
+        keep_label(store, label, ends, 2, SLACK))
         return EV_STORE_DAMAGED;
     size_t room = ends[0].size < ends[1].size ? ends[0].size : ends[1].size;
     uint32_t *out = *sentences = malloc((room + 1) * sizeof *out);
     if (!out) return EV_STORE_NO_MEMORY;
-    size_t arcs = ev_intersect(ends[0], ends[1], out, false), found = 0;
-    for (size_t i = 0; i < arcs; i++) {
+    size_t common = ev_intersect(ends[0], ends[1], out, false), arcs = 0, found = 0;
+    for (size_t i = 0; i < common; i++) {
         if (out[i] >= store->tokens) return EV_STORE_DAMAGED;
-        out[i] = store->arc_sentence[out[i]];
+        if (out[i] >= store->label_starts[label] && out[i] < store->label_starts[label + 1])
+            out[arcs++] = store->arc_sentence[out[i]];
     }
     for (size_t i = 0; i < arcs; i++) {
         if (out[i] >= store->sentences) return EV_STORE_DAMAGED;
@@ -90,51 +103,14 @@ int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_te
     return (int64_t)found;
 }
 
-/* An open hash table of cells, never more than half full. A count of 0 marks a free slot. */
-typedef struct {
-    ev_cell cell;
-    uint32_t last_sentence;
-} slot;
-
-typedef struct {
-    slot *slots;
-    size_t used;
-    int bits;
-} table;
-
-static inline slot *find(const table *t, uint32_t row, uint32_t column) {
-    size_t at = (((uint64_t)row << 32 | column) * 0x9E3779B97F4A7C15u) >> (64 - t->bits);
-    for (;; at = (at + 1) & (((size_t)1 << t->bits) - 1)) {
-        ev_cell *cell = &t->slots[at].cell;
-        if (!cell->count || (cell->row == row && cell->column == column)) return &t->slots[at];
-    }
-}
-
-static bool grow(table *t) {
-    table larger = {calloc((size_t)2 << t->bits, sizeof(slot)), t->used, t->bits + 1};
-    if (!larger.slots) return false;
-    for (slot *old = t->slots; old < t->slots + ((size_t)1 << t->bits); old++)
-        if (old->cell.count) *find(&larger, old->cell.row, old->cell.column) = *old;
-    free(t->slots);
-    *t = larger;
-    return true;
-}
-
-static inline bool add(table *t, uint32_t row, uint32_t column, uint32_t sentence) {
-    slot *s = find(t, row, column);
-    t->used += !s->cell.count;
-    uint32_t count = s->cell.count + (!s->cell.count | (s->last_sentence != sentence));
-    *s = (slot){{row, column, count}, sentence};
-    return 2 * t->used <= (size_t)1 << t->bits || grow(t);
-}
-
 typedef struct {
     const ev_store *store;
     const ev_term *terms;
     size_t term_count;
     ev_field columns;
     uint32_t window;
-    table cells;
+    bool by_lemmas; /* whether all terms are lemmas */
+    ev_tally cells;
     uint8_t selected[1 << 16]; /* by position in the sentence, from 1; 0 is the root's head */
 } counter;
 
@@ -152,11 +128,13 @@ static void select_tokens(counter *c, size_t first, size_t length) {
     }
 }
 
-static inline int add_neighbour(counter *c, uint32_t row, size_t token, uint32_t sentence) {
+/* Needs room in the tally. */
+static inline int add_neighbour(counter *c, uint32_t row, size_t token, uint32_t sentence,
+                                bool wanted) {
     uint32_t column = value_of(c->store, c->columns, token);
-    if (column >= c->store->values[c->columns])
-        return c->columns == EV_SUPERSENSE ? 0 : EV_STORE_DAMAGED;
-    return add(&c->cells, row, column, sentence) ? 0 : EV_STORE_NO_MEMORY;
+    bool known = column < c->store->values[c->columns];
+    ev_tally_add(&c->cells, row, column, sentence, wanted & known);
+    return known || c->columns == EV_SUPERSENSE ? 0 : EV_STORE_DAMAGED;
 }
 
 static int count_arcs(counter *c, uint32_t sentence, size_t first, size_t length) {
@@ -172,12 +150,13 @@ static int count_arcs(counter *c, uint32_t sentence, size_t first, size_t length
             ends[found] = (uint16_t)(2 * (i - block) + 1);
             found += c->selected[i + 1] & (heads[i] != 0);
         }
+        if (!ev_tally_reserve(&c->cells, found)) return EV_STORE_NO_MEMORY;
         for (size_t k = 0; k < found; k++) {
             size_t dependent = block + ends[k] / 2;
             uint32_t inverse = ends[k] & 1, label = c->store->label[first + dependent];
             if (label >= c->store->labels) return EV_STORE_DAMAGED;
             size_t neighbour = inverse ? heads[dependent] - 1u : dependent;
-            int status = add_neighbour(c, 2 * label + inverse, first + neighbour, sentence);
+            int status = add_neighbour(c, 2 * label + inverse, first + neighbour, sentence, true);
             if (status) return status;
         }
     }
@@ -188,19 +167,76 @@ static int count_window(counter *c, uint32_t sentence, size_t first, size_t leng
     for (size_t i = 0; i < length; i++) {
         if (!c->selected[i + 1]) continue;
         for (size_t j = i > c->window ? i - c->window : 0; j < length && j <= i + c->window; j++) {
-            int status = j == i ? 0 : add_neighbour(c, 0, first + j, sentence);
+            if (!ev_tally_reserve(&c->cells, 1)) return EV_STORE_NO_MEMORY;
+            int status = add_neighbour(c, 0, first + j, sentence, j != i);
             if (status) return status;
         }
     }
     return 0;
 }
 
-/* The sentences lie far apart, so waiting for memory would take most of the time. */
-static inline void prefetch_sentence(const ev_store *store, uint32_t sentence) {
-    if (sentence >= store->sentences || (size_t)store->offsets[sentence] + 32 >= store->tokens)
-        return;
-    size_t first = store->offsets[sentence];
-    for (size_t i = first; i <= first + 32; i += 16) {
+#if defined(__SSE2__)
+static inline __m128i load(const void *from) { return _mm_loadu_si128(from); }
+
+/* Bit i says whether values[i] is `wanted`, for 16 values. */
+static inline uint64_t where_head(const uint16_t *values, size_t wanted) {
+    __m128i all = _mm_set1_epi16((short)wanted);
+    __m128i low = _mm_cmpeq_epi16(load(values), all), high = _mm_cmpeq_epi16(load(values + 8), all);
+    return (uint64_t)_mm_movemask_epi8(_mm_packs_epi16(low, high));
+}
+
+static inline uint64_t where_lemma(const uint32_t *values, uint32_t wanted) {
+    __m128i all = _mm_set1_epi32((int)wanted), same[4];
+    for (int k = 0; k < 4; k++) same[k] = _mm_cmpeq_epi32(load(values + 4 * k), all);
+    __m128i low = _mm_packs_epi32(same[0], same[1]), high = _mm_packs_epi32(same[2], same[3]);
+    return (uint64_t)_mm_movemask_epi8(_mm_packs_epi16(low, high));
+}
+
+/* `count_arcs` for the usual case, with a bit for each token: the terms are lemmas, the sentence
+ * has 1 to 64 tokens, and 64 can be read. */
+static int count_short(counter *c, uint32_t sentence, size_t first, size_t length) {
+    const uint32_t *lemmas = c->store->lemma + first, *labels = c->store->label + first;
+    const uint16_t *heads = c->store->head + first;
+    uint64_t inside = UINT64_MAX >> (64 - length), selected = 0, children = 0;
+    /* Past the sentence's end, the first block is read again: it is in the cache. */
+    for (size_t t = 0; t < c->term_count; t++)
+        for (size_t k = 0; k < 64; k += 16)
+            selected |= where_lemma(lemmas + (k & -(size_t)(k < length)), c->terms[t].value) << k;
+    if (!ev_tally_reserve(&c->cells, 2 * length)) return EV_STORE_NO_MEMORY;
+    int status = 0;
+    for (selected &= inside; selected; selected &= selected - 1) {
+        size_t i = (size_t)__builtin_ctzll(selected), head = heads[i];
+        if (head > length || labels[i] >= c->store->labels) return EV_STORE_DAMAGED;
+        status |= add_neighbour(c, 2 * labels[i] + 1, first + head - (head != 0), sentence, head);
+        for (size_t k = 0; k < 64; k += 16)
+            children |= where_head(heads + (k & -(size_t)(k < length)), i + 1) << k;
+    }
+    for (children &= inside; children; children &= children - 1) {
+        size_t i = (size_t)__builtin_ctzll(children);
+        if (labels[i] >= c->store->labels) return EV_STORE_DAMAGED;
+        status |= add_neighbour(c, 2 * labels[i], first + i, sentence, true);
+    }
+    return status;
+}
+#endif
+
+static int count_sentence(counter *c, uint32_t sentence, size_t first, size_t length) {
+#if defined(__SSE2__)
+    if (c->by_lemmas && !c->window && length && length <= 64 && first + 64 <= c->store->tokens)
+        return count_short(c, sentence, first, length);
+#endif
+    select_tokens(c, first, length);
+    return (c->window ? count_window : count_arcs)(c, sentence, first, length);
+}
+
+/* The sentences lie far apart, so waiting for memory would take most of the time. Unless
+ * this is inlined, GCC finds that it has no effect and drops it. */
+static inline __attribute__((always_inline)) void prefetch_sentence(const ev_store *store,
+                                                                    uint32_t sentence) {
+    if (sentence >= store->sentences) return;
+    size_t first = store->offsets[sentence], last = store->offsets[sentence + 1];
+    if (last + 16 > store->tokens) return;
+    for (size_t i = first; i < last + 16 && i < first + 80; i += 16) {
         __builtin_prefetch(store->lemma + i);
         __builtin_prefetch(store->label + i);
         __builtin_prefetch(store->head + i);
@@ -217,53 +253,10 @@ static int count_sentences(counter *c, ev_set within) {
         size_t first = store->offsets[sentence], last = store->offsets[sentence + 1];
         if (first > last || last > store->tokens || last - first >= sizeof c->selected)
             return EV_STORE_DAMAGED;
-        select_tokens(c, first, last - first);
-        int status = (c->window ? count_window : count_arcs)(c, sentence, first, last - first);
+        int status = count_sentence(c, sentence, first, last - first);
         if (status) return status;
     }
     return 0;
-}
-
-static inline uint64_t sort_key(ev_cell cell) { return (uint64_t)cell.row << 32 | cell.column; }
-
-/* Sort `cells` with the help of `spare`, and return whichever holds the result. */
-static ev_cell *sort_cells(ev_cell *cells, ev_cell *spare, size_t size) {
-    if (size <= 48) {
-        for (size_t i = 0; i < size; i++) {
-            size_t rank = 0;
-            for (size_t j = 0; j < size; j++) rank += sort_key(cells[j]) < sort_key(cells[i]);
-            spare[rank] = cells[i];
-        }
-        return spare;
-    }
-    uint64_t bits = 0;
-    for (size_t i = 0; i < size; i++) bits |= sort_key(cells[i]);
-    for (int shift = 0; shift < 64; shift += 8) {
-        if (!(bits >> shift & 255)) continue;
-        size_t next[257] = {0};
-        for (size_t i = 0; i < size; i++) next[(sort_key(cells[i]) >> shift & 255) + 1]++;
-        for (size_t digit = 0; digit < 256; digit++) next[digit + 1] += next[digit];
-        for (size_t i = 0; i < size; i++)
-            spare[next[sort_key(cells[i]) >> shift & 255]++] = cells[i];
-        ev_cell *sorted = spare;
-        spare = cells;
-        cells = sorted;
-    }
-    return cells;
-}
-
-static int64_t sorted_cells(const table *t, ev_cell **out) {
-    ev_cell *cells = malloc((t->used + 1) * sizeof *cells);
-    if (!cells) return EV_STORE_NO_MEMORY;
-    size_t size = 0;
-    for (size_t at = 0; at < (size_t)1 << t->bits; at++) {
-        cells[size] = t->slots[at].cell;
-        size += cells[size].count != 0;
-    }
-    ev_cell *sorted = sort_cells(cells, (ev_cell *)t->slots, size);
-    if (sorted != cells) memcpy(cells, sorted, size * sizeof *cells);
-    *out = cells;
-    return (int64_t)size;
 }
 
 int64_t ev_store_count(const ev_store *store, ev_set within, const ev_term *terms,
@@ -275,12 +268,12 @@ int64_t ev_store_count(const ev_store *store, ev_set within, const ev_term *term
     c.columns = columns;
     c.window = window;
     c.selected[0] = 0;
-    c.cells = (table){.bits = 5};
-    while (c.cells.bits < 13 && (size_t)1 << c.cells.bits < 12 * within.size) c.cells.bits++;
-    c.cells.slots = calloc((size_t)1 << c.cells.bits, sizeof(slot));
-    *cells = NULL;
-    int64_t result = c.cells.slots ? count_sentences(&c, within) : EV_STORE_NO_MEMORY;
-    if (!result) result = sorted_cells(&c.cells, cells);
+    c.by_lemmas = true;
+    for (size_t t = 0; t < term_count; t++) c.by_lemmas &= terms[t].field == EV_LEMMA;
+    ev_tally_start(&c.cells);
+    size_t size = 0;
+    int status = count_sentences(&c, within);
+    *cells = status ? NULL : ev_tally_cells(&c.cells, &size);
     free(c.cells.slots);
-    return result;
+    return status ? status : *cells ? (int64_t)size : EV_STORE_NO_MEMORY;
 }

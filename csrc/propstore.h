@@ -6,6 +6,7 @@
 #ifndef EV_PROPSTORE_H
 #define EV_PROPSTORE_H
 
+#include "cells.h"
 #include "postings.h"
 
 typedef enum { EV_FORM, EV_LEMMA, EV_POS, EV_SUPERSENSE, EV_FIELDS } ev_field;
@@ -37,11 +38,6 @@ typedef struct {
     ev_postings by_dependent[EV_FIELDS], by_head[EV_FIELDS];
 } ev_store;
 
-/* A row of a matrix is 2 * label towards dependents, and 2 * label + 1 towards the head. */
-typedef struct {
-    uint32_t row, column, count;
-} ev_cell;
-
 /* For building: write, in the order of the arcs, the value of `field` at each one's head (for a
  * root, UINT32_MAX) or dependent; or, for EV_FIELDS, its sentence. Needs only the token columns,
  * `offsets` and `spelling_form`. `next` starts as a copy of `label_starts`, and `keys` has room
@@ -59,9 +55,10 @@ int64_t ev_store_join(const ev_store *store, ev_term head, uint32_t label, ev_te
                       uint32_t **sentences);
 
 /* Count, for each relation and neighbour (by the field `columns`) of the terms' tokens, the
- * sentences of `within` that have it. With a `window`, the neighbours are the tokens up to that
- * far away, all in row 0. Returns how many cells, or an error. `*cells` is sorted by row, then
- * column, and is the caller's to free. */
+ * sentences of `within` that have it. A row is 2 * label towards dependents, and 2 * label + 1
+ * towards the head. With a `window`, the neighbours are the tokens up to that far away, all in
+ * row 0. Returns how many cells, or an error. `*cells` is sorted by row, then column, and is the
+ * caller's to free. */
 int64_t ev_store_count(const ev_store *store, ev_set within, const ev_term *terms,
                        size_t term_count, ev_field columns, uint32_t window, ev_cell **cells);
 

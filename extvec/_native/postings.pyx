@@ -1,11 +1,10 @@
 # distutils: sources = csrc/postings.c
 """Sorted sets of ids. The contracts are in csrc/postings.h."""
 
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -22,7 +21,10 @@ cdef extern from "postings.h" nogil:
     void ev_overlap(ev_sparse, ev_sparse, size_t, uint32_t *, double *, double *)
     void ev_group(const uint32_t *, size_t, uint32_t, uint32_t *, uint32_t *)
 
-cdef object empty = np.empty, frombuffer = np.frombuffer
+cdef enum:
+    SMALL = 4096  # ids: a smaller set is not worth a malloc, or releasing the GIL
+
+cdef object empty = np.empty
 cdef object ID = np.dtype(np.uint32)
 
 
@@ -30,37 +32,45 @@ cdef inline ev_set as_set(const uint32_t[::1] ids) noexcept nogil:
     return ev_set(&ids[0], ids.shape[0])
 
 
-cdef int borrow(array, Py_buffer *view) except -1:
+cdef ev_set borrow(array, Py_buffer *view) except *:
     """Memoryviews, which parse a format string, would take longer than most intersections."""
     if array.dtype is not ID and array.dtype != ID:
         raise ValueError("ids must be uint32")
-    return PyObject_GetBuffer(array, view, PyBUF_SIMPLE)
+    PyObject_GetBuffer(array, view, PyBUF_SIMPLE)
+    return ev_set(<uint32_t *>view.buf, <size_t>view.len // 4)
+
+
+cdef object as_array(const uint32_t *ids, size_t size):
+    cdef Py_buffer view
+    array = empty(size, ID)
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    memcpy(view.buf, ids, 4 * size)
+    PyBuffer_Release(&view)
+    return array
 
 
 def intersect(a, b, bint portable=False):
-    cdef Py_buffer first, second
-    cdef uint32_t *out = NULL
+    cdef Py_buffer views[2]
+    cdef uint32_t nearby[SMALL]
+    cdef uint32_t *out = nearby
+    cdef ev_set first, second
     cdef size_t found
-    memset(&first, 0, sizeof(first))
-    memset(&second, 0, sizeof(second))
+    memset(views, 0, sizeof(views))
     try:
-        borrow(a, &first)
-        borrow(b, &second)
-        out = <uint32_t *>malloc(min(first.len, second.len) + 1)
+        first, second = borrow(a, &views[0]), borrow(b, &views[1])
+        if min(first.size, second.size) <= SMALL:
+            return as_array(out, ev_intersect(first, second, out, portable))
+        out = <uint32_t *>malloc(4 * min(first.size, second.size))
         if not out:
             raise MemoryError
         with nogil:
-            found = ev_intersect(
-                ev_set(<uint32_t *>first.buf, first.len // 4),
-                ev_set(<uint32_t *>second.buf, second.len // 4),
-                out,
-                portable,
-            )
-        return frombuffer(PyBytes_FromStringAndSize(<char *>out, 4 * found), ID)
+            found = ev_intersect(first, second, out, portable)
+        return as_array(out, found)
     finally:
-        free(out)
-        PyBuffer_Release(&first)
-        PyBuffer_Release(&second)
+        if out != nearby:
+            free(out)
+        PyBuffer_Release(&views[0])
+        PyBuffer_Release(&views[1])
 
 
 def match(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):

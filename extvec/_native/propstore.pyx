@@ -1,4 +1,4 @@
-# distutils: sources = csrc/propstore.c csrc/postings.c
+# distutils: sources = csrc/propstore.c csrc/cells.c csrc/postings.c
 """Queries on a PropStore's arrays. The contracts are in csrc/propstore.h.
 
 Sets of sentences and lists of cells travel as bytes: most queries take a few microseconds, and
@@ -15,7 +15,7 @@ import numpy as np
 
 cdef extern from "propstore.h" nogil:
     ctypedef enum ev_field:
-        EV_FIELDS
+        EV_LEMMA, EV_FIELDS
     enum:
         EV_STORE_NO_MEMORY
     ctypedef struct ev_set:
@@ -200,3 +200,66 @@ cdef class Index:
             self.checked(ev_store_arcs(&self.store, term, rows[i] & 1, rows[i] >> 1, &arcs))
             out[i] = arcs.size
         return result
+
+
+cdef class Answer:
+    cdef readonly object _store
+    cdef readonly tuple _terms
+    cdef readonly bytes _sentences, _cells
+    cdef readonly int _field
+    cdef readonly bint _ppmi
+
+    def __init__(self, store, terms, sentences, cells, field, ppmi):
+        self._store, self._terms, self._sentences, self._cells = store, terms, sentences, cells
+        self._field, self._ppmi = field, ppmi
+
+
+cdef class LemmaPairs:
+    cdef Index index
+    cdef dict lemmas, rows, fields
+    cdef object blank, kind
+
+    def __cinit__(
+        self, Index index not None, dict lemmas not None, dict rows not None, dict fields not None,
+        kind,
+    ):
+        self.index, self.lemmas, self.rows, self.fields = index, lemmas, rows, fields
+        self.blank, self.kind = kind.__new__, kind
+
+    def compose(self, store, head, relation, dependent, columns, weight):
+        if not (type(head) is str and type(relation) is str and type(dependent) is str):
+            return None
+        first, second = self.lemmas.get(head), self.lemmas.get(dependent)
+        found_row, found_field = self.rows.get(relation), self.fields.get(columns)
+        cdef bint ppmi = weight != "count"
+        if (
+            first is None or second is None or found_row is None or found_field is None
+            or "=" in <str>head or "=" in <str>dependent or ppmi and weight != "ppmi"
+        ):
+            return None
+        cdef ev_term terms[2]
+        terms[0], terms[1] = ev_term(EV_LEMMA, first), ev_term(EV_LEMMA, second)
+        cdef uint32_t row = found_row
+        cdef ev_field field = as_field(found_field)
+        cdef const ev_store *s = &self.index.store
+        cdef uint32_t *sentences
+        cdef ev_cell *cells = NULL
+        cdef int64_t found, size = 0
+        cdef Answer answer = self.blank(self.kind)
+        with nogil:
+            found = ev_store_join(s, terms[row & 1], row >> 1, terms[~row & 1], &sentences)
+            if found > 0:
+                size = ev_store_count(s, ev_set(sentences, found), terms, 2, field, 0, &cells)
+        try:
+            answer._sentences = PyBytes_FromStringAndSize(
+                <char *>sentences, 4 * self.index.checked(found)
+            )
+            answer._cells = PyBytes_FromStringAndSize(
+                <char *>cells, sizeof(ev_cell) * self.index.checked(size)
+            )
+        finally:
+            free(sentences)
+            free(cells)
+        answer._terms = (<int>EV_LEMMA, first), (<int>EV_LEMMA, second)
+        answer._store, answer._field, answer._ppmi = store, field, ppmi
+        return answer

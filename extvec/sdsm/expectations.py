@@ -1,7 +1,5 @@
 """The result of a query: a sparse matrix of relations by neighbours."""
 
-from copy import copy
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS, compressed_rows
+from extvec._native.propstore import FIELDS, Answer, compressed_rows
 from extvec.errors import ExtvecError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from extvec.sdsm.store import PropStore, TermId
+    from extvec.sdsm.store import PropStore
 
 
 @lru_cache(16)
@@ -25,16 +23,10 @@ def _empty_matrix(rows: int, columns: int) -> "csr_array":
     return csr_array((rows, columns))
 
 
-@dataclass(eq=False, repr=False)
-class Expectations:
+class Expectations(Answer):
     """What the corpus has around some terms. All results of one store have the same axes."""
 
     _store: "PropStore"
-    _terms: tuple["TermId", ...]
-    _sentences: bytes
-    _cells: bytes
-    _field: int
-    _ppmi: bool
 
     def __repr__(self) -> str:
         return f"<Expectations: {len(self._table)} cells from {len(self.sentence_ids)} sentences>"
@@ -70,8 +62,10 @@ class Expectations:
     def matrix(self) -> "csr_array":
         """A SciPy sparse array of `relations` by `columns`."""
         rows = len(self.relations)
-        # SciPy's constructor checks for longer than most queries take.
-        matrix = copy(_empty_matrix(rows, len(self.columns)))
+        # SciPy's constructor, and even copy.copy, take longer than most queries.
+        empty = _empty_matrix(rows, len(self.columns))
+        matrix = object.__new__(type(empty))
+        vars(matrix).update(vars(empty))
         matrix.data, matrix.indices, matrix.indptr = compressed_rows(self._cells, rows)
         if self._ppmi:
             matrix.data = self._values()

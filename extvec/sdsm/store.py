@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS, Index
+from extvec._native.propstore import FIELDS, Index, LemmaPairs
 from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
@@ -28,6 +28,17 @@ _ABSENT = 2**32 - 2  # the id of a value that no token has
 _FIELD_IDS = {name: index for index, name in enumerate(FIELDS)}
 _LEMMA, _SUPERSENSE = _FIELD_IDS["lemma"], _FIELD_IDS["sst"]
 _LISTED_SUBTYPES = 12
+# One relation in Universal Dependencies 2 and in spaCy's scheme, where spelling would mislead.
+_TWINS = (
+    ("obj", "dobj"),
+    ("iobj", "dative"),
+    ("nsubj:pass", "nsubjpass"),
+    ("aux:pass", "auxpass"),
+    ("acl:relcl", "relcl"),
+    ("nmod:poss", "poss"),
+    ("compound:prt", "prt"),
+    ("obl:agent", "nmod:by"),
+)
 
 
 def load_propstore(folder: StrPath) -> "PropStore":
@@ -129,6 +140,9 @@ class PropStore:
         weight: str = "count",
     ) -> Expectations:
         """The union of both terms' matrices, within the sentences where one arc joins them."""
+        result = self._lemma_pairs.compose(self, head, relation, dependent, columns, weight)
+        if result is not None:
+            return result
         terms = self._term(head), self._term(dependent)
         sentences = self._edge_sentences(terms[0], relation, terms[1])
         return self._expectations(terms, sentences, columns, weight)
@@ -228,6 +242,11 @@ class PropStore:
         return self._ids("lemma")
 
     @cached_property
+    def _lemma_pairs(self) -> "LemmaPairs[Expectations]":
+        fields = {n: i for n, i in _FIELD_IDS.items() if i != _SUPERSENSE or self.has_supersenses}
+        return LemmaPairs(self._index, self._lemma_ids, self._rows, fields, Expectations)
+
+    @cached_property
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.relations)}
 
@@ -262,7 +281,10 @@ class PropStore:
         unlisted = set([label for label in labels if ":" in label][_LISTED_SUBTYPES:])
         known = ", ".join(sorted(set(labels) - unlisted))
         more = f" and {len(unlisted):,} rarer ones with a colon" if unlisted else ""
-        close = "".join(f" (did you mean {m}?)" for m in get_close_matches(name, labels, 1, 0.7))
+        stem = name.removesuffix("_inv")
+        twins = [b for pair in _TWINS for a, b in (pair, pair[::-1]) if a == stem and b in labels]
+        guesses = twins or get_close_matches(stem, labels, 1, 0.7)
+        close = f" (did you mean {guesses[0]}{name[len(stem) :]}?)" if guesses else ""
         return ExtvecError(f"unknown relation {name!r}{close}; the store has {known}{more}")
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from extvec._native import postings
 
-SIZES = [0, 1, 7, 8, 15, 16, 17, 63, 64, 65, 500, 4000, 60000]
+SIZES = [0, 1, 7, 8, 15, 16, 17, 33, 63, 64, 65, 500, 4000, 60000]
 
 
 def check(a, b, portable):
@@ -24,6 +24,12 @@ def test_every_ratio_of_sizes_and_density_agrees_with_numpy(spread, portable):
             base = random.choice([0, 2**31 - span // 2, 2**32 - span])
             a, b = (np.sort(random.choice(span, k, replace=False)) + base for k in (m, n))
             check(a.astype(np.uint32), b.astype(np.uint32), portable)
+
+
+def test_ids_that_differ_only_in_their_high_bits_are_told_apart():
+    random = np.random.default_rng(0)
+    a, b = (np.unique(random.integers(0, 2000, n, np.uint32)) << 16 for n in (300, 900))
+    check(a, b, False)
 
 
 runs = st.lists(st.tuples(st.integers(0, 5000), st.integers(1, 900), st.integers(1, 9)), max_size=6)

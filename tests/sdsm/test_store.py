@@ -95,6 +95,45 @@ def test_queries_agree_with_sets_of_sentences(treebank, arcs, seed):
     assert phrase.sentence_ids.tolist() == sorted(first & second)
 
 
+@pytest.mark.parametrize("columns", FIELDS)
+def test_pairs_of_bare_lemmas_agree_with_sets_of_sentences(treebank, arcs, columns):
+    store = extvec.load_propstore(treebank)
+    edges = Counter(
+        (head["lemma"], label, dependent["lemma"]) for _, head, label, dependent in arcs
+    )
+    common = [edge for edge, _ in edges.most_common(60)[::10]]
+    longest = Counter(arc[0] for arc in arcs).most_common(1)[0][0]
+    picked = [next(a for a in arcs if a[0] == longest), arcs[-1], *arcs[::4000]]
+    rare = [(head["lemma"], label, dependent["lemma"]) for _, head, label, dependent in picked]
+    for head, label, dependent in common + rare:
+        terms = ("lemma", head), ("lemma", dependent)
+        within = plain_sentences(arcs, terms[0], [label], terms[1])
+        result = store.compose_pair(head, label, dependent, columns=columns)
+        assert result.sentence_ids.tolist() == sorted(within)
+        check(result, plain_cells(arcs, terms, columns, within))
+        inverse = store.compose_pair(
+            dependent, f"{label}_inv", head, columns=columns, weight="ppmi"
+        )
+        phrase = store.compose_phrase([(head, label, dependent)], columns=columns, weight="ppmi")
+        assert inverse.to_dict() == phrase.to_dict()
+
+
+@pytest.mark.parametrize("wrong", [{"columns": "word"}, {"weight": "pmi"}])
+def test_a_pair_with_an_unknown_option_is_an_error(meals, wrong):
+    with pytest.raises(ExtvecError, match="choose from"):
+        extvec.load_propstore(meals).compose_pair("eat", "dobj", "pasta", **wrong)
+
+
+def test_a_relation_of_another_scheme_suggests_its_twin(tmp_path, wordnet):
+    labels = ["root", "dobj", "pobj", "dative"]
+    lines = [f"{i + 1}\tw\t_\tX\t_\t_\t{min(i, 1)}\t{x}\t_\t_\n" for i, x in enumerate(labels)]
+    (tmp_path / "one.conllu").write_text("".join(lines))
+    store = extvec.build_propstore(tmp_path / "one.conllu", tmp_path / "store")
+    for typed, meant in ("obj", "dobj"), ("iobj", "dative"), ("obj_inv", "dobj_inv"):
+        with pytest.raises(ExtvecError, match=f"did you mean {meant}[?]"):
+            store.compose_pair("w", typed, "w")
+
+
 @pytest.mark.parametrize("columns", ["lemma", "sst"])
 def test_ppmi_compares_with_the_whole_corpus(treebank, arcs, columns):
     totals = Counter(
@@ -189,3 +228,13 @@ def test_wild_numbers_in_the_arrays_are_never_followed(meals, tmp_path):
                 refused.pop()
         np.save(path, whole)
     assert {"offsets", "head", "label", "arc_sentence", "dependent_lemma_arcs"} <= set(refused)
+
+
+@pytest.mark.parametrize("name", ["head", "label", "lemma", "offsets", "arc_sentence"])
+def test_wild_numbers_stop_a_pair_of_bare_lemmas(treebank, tmp_path, name):
+    folder = shutil.copytree(treebank, tmp_path / "store")
+    numbers = np.load(folder / f"{name}.npy")
+    numbers[::2] = np.iinfo(numbers.dtype).max
+    np.save(folder / f"{name}.npy", numbers)
+    with pytest.raises(ExtvecError, match="damaged"):
+        extvec.load_propstore(folder).compose_pair("have", "nsubj", "i")

@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
+from sklearn.tree import DecisionTreeClassifier
 
+from extvec import ExtvecError
 from extvec.sdsm.coref import forest, learning
 
 
@@ -20,6 +24,22 @@ def test_boosted_trees_predict_as_scikit_learn_does(noisy):
     theirs = forest.fit_booster(features, labels, 0).predict_proba(features)[:, 1]
     assert ours.probabilities(features) == pytest.approx(theirs)
     assert ours.is_sound(4)
+
+
+@pytest.mark.parametrize("hidden", [{}, {"_baseline_prediction": np.ones(1), "_predictors": []}])
+def test_a_change_in_scikit_learns_trees_is_a_clear_error(noisy, monkeypatch, hidden):
+    changed = SimpleNamespace(predict_proba=lambda rows: np.full((len(rows), 2), 0.5), **hidden)
+    monkeypatch.setattr(forest, "fit_booster", lambda *_: changed)
+    with pytest.raises(ExtvecError, match="boosted trees of scikit-learn"):
+        forest.boosted_trees(*noisy[:2], 0)
+
+
+def test_repeated_pairs_give_the_tree_that_all_pairs_would(noisy):
+    # With more features, ties between them would be broken by other random numbers.
+    features, labels = noisy[0][:, :1].round(2), noisy[1]
+    grower = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0)
+    thresholds = grower.fit(features, labels).tree_.threshold
+    assert np.array_equal(forest.pruned_tree(features, labels, 0).nodes["threshold"], thresholds)
 
 
 def test_pruning_finds_the_rule_under_the_noise(noisy):

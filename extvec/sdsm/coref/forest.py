@@ -1,12 +1,14 @@
 """Decision trees as plain arrays, which can be saved without pickle. scikit-learn grows them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.sdsm.coref.distances import Features
+from extvec.errors import ExtvecError
+from extvec.sdsm.coref.distances import Features, numbered
 
 # A row goes left if its feature is at most the threshold. A node's children come after it, and a
 # leaf has the feature -1. Leaves hold log-odds, which the trees add up.
@@ -14,6 +16,7 @@ NODE = np.dtype(
     [("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("threshold", "<f8"), ("value", "<f8")]
 )
 _PRUNING_CONFIDENCE = 0.25  # J48's default
+_WALKS = 8192  # at a time, which keeps them in the cache
 
 Labels = NDArray[np.bool_]
 
@@ -26,17 +29,20 @@ class Forest:
     def probabilities(self, features: Features) -> NDArray[np.float64]:
         from scipy.special import expit
 
-        feature, left, right, threshold, value = (
-            self.nodes[name].copy() for name in NODE.names or ()
-        )
-        total, cells = np.zeros(len(features)), features.ravel()
-        for root in self.roots:
-            at, rows = np.full(len(features), root), np.arange(len(features))
-            while len(rows := rows[feature[at[rows]] >= 0]):
-                here = at[rows]
-                goes_left = cells[rows * features.shape[1] + feature[here]] <= threshold[here]
-                at[rows] = np.where(goes_left, left[here], right[here])
-            total += value[at]
+        is_leaf, itself = self.nodes["feature"] < 0, np.arange(len(self.nodes))
+        feature = np.where(is_leaf, 0, self.nodes["feature"]).astype(np.intp)
+        threshold, value = self.nodes["threshold"].copy(), self.nodes["value"].copy()
+        # A leaf leads to itself, so that all trees can be walked in step.
+        children = np.where(is_leaf, itself, [self.nodes["right"], self.nodes["left"]]).T.ravel()
+        total, step = np.zeros(len(features)), _WALKS // max(len(self.roots), 1) + 1
+        for first in range(0, len(features), step):
+            block = features[first : first + step]
+            cells, starts = block.ravel(), np.arange(len(block))[:, None] * block.shape[1]
+            at = np.tile(np.array(self.roots, np.intp), (len(block), 1))
+            while not is_leaf.take(at).all():
+                goes_left = cells.take(starts + feature.take(at)) <= threshold.take(at)
+                at = children.take(2 * at + goes_left)
+            total[first : first + step] = value.take(at).sum(1)
         return np.asarray(expit(total))
 
     def is_sound(self, feature_count: int) -> bool:
@@ -65,9 +71,16 @@ def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
     from scipy.special import betaincinv
     from sklearn.tree import DecisionTreeClassifier
 
-    grower = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
-    tree = grower.fit(features, labels).tree_
-    sizes, left, right = tree.n_node_samples, tree.children_left, tree.children_right
+    # Up to half of the pairs repeat another's features and label, and become its weight.
+    positions = numbered(zip(map(bytes, features), labels.tolist(), strict=True))[1]
+    _, kept, weights = np.unique(positions, return_index=True, return_counts=True)
+    grower = DecisionTreeClassifier(
+        criterion="entropy",
+        min_weight_fraction_leaf=min(1.5 / len(labels), 0.5),
+        random_state=seed,
+    )
+    tree = grower.fit(features[kept], labels[kept], weights).tree_
+    sizes, left, right = tree.weighted_n_node_samples, tree.children_left, tree.children_right
     positives = np.rint(tree.value[:, 0, grower.classes_.astype(bool)].sum(1) * sizes)
     wrong = np.minimum(positives, sizes - positives)
     # A subtree becomes a leaf if the upper confidence limit of its errors is then no higher.
@@ -100,8 +113,23 @@ def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
 
 
 def boosted_trees(features: Features, labels: Labels, seed: int) -> Forest:
-    # scikit-learn has no public view of these trees; a test holds them to its own predictions.
-    booster = fit_booster(features, labels, seed)
+    """scikit-learn has no public view of these trees, so the copy is held to its predictions."""
+    import sklearn
+
+    booster, sample = fit_booster(features, labels, seed), features[:: len(features) // 256 + 1]
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        forest = _copied(booster)
+        if forest.is_sound(features.shape[1]) and np.allclose(
+            forest.probabilities(sample), booster.predict_proba(sample)[:, 1]
+        ):
+            return forest
+    raise ExtvecError(
+        f"cannot read the boosted trees of scikit-learn {sklearn.__version__}; "
+        "install scikit-learn 1.9, or use --system sdsm"
+    )
+
+
+def _copied(booster: Any) -> Forest:
     trees = [np.array([(-1, 0, 0, 0, booster._baseline_prediction.item())], NODE)]
     roots = [0]
     for (predictor,) in booster._predictors:

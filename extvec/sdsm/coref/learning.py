@@ -13,6 +13,7 @@ from extvec.sdsm.coref.forest import Forest, Labels, boosted_trees, pruned_tree,
 
 SPLITS = ("topics", "pairs")
 _INNER_FOLDS = 3
+_INNER_PAIRS = 50_000  # enough to train on, where only a threshold is wanted
 
 Scores = NDArray[np.float64]
 Topics = NDArray[np.int64]  # of each pair, ascending
@@ -70,7 +71,8 @@ def fit(
         split = "pairs"
     scores = np.zeros(len(labels))
     for inner in held_out(topics, training, split, _INNER_FOLDS, seed):
-        rest = training & ~inner
+        rest = np.flatnonzero(training & ~inner)
+        rest = np.sort(np.random.default_rng(seed).permutation(rest)[:_INNER_PAIRS])
         if len(np.unique(labels[rest])) == 2:
             trial = Classifier(system, boosted_trees(features[rest], labels[rest], seed), 0.5)
             scores[inner] = trial.scores(features, topics, inner)

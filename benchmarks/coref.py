@@ -64,7 +64,7 @@ def ablation():
 def ecbplus():
     documents = corpus("ECBplus.tar.xz", "ECB+")
     rows = extvec.evaluate_coref(
-        documents, **resources(), systems=["lemma", "best"], splits=["topics"]
+        documents, **resources(), systems=["lemma", "best", "sdsm"], splits=["topics"]
     )
     return score_lines(rows, "system")
 
@@ -72,7 +72,7 @@ def ecbplus():
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
     parts = {part.__name__: part for part in (ecb, unseen, ablation, ecbplus)}
-    for name in sys.argv[1:] or ["ecb", "unseen", "ablation"]:
+    for name in sys.argv[1:] or parts:
         start = time.process_time()
         print(*parts[name](), sep="\n")
         print(f"{name}: {time.process_time() - start:.0f} s of CPU\n")

@@ -1,7 +1,10 @@
 /* The arithmetic of skip-gram, built once for each instruction set (see simd/).
  *
  * A target x that meets a row y with weight w, positive for a context and negative for a negative,
- * has the gain g = rate * w * sigmoid(-sign(w) * x.y). Then x += g y and y += g x. */
+ * has the gain g = rate * w * sigmoid(-sign(w) * x.y). Then x += g y and y += g x.
+ *
+ * Shared negatives meet their targets as packed rows: a row's direction in 8-bit integers, with
+ * its length kept beside it. The matrices themselves stay in floats. */
 #ifndef EV_KERNEL_H
 #define EV_KERNEL_H
 
@@ -10,11 +13,13 @@
 
 enum {
     EV_LINE_FLOATS = 16, /* rows are aligned to cache lines, and padded with zeros to whole ones */
-    EV_TILE = 6,         /* targets that go through the registers together */
-    EV_POOL_STEP = 4,    /* a batch has a multiple of this many negatives, */
-    EV_MAX_POOL = 64,    /* and at most this many */
+    EV_TILE = 4,         /* targets that go through the kernel together */
+    EV_GROUP = 4,        /* negatives that are drawn, met and updated together */
+    EV_MAX_GROUPS = 16,
+    EV_MAX_BATCH = 64, /* the targets that meet one group */
     EV_MAX_CONTEXTS = 16,
-    EV_MAX_EDGES = 128 /* a multiple of EV_LINE_FLOATS, above EV_TILE * EV_MAX_CONTEXTS */
+    EV_MAX_EDGES = 128, /* a multiple of EV_LINE_FLOATS, above EV_TILE * EV_MAX_CONTEXTS */
+    EV_MAX_MEETINGS = EV_TILE * EV_MAX_GROUPS * EV_GROUP
 };
 
 /* A shared negative stands for many, and cannot correct itself between them as a pair's own
@@ -25,39 +30,48 @@ enum {
 #define EV_MOST_TARGET_GAIN 1.5f
 #define EV_MOST_NEGATIVE_GAIN 4.0f
 
+/* The bytes of a packed row, and of a group's: whole cache lines. */
+static inline size_t ev_packed_size(size_t stride) { return (stride + 63) / 64 * 64; }
+static inline size_t ev_group_size(size_t stride) {
+    return EV_GROUP * (64 + 2 * ev_packed_size(stride));
+}
+
 /* Single meetings of a target and a row; those of one target are adjacent. */
 typedef struct {
     _Alignas(64) float weights[EV_MAX_EDGES];
-    _Alignas(64) float scores[EV_MAX_EDGES]; /* out: x.y */
-    float *targets[EV_MAX_EDGES], *rows[EV_MAX_EDGES];
+    _Alignas(64) float scores[EV_MAX_EDGES + 4]; /* out: x.y */
+    float *rows[EV_MAX_EDGES];
     size_t count;
 } ev_edges;
 
+/* Negatives that a batch of targets share. The targets meet private copies, so that the shared rows
+ * are read once and written once, whatever other threads do meanwhile. */
 typedef struct {
-    ev_edges edges;
-    _Alignas(64) float scores[EV_TILE * EV_MAX_POOL]; /* out: [EV_TILE][pool] */
-    float *targets[EV_TILE];     /* all different, but a row of zeros fills the empty places */
-    float weights[EV_TILE];      /* of each negative, for that target */
-    uint32_t edge_ends[EV_TILE]; /* one past that target's last edge */
+    _Alignas(64) float lengths[EV_GROUP];
+    float lowest_gains[EV_GROUP]; /* with which each may join a target */
+    float gain_sums[EV_GROUP];
+    uint8_t *packed; /* room for ev_group_size */
+    size_t count;    /* of the targets met */
+    _Alignas(16) float pushes[EV_MAX_BATCH + 1][EV_GROUP]; /* a gain times the target's length */
+    const uint8_t *targets[EV_MAX_BATCH + 1];              /* packed */
+    float *rows[EV_GROUP];
+} ev_group;
 
-    /* Most targets have only easy negatives, and little to say to them. One whose root mean square
-     * sigmoid is under sure_push pushes them only with a chance in proportion, and that much
-     * harder, which keeps the expectation. 0: all push. */
-    float sure_push;
+typedef struct {
+    size_t count;                /* of targets, at least one */
+    float *targets[EV_TILE];     /* all different */
+    uint32_t edge_ends[EV_TILE]; /* one past that target's last edge; each has one at least */
+    uint32_t groups[EV_TILE];    /* it meets the first so many, at least one */
+    float negative_weights[EV_TILE];
+    uint8_t *packed; /* room for EV_TILE packed rows, which the groups need until they end */
     uint64_t random_bits;
-} ev_tile;
+    ev_edges edges;
 
-/* Targets that share one draw of negatives. They meet private copies of them, so that the shared
- * rows are read once and written once, whatever other threads do meanwhile. */
-typedef struct {
-    float *negatives[EV_MAX_POOL];
-    _Alignas(16) float lowest_gains[EV_MAX_POOL]; /* with which each may join a target */
-    size_t pool;
-    size_t count;           /* the targets that push the negatives */
-    float *negative_copies; /* [pool][stride] */
-    float *target_copies;   /* [count][stride], as they were before their update */
-    float *gains;           /* [count][pool] */
-} ev_batch;
+    /* Out: each meeting with a negative, target by target. */
+    size_t meetings;
+    _Alignas(64) float weights[EV_MAX_MEETINGS];
+    _Alignas(64) float scores[EV_MAX_MEETINGS];
+} ev_tile;
 
 /* Rows that will be needed soon. The kernel fetches them a line at a time inside its loops, as a
  * core can wait for only so many lines at once. */
@@ -69,19 +83,22 @@ typedef struct {
     const char *name;
 
     /* Scores one target's edges, then updates both sides. */
-    void (*train_edges)(ev_edges *edges, size_t stride, float rate);
+    void (*train_edges)(float *target, ev_edges *edges, size_t stride, float rate);
 
-    void (*begin_batch)(ev_batch *batch, size_t stride);
+    /* Copies the group's rows. */
+    void (*begin_group)(ev_group *group, size_t stride, uint32_t random_bits);
 
-    /* Scores the tile's edges and the batch's negatives, then updates the targets and contexts. */
-    void (*train_tile)(ev_tile *tile, ev_batch *batch, size_t stride, float rate,
+    /* Scores the tile's edges and negatives, then updates the targets and their contexts. */
+    void (*train_tile)(ev_tile *tile, ev_group *groups, size_t stride, float rate,
                        ev_prefetch *prefetch);
 
-    /* Updates the negatives, and prefetches as many rows of `upcoming`. */
-    void (*end_batch)(ev_batch *batch, size_t stride, float *const *upcoming);
+    /* Updates the negatives, which some target has met, and prefetches as many `upcoming`. */
+    void (*end_group)(ev_group *group, size_t stride, uint32_t random_bits, float *const *upcoming);
 } ev_kernel;
 
-static inline void ev_prefetch_line(const float *line) { __builtin_prefetch(line, 0, 2); }
+/* For writing: a line that another core holds then makes one trip instead of two. It is a macro,
+ * as the instruction depends on the function that uses it. */
+#define EV_PREFETCH_LINE(line) __builtin_prefetch(line, 1, 3)
 
 /* The kernels that this CPU can run, fastest first; NULL past the last. */
 const ev_kernel *ev_kernel_at(size_t index);

@@ -18,7 +18,9 @@ static inline uint32_t ev_noise_draw(const ev_noise_cell *table, uint32_t count,
     uint64_t bits = ev_random_next(random);
     uint64_t scaled = (bits >> 32) * count + ((bits & UINT32_MAX) * count >> 32);
     uint32_t cell = (uint32_t)(scaled >> 32);
-    return (uint32_t)scaled < table[cell].threshold ? cell : table[cell].alias;
+    /* Branch-free, so that the cache misses of several draws overlap. */
+    uint32_t moves = -(uint32_t)((uint32_t)scaled >= table[cell].threshold);
+    return cell ^ (moves & (cell ^ table[cell].alias));
 }
 
 #endif

@@ -7,9 +7,12 @@
 enum {
     QUEUE_STEPS = 512,
     QUEUE_CONTEXTS = QUEUE_STEPS * EV_MAX_CONTEXTS,
-    PREFETCH_STEPS = 24,
+    PREFETCH_STEPS = 8,
+    TOUCH_STEPS = 16,
     RECENT_ROWS = 128,
-    LANE_COUNT = EV_MAX_POOL / EV_POOL_STEP,
+    RECENT_STEPS = 12,
+    KEPT_TILES = 64,
+    SPARE_NEGATIVES = 32,
     LOSS_INTERVAL = 64
 };
 
@@ -26,23 +29,20 @@ typedef struct {
     float *rows[QUEUE_CONTEXTS];
     float weights[QUEUE_CONTEXTS];
     const float *wanted[QUEUE_STEPS + QUEUE_CONTEXTS];
-    uint32_t recent[RECENT_ROWS]; /* contexts wanted a moment ago, which need no prefetch */
+    uint32_t recent[RECENT_ROWS]; /* see wanted_lately */
     uint32_t step_count, context_count, wanted_count;
 } queue;
 
-/* The steps that meet the same number of negatives fill tiles and batches of their own. */
-typedef struct {
-    ev_tile tile;
-    ev_batch batch; /* its pool is 0 in a lane that no step can take */
-    uint32_t tile_steps, batch_tiles;
-} lane;
-
 struct ev_worker {
-    ev_edges edges; /* when negatives are drawn for each pair */
-    lane lanes[LANE_COUNT];
+    ev_tile tile;
+    ev_group groups[EV_MAX_GROUPS];
+    uint32_t group_count, tiles_done;
+    uint32_t empty_at[EV_MAX_GROUPS]; /* a value of tiles_done at which that group was empty */
+    uint8_t *packed_tiles;            /* the last KEPT_TILES, in a ring */
+    float *spare[SPARE_NEGATIVES];    /* drawn, but in no group yet */
+    uint32_t spare_count;
     const ev_sgns *sgns;
     uint8_t *changed_embedding, *changed_prediction;
-    float *zero_row;
     uint64_t random;
     float rate;
     uint32_t until_loss;
@@ -71,6 +71,13 @@ static inline void draw_negatives(ev_worker *w, float **rows, size_t count) {
         rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->random));
 }
 
+/* Finding a page can take as long as fetching a row. Asked for in a burst, pages are found side by
+ * side; one by one, each would hold up the arithmetic. */
+static inline void touch_pages(const float *row, size_t stride) {
+    EV_PREFETCH_LINE(row);
+    EV_PREFETCH_LINE(row + stride - 1);
+}
+
 static void add_loss(ev_tally *tally, float weight, float score) {
     float miss = weight > 0 ? -score : score;
     tally->loss += fabsf(weight) * (miss > 20 ? miss : logf(1 + expf(miss)));
@@ -86,74 +93,99 @@ static inline bool sample_loss(ev_worker *w, const ev_edges *edges) {
     return true;
 }
 
-static void end_batch(ev_worker *w, lane *l) {
-    float *upcoming[EV_MAX_POOL];
-    draw_negatives(w, upcoming, l->batch.pool);
-    w->sgns->kernel->end_batch(&l->batch, w->sgns->stride, upcoming);
-    w->tally.products += l->batch.count * l->batch.pool;
-    memcpy(l->batch.negatives, upcoming, l->batch.pool * sizeof *upcoming);
-    l->batch_tiles = 0;
+static void renew_group(ev_worker *w, size_t index) {
+    const ev_sgns *s = w->sgns;
+    if (!w->spare_count) {
+        draw_negatives(w, w->spare, w->spare_count = SPARE_NEGATIVES);
+        for (size_t i = 0; i < SPARE_NEGATIVES; i++) touch_pages(w->spare[i], s->stride);
+    }
+    float **upcoming = w->spare + (w->spare_count -= EV_GROUP);
+    ev_group *group = &w->groups[index];
+    uint64_t bits = ev_random_next(&w->random);
+    if (group->count) s->kernel->end_group(group, s->stride, (uint32_t)bits, upcoming);
+    memcpy(group->rows, upcoming, sizeof group->rows);
+    s->kernel->begin_group(group, s->stride, (uint32_t)(bits >> 32));
+    w->empty_at[index] = w->tiles_done;
 }
 
-static void train_tile(ev_worker *w, lane *l) {
-    const ev_sgns *s = w->sgns;
-    ev_tile *tile = &l->tile;
-    for (size_t t = l->tile_steps; t < EV_TILE; t++) {
-        tile->targets[t] = w->zero_row;
-        tile->weights[t] = 0;
-        tile->edge_ends[t] = (uint32_t)tile->edges.count;
-    }
-    if (!l->batch_tiles) s->kernel->begin_batch(&l->batch, s->stride);
-    tile->sure_push = s->sharing.sure_push;
-    tile->random_bits = ev_random_next(&w->random);
-    s->kernel->train_tile(tile, &l->batch, s->stride, w->rate, &w->prefetch);
+/* Of the first `used`, those with no room for another tile. */
+static void renew_groups(ev_worker *w, size_t used) {
+    for (size_t g = 0; g < used; g++)
+        if (w->groups[g].count + EV_TILE > w->sgns->sharing.batch) renew_group(w, g);
 
-    size_t meetings = l->tile_steps * l->batch.pool;
-    w->tally.products += 2 * meetings + 3 * tile->edges.count;
+    /* A group that few targets meet ends early, before the ring comes round to their rows. */
+    size_t turn = w->tiles_done % EV_MAX_GROUPS;
+    if (!w->groups[turn].count) w->empty_at[turn] = w->tiles_done;
+    if (w->tiles_done - w->empty_at[turn] > KEPT_TILES - EV_MAX_GROUPS) renew_group(w, turn);
+}
+
+static void train_tile(ev_worker *w) {
+    const ev_sgns *s = w->sgns;
+    ev_tile *tile = &w->tile;
+    size_t place = w->tiles_done++ % KEPT_TILES, used = 0;
+    tile->packed = w->packed_tiles + place * EV_TILE * ev_packed_size(s->stride);
+    tile->random_bits = ev_random_next(&w->random);
+    s->kernel->train_tile(tile, w->groups, s->stride, w->rate, &w->prefetch);
+
+    w->tally.products += 3 * (tile->meetings + tile->edges.count);
     if (sample_loss(w, &tile->edges))
-        for (size_t i = 0; i < meetings; i++)
-            add_loss(&w->tally, tile->weights[i / l->batch.pool], tile->scores[i]);
-    l->tile_steps = 0;
-    tile->edges.count = 0;
-    if (++l->batch_tiles == s->sharing.tiles) end_batch(w, l);
+        for (size_t i = 0; i < tile->meetings; i++)
+            add_loss(&w->tally, tile->weights[i], tile->scores[i]);
+    for (size_t t = 0; t < tile->count; t++) used = tile->groups[t] > used ? tile->groups[t] : used;
+    tile->count = tile->edges.count = 0;
+    renew_groups(w, used);
 }
 
 static inline void take_step(ev_worker *w, const step *next) {
-    uint32_t pool = w->sgns->sharing.pools[next->pairs];
-    lane *l = &w->lanes[pool / EV_POOL_STEP - 1];
-    ev_tile *tile = &l->tile;
+    ev_tile *tile = &w->tile;
     /* A target's next step must see its last, or one with many contexts would overshoot. */
     bool repeated = false;
     for (size_t t = 0; t < EV_TILE; t++)
-        repeated |= (t < l->tile_steps) & (tile->targets[t] == next->target);
-    if (repeated) train_tile(w, l);
+        repeated |= (t < tile->count) & (tile->targets[t] == next->target);
+    if (repeated) train_tile(w);
 
     /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
-    size_t at = tile->edges.count;
+    size_t at = tile->edges.count, t = tile->count++;
     memcpy(tile->edges.rows + at, w->queue.rows + next->first, sizeof(float *[EV_MAX_CONTEXTS]));
     memcpy(tile->edges.weights + at, w->queue.weights + next->first,
            sizeof(float[EV_MAX_CONTEXTS]));
-    for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) tile->edges.targets[at + i] = next->target;
     tile->edges.count += next->count;
-    tile->targets[l->tile_steps] = next->target;
-    tile->weights[l->tile_steps] = -(float)(next->pairs * w->sgns->negative) / (float)pool;
-    tile->edge_ends[l->tile_steps] = (uint32_t)tile->edges.count;
-    if (++l->tile_steps == EV_TILE) train_tile(w, l);
+    tile->targets[t] = next->target;
+    tile->edge_ends[t] = (uint32_t)tile->edges.count;
+    tile->groups[t] = w->sgns->sharing.groups[next->pairs];
+    tile->negative_weights[t] =
+        -(float)(next->pairs * w->sgns->negative) / (float)(EV_GROUP * tile->groups[t]);
+    if (tile->count == EV_TILE) train_tile(w);
+}
+
+/* The end of the rows that are wanted up to that step, or up to the last. */
+static inline const float *const *wanted_by(const queue *q, uint32_t at) {
+    return q->wanted + q->steps[at < q->step_count ? at : q->step_count - 1].wanted_end;
 }
 
 static void run_queue(ev_worker *w) {
     queue *q = &w->queue;
-    w->prefetch.next = w->prefetch.end = q->wanted;
-    for (uint32_t i = 0, last = q->step_count - 1; i < q->step_count; i++) {
-        uint32_t ahead = i + PREFETCH_STEPS < last ? i + PREFETCH_STEPS : last;
-        w->prefetch.end = q->wanted + q->steps[ahead].wanted_end;
+    size_t stride = w->sgns->stride;
+    const float *const *touched = w->prefetch.next = w->prefetch.end = q->wanted;
+    for (uint32_t i = 0; i < q->step_count; i++) {
+        if (i % TOUCH_STEPS == 0)
+            while (touched < wanted_by(q, i + PREFETCH_STEPS + TOUCH_STEPS))
+                touch_pages(*touched++, stride);
+        w->prefetch.end = wanted_by(q, i + PREFETCH_STEPS);
         /* Rows that the kernel did not get to in time. */
-        for (; w->prefetch.next < q->wanted + q->steps[i].wanted_end; w->prefetch.next++)
-            for (size_t at = 0; at < w->sgns->stride; at += EV_LINE_FLOATS)
-                ev_prefetch_line(*w->prefetch.next + at);
+        for (; w->prefetch.next < wanted_by(q, i); w->prefetch.next++)
+            for (size_t at = 0; at < stride; at += EV_LINE_FLOATS)
+                EV_PREFETCH_LINE(*w->prefetch.next + at);
         take_step(w, &q->steps[i]);
     }
     q->step_count = q->context_count = q->wanted_count = 0;
+}
+
+/* Such a context needs no prefetch. Any longer ago, and another thread may have taken it. */
+static inline bool wanted_lately(queue *q, uint32_t row) {
+    uint32_t now = row * QUEUE_STEPS + q->step_count, last = q->recent[row % RECENT_ROWS];
+    q->recent[row % RECENT_ROWS] = now;
+    return now - last <= RECENT_STEPS;
 }
 
 static bool enqueue(void *state, uint32_t target, const ev_context *contexts, size_t count) {
@@ -168,8 +200,7 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
             uint32_t row = contexts[i].symbol - s->first_context, at = next.first + next.count++;
             q->wanted[wanted] = q->rows[at] = prediction_row(w, row);
             q->weights[at] = (float)contexts[i].times;
-            wanted += q->recent[row % RECENT_ROWS] != row;
-            q->recent[row % RECENT_ROWS] = row;
+            wanted += !wanted_lately(q, row);
             next.pairs += contexts[i].times;
         }
         q->wanted_count = next.wanted_end = wanted;
@@ -188,17 +219,15 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
                             size_t count) {
     ev_worker *w = state;
     const ev_sgns *s = w->sgns;
-    ev_edges *edges = &w->edges;
+    ev_edges *edges = &w->tile.edges;
+    float *row = target_row(w, target);
     edges->count = 1 + s->negative;
-    for (size_t i = 0; i < edges->count; i++) {
-        edges->targets[i] = target_row(w, target);
-        edges->weights[i] = i ? -1 : 1;
-    }
+    for (size_t i = 0; i < edges->count; i++) edges->weights[i] = i ? -1 : 1;
     for (size_t c = 0; c < count && !*s->stop; c++) {
         for (uint32_t time = 0; time < contexts[c].times; time++) {
             edges->rows[0] = prediction_row(w, contexts[c].symbol - s->first_context);
             draw_negatives(w, edges->rows + 1, s->negative);
-            s->kernel->train_edges(edges, s->stride, w->rate);
+            s->kernel->train_edges(row, edges, s->stride, w->rate);
             sample_loss(w, edges);
             w->tally.pairs++;
             w->tally.products += 3 * edges->count;
@@ -212,14 +241,15 @@ bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tall
     w->rate = job->rate;
     w->until_loss = 0;
     w->tally = (ev_tally){0};
-    for (lane *l = w->lanes; l < w->lanes + LANE_COUNT; l++)
-        draw_negatives(w, l->batch.negatives, l->batch.pool);
+    w->tiles_done = w->spare_count = 0;
+    for (size_t g = 0; g < w->group_count; g++) renew_group(w, g);
     bool finished = ev_generate(corpus, job->start, job->end, job->sampling_seed, &w->scratch,
-                                w->sgns->sharing.tiles ? enqueue : train_each_pair, w);
+                                w->sgns->sharing.batch ? enqueue : train_each_pair, w);
     run_queue(w);
-    for (lane *l = w->lanes; l < w->lanes + LANE_COUNT; l++) {
-        if (l->tile_steps) train_tile(w, l);
-        if (l->batch_tiles) end_batch(w, l);
+    if (w->tile.count) train_tile(w);
+    for (ev_group *group = w->groups; group < w->groups + w->group_count; group++) {
+        uint32_t bits = (uint32_t)ev_random_next(&w->random);
+        if (group->count) w->sgns->kernel->end_group(group, w->sgns->stride, bits, group->rows);
     }
     *tally = w->tally;
     return finished;
@@ -227,26 +257,18 @@ bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tall
 
 ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
                          uint8_t *changed_prediction) {
-    /* Room for every lane; the pages of those not in use are never touched. */
-    const ev_sharing *sharing = &sgns->sharing;
-    size_t stride = sgns->stride, targets = (size_t)sharing->tiles * EV_TILE;
-    size_t lane_floats = (EV_MAX_POOL + targets) * stride + targets * EV_MAX_POOL;
-    size_t floats = stride + LANE_COUNT * lane_floats;
-    ev_worker *w = aligned_alloc(64, sizeof *w + floats * sizeof(float));
+    size_t ring_size = KEPT_TILES * EV_TILE * ev_packed_size(sgns->stride);
+    size_t group_size = ev_group_size(sgns->stride);
+    ev_worker *w = aligned_alloc(64, sizeof *w + ring_size + EV_MAX_GROUPS * group_size);
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, scratch));
     w->sgns = sgns;
     w->changed_embedding = changed_embedding;
     w->changed_prediction = changed_prediction;
-    w->zero_row = memset(w + 1, 0, stride * sizeof(float));
-    for (size_t pairs = 1; sharing->tiles && pairs <= sharing->step_pairs; pairs++) {
-        size_t index = sharing->pools[pairs] / EV_POOL_STEP - 1;
-        ev_batch *batch = &w->lanes[index].batch;
-        batch->pool = sharing->pools[pairs];
-        batch->negative_copies = w->zero_row + stride + index * lane_floats;
-        batch->target_copies = batch->negative_copies + batch->pool * stride;
-        batch->gains = batch->target_copies + targets * stride;
-    }
+    w->group_count = sgns->sharing.batch ? sgns->sharing.groups[sgns->sharing.step_pairs] : 0;
+    w->packed_tiles = (uint8_t *)(w + 1);
+    for (size_t g = 0; g < EV_MAX_GROUPS; g++)
+        w->groups[g].packed = w->packed_tiles + ring_size + g * group_size;
     return w;
 }
 

@@ -10,10 +10,9 @@
 /* How targets share negatives. Every choice gives the per-pair gradient in expectation; they trade
  * noise for speed. */
 typedef struct {
-    uint32_t tiles;       /* that share a draw; 0 to draw for each pair instead */
-    float sure_push;      /* see ev_tile */
-    uint32_t step_pairs;  /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
-    uint32_t pools[EV_MAX_CONTEXTS + 1]; /* by its pairs, the negatives that a target meets */
+    uint32_t batch;      /* targets that share a draw, EV_TILE or more; 0 to draw for each pair */
+    uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
+    uint32_t groups[EV_MAX_CONTEXTS + 1]; /* by its pairs, the groups that a target meets; rising */
 } ev_sharing;
 
 typedef struct {

@@ -1,11 +1,13 @@
 #include "kernel.h"
 
 #ifdef __x86_64__
+#include <immintrin.h>
+
 #define KERNEL ev_kernel_avx2
 #define NAME "avx2"
-#define TARGET __attribute__((target("avx2,fma")))
+#define TARGET __attribute__((target("avx2,fma,prfchw")))
 #define REGISTER_CLASS "+x"
 #define LANES 8
-#define REGISTERS 16
+#define INTRINSIC(name, a, b) _mm256_##name((__m256i)(a), (__m256i)(b))
 #include "template.h"
 #endif

@@ -1,11 +1,13 @@
 #include "kernel.h"
 
 #ifdef __x86_64__
+#include <immintrin.h>
+
 #define KERNEL ev_kernel_avx512
 #define NAME "avx512"
-#define TARGET __attribute__((target("avx512f,fma")))
+#define TARGET __attribute__((target("avx512f,avx512bw,fma,prfchw")))
 #define REGISTER_CLASS "+v"
 #define LANES 16
-#define REGISTERS 32
+#define INTRINSIC(name, a, b) _mm512_##name((__m512i)(a), (__m512i)(b))
 #include "template.h"
 #endif

@@ -3,9 +3,4 @@
 #define NAME "portable"
 #define TARGET
 #define LANES 4
-#ifdef __aarch64__
-#define REGISTERS 32
-#else
-#define REGISTERS 16
-#endif
 #include "template.h"

@@ -1,10 +1,17 @@
 /* Vectors of LANES floats, in GCC and Clang vector extensions. See template.h. */
+#ifndef EV_VECTOR_H
+#define EV_VECTOR_H
+
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define NOINLINE static __attribute__((noinline)) TARGET
 #ifndef UNROLL /* a sanitized build defines it away, or would take minutes to compile */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 24")
+#endif
 #endif
 
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
@@ -12,6 +19,7 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES), may_alias));
 typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t iquad __attribute__((vector_size(16)));
+typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 
 /* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
 #define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
@@ -31,15 +39,24 @@ typedef int32_t iquad __attribute__((vector_size(16)));
 #endif
 
 INLINE vec splat(float x) { return x - (vec){0}; }
+INLINE quad four_of(float x) { return x - (quad){0}; }
 
-/* Into a register: left to itself, GCC loads the value again for each use. */
+/* Makes the compiler hold a vector in a register here. */
+#ifdef REGISTER_CLASS
+#define IN_REGISTER(value) __asm__("" : REGISTER_CLASS(value))
+#else
+#define IN_REGISTER(value) (void)0
+#endif
+
+/* Left to itself, GCC loads the value again for each use. */
 INLINE vec load_once(const vec *from) {
     vec value = *from;
-#ifdef REGISTER_CLASS
-    __asm__("" : REGISTER_CLASS(value));
-#endif
+    IN_REGISTER(value);
     return value;
 }
+
+/* Hides where a pointer came from, or GCC keeps each address near it in a variable of its own. */
+#define AS_GIVEN(pointer) __asm__("" : "+r"(pointer))
 
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
@@ -73,7 +90,7 @@ INLINE vec exponential(vec x) {
     return (vec)((uvec)series + ((uvec)shifted << 23));
 }
 
-/* Runs a statement over `length` vectors in panels of at most `most`. It sees `first`, and a
+/* Runs a statement over `length` items in panels of at most `most`. It sees `first`, and a
  * `width` that the compiler knows. */
 #define FOR_PANELS(most, length, ...)                                               \
     do {                                                                            \
@@ -83,3 +100,5 @@ INLINE vec exponential(vec x) {
         UNROLL for (int width = 1; width < (most); width++)                         \
             if (first + (size_t)width == (length)) __VA_ARGS__;                     \
     } while (0)
+
+#endif

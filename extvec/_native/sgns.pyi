@@ -5,9 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_JOB: int
-TILE: int
-POOL_STEP: int
-MAX_POOL: int
+GROUP: int
+MAX_GROUPS: int
 MAX_CONTEXTS: int
 LINE_FLOATS: int
 

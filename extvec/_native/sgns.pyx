@@ -11,7 +11,7 @@ from extvec._native import tree
 
 cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_FLOATS
-    enum: EV_TILE, EV_POOL_STEP, EV_MAX_POOL, EV_MAX_CONTEXTS, EV_MAX_EDGES
+    enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_EDGES
 
     ctypedef enum ev_model:
         pass
@@ -41,9 +41,8 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t tiles, step_pairs
-        float sure_push
-        uint32_t pools[EV_MAX_CONTEXTS + 1]
+        uint32_t batch, step_pairs
+        uint32_t groups[EV_MAX_CONTEXTS + 1]
 
     ctypedef struct ev_sgns:
         const ev_kernel *kernel
@@ -81,7 +80,7 @@ cdef extern from "sgns.h" nogil:
 
 
 MAX_JOB = EV_MAX_JOB
-TILE, POOL_STEP, MAX_POOL, MAX_CONTEXTS = EV_TILE, EV_POOL_STEP, EV_MAX_POOL, EV_MAX_CONTEXTS
+GROUP, MAX_GROUPS, MAX_CONTEXTS = EV_GROUP, EV_MAX_GROUPS, EV_MAX_CONTEXTS
 LINE_FLOATS = EV_LINE_FLOATS
 
 _MODELS = ("win5", "lg", "ext", "pairs")  # in the order of ev_model
@@ -202,10 +201,11 @@ cdef class Trainer:
         if not (0 < embedding.shape[1] == prediction.shape[1]
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
-        pools = set(range(EV_POOL_STEP, EV_MAX_POOL + 1, EV_POOL_STEP))
-        if not (1 <= negative < EV_MAX_EDGES and sharing["sure_push"] >= 0
+        groups = sharing["groups"]
+        if not (1 <= negative < EV_MAX_EDGES
+                and (not sharing["batch"] or EV_TILE <= sharing["batch"] <= EV_MAX_BATCH)
                 and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
-                and pools.issuperset(sharing["pools"])):
+                and groups == sorted(groups) and 1 <= groups[0] and max(groups) <= EV_MAX_GROUPS):
             raise ValueError("negatives or their sharing are out of range")
 
     def stop(self):

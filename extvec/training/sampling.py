@@ -19,35 +19,36 @@ def keep_chances(counts: NDArray[np.int64], tokens: int, sample: float) -> NDArr
     return np.minimum(np.sqrt(ratio) + ratio, 1.0)
 
 
+def noise_weights(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    return counts.astype(np.float64) ** 0.75
+
+
 def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
-    return sgns.noise_table(counts.astype(np.float64) ** 0.75)
+    return sgns.noise_table(noise_weights(counts))
 
 
 def sharing(settings: Settings, predicted_counts: NDArray[np.int64]) -> dict[str, Any]:
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     alpha, negative = settings.alpha, settings.negative
     # A shared negative stands for this many of the pairs' own.
-    stands_for = (5 if settings.model == "win5" else 4) * min(0.025 / alpha, 1) ** 0.55
+    stands_for = 5 * min(0.025 / alpha, 1) ** 0.55
     # A pair's negatives carry the same gradient however few they are, so few are thinned less.
-    per_pair = min(max(negative, 15) / stands_for, negative)
+    groups_a_pair = min(max(negative, 15) / stands_for, negative) / sgns.GROUP
 
     # In a tiny vocabulary one row is many of a batch's negatives, and takes all their pushes.
-    noise = predicted_counts.astype(np.float64) ** 0.75
+    noise = noise_weights(predicted_counts)
     usual_pairs = {"win5": min(settings.window + 1, 16), "ext": 5}.get(settings.model, 2)
     hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
-    tiles = 0 if settings.exact else int(min(60.5, 2.45 / alpha, 4 / hottest_push) / sgns.TILE)
+    batch = int(min(60, 2.45 / alpha, 4 / hottest_push))
+    step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
     return {
-        "tiles": tiles,
-        "sure_push": 0.2 if tiles >= 8 else 0.1,
-        "step_pairs": max(int(min(0.8 / alpha, sgns.MAX_POOL / per_pair, sgns.MAX_CONTEXTS)), 2),
-        "pools": [_pool(pairs * per_pair) for pairs in range(sgns.MAX_CONTEXTS + 1)],
+        "batch": 0 if settings.exact or batch < 6 else batch,
+        "step_pairs": max(step_pairs, 2),
+        "groups": [
+            min(max(round(pairs * groups_a_pair), 1), sgns.MAX_GROUPS)
+            for pairs in range(sgns.MAX_CONTEXTS + 1)
+        ],
     }
-
-
-def _pool(wanted: float) -> int:
-    """Few sizes are in use, as each has a batch of its own to keep in the cache."""
-    step = sgns.POOL_STEP * (1 if wanted < 20 else 2)
-    return min(max(round(wanted / step) * step, sgns.POOL_STEP), sgns.MAX_POOL)
 
 
 def chosen_kernel() -> str:

@@ -11,10 +11,15 @@
 #define NAME "16 lanes, emulated"
 #define TARGET
 #define LANES 16
-#define REGISTERS 32
 #include "simd/template.h"
 
-enum { TARGETS = 2 * EV_TILE, CONTEXTS = 3, POOL = 12, ROWS = TARGETS * (1 + CONTEXTS) + POOL };
+enum {
+    TARGETS = 2 * EV_TILE - 1,
+    CONTEXTS = 8,
+    GROUPS = 3,
+    FIRST_NEGATIVE = TARGETS * (1 + CONTEXTS),
+    ROWS = FIRST_NEGATIVE + GROUPS * EV_GROUP
+};
 static const float RATE = 0.01f, NEGATIVE_WEIGHT = -2;
 
 static float *random_rows(size_t rows, size_t stride, uint64_t seed) {
@@ -37,45 +42,69 @@ static void meet(const float *before, float *after, size_t x, size_t y, size_t s
 }
 
 /* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
-static bool batch_matches(const ev_kernel *kernel, size_t stride) {
-    float *rows = random_rows(ROWS, stride, 1), *before = random_rows(ROWS, stride, 1);
-    float *expected = random_rows(ROWS, stride, 1);
-    float *copies = random_rows(POOL + TARGETS, stride, 2);
-    static _Alignas(64) float gains[TARGETS * POOL];
+static void train_batch(const ev_kernel *kernel, float *rows, size_t stride, uint64_t *random) {
     static ev_tile tile;
-    ev_batch batch = {.pool = POOL, .negative_copies = copies, .gains = gains};
-    batch.target_copies = copies + POOL * stride;
-    for (size_t n = 0; n < POOL; n++) batch.negatives[n] = rows + (ROWS - POOL + n) * stride;
-
-    kernel->begin_batch(&batch, stride);
-    for (size_t t = 0; t < TARGETS; t++) {
-        for (size_t c = 0; c < CONTEXTS; c++) {
-            size_t context = TARGETS + t * CONTEXTS + c, at = tile.edges.count++;
-            tile.edges.targets[at] = rows + t * stride;
-            tile.edges.rows[at] = rows + context * stride;
-            tile.edges.weights[at] = (float)(1 + c % 2);
-            meet(before, expected, t, context, stride, tile.edges.weights[at]);
-        }
-        for (size_t n = ROWS - POOL; n < ROWS; n++)
-            meet(before, expected, t, n, stride, NEGATIVE_WEIGHT);
-        tile.targets[t % EV_TILE] = rows + t * stride;
-        tile.weights[t % EV_TILE] = NEGATIVE_WEIGHT;
-        tile.edge_ends[t % EV_TILE] = (uint32_t)tile.edges.count;
-        if (t % EV_TILE == EV_TILE - 1) {
-            kernel->train_tile(&tile, &batch, stride, RATE, &(ev_prefetch){0});
-            tile.edges.count = 0;
-        }
+    static ev_group groups[GROUPS];
+    size_t tile_size = EV_TILE * ev_packed_size(stride);
+    uint8_t *tiles = aligned_alloc(64, 2 * tile_size);
+    for (size_t g = 0; g < GROUPS; g++) {
+        for (size_t n = 0; n < EV_GROUP; n++)
+            groups[g].rows[n] = rows + (FIRST_NEGATIVE + g * EV_GROUP + n) * stride;
+        groups[g].packed = aligned_alloc(64, ev_group_size(stride));
+        kernel->begin_group(groups + g, stride, (uint32_t)ev_random_next(random));
     }
-    kernel->end_batch(&batch, stride, batch.negatives);
+    for (size_t t = 0; t < TARGETS; t++) {
+        for (size_t c = 0; c <= t + 1; c++, tile.edges.count++) {
+            tile.edges.rows[tile.edges.count] = rows + (TARGETS + t * CONTEXTS + c) * stride;
+            tile.edges.weights[tile.edges.count] = (float)(1 + c % 2);
+        }
+        tile.targets[tile.count] = rows + t * stride;
+        tile.groups[tile.count] = (uint32_t)(1 + t % GROUPS);
+        tile.negative_weights[tile.count] = NEGATIVE_WEIGHT;
+        tile.edge_ends[tile.count++] = (uint32_t)tile.edges.count;
+        if (tile.count < EV_TILE && t + 1 < TARGETS) continue;
+        tile.packed = tiles + t / EV_TILE * tile_size;
+        tile.random_bits = ev_random_next(random);
+        kernel->train_tile(&tile, groups, stride, RATE, &(ev_prefetch){0});
+        tile.count = tile.edges.count = 0;
+    }
+    for (ev_group *group = groups; group < groups + GROUPS; group++) {
+        kernel->end_group(group, stride, (uint32_t)ev_random_next(random), group->rows);
+        free(group->packed);
+    }
+    free(tiles);
+}
 
+/* Contexts must match at once, and the rest on average, since packing rounds at random. */
+static bool batch_matches(const ev_kernel *kernel, size_t stride) {
+    enum { RUNS = 32 };
+    float *before = random_rows(ROWS, stride, 1), *expected = random_rows(ROWS, stride, 1);
+    for (size_t t = 0; t < TARGETS; t++) {
+        for (size_t c = 0; c <= t + 1; c++)
+            meet(before, expected, t, TARGETS + t * CONTEXTS + c, stride, (float)(1 + c % 2));
+        for (size_t n = 0; n < (1 + t % GROUPS) * EV_GROUP; n++)
+            meet(before, expected, t, FIRST_NEGATIVE + n, stride, NEGATIVE_WEIGHT);
+    }
+    size_t size = ROWS * stride;
+    float *rows = random_rows(ROWS, stride, 1), *errors = calloc(size, sizeof *errors);
+    uint64_t random = stride;
+    for (int run = 0; run < RUNS; run++) {
+        train_batch(kernel, memcpy(rows, before, size * sizeof *rows), stride, &random);
+        for (size_t i = 0; i < size; i++) errors[i] += (rows[i] - expected[i]) / RUNS;
+    }
     bool same = true;
-    for (size_t i = 0; i < ROWS * stride; i++) same &= fabsf(rows[i] - expected[i]) < 2e-5f;
-    free(rows), free(before), free(expected), free(copies);
+    for (size_t row = 0; row < ROWS; row++) {
+        double error = 0, step = 0;
+        for (size_t i = row * stride; i < (row + 1) * stride; i++)
+            error += errors[i] * errors[i], step += pow(expected[i] - before[i], 2);
+        same &= sqrt(error) <= sqrt(step) * (row < TARGETS || row >= FIRST_NEGATIVE ? 0.05 : 1e-3);
+    }
+    free(rows), free(before), free(expected), free(errors);
     return same;
 }
 
 /* The loss after some epochs on random trees whose symbols come in groups; NaN on failure. */
-static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t tiles) {
+static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t batch) {
     enum { LENGTH = 40, SENTENCES = 50, TOKENS = LENGTH * SENTENCES, SYMBOLS = 400, STRIDE = 48 };
     static int64_t offsets[SENTENCES + 1];
     static uint32_t symbols[3][TOKENS], keep[SYMBOLS], work[SYMBOLS];
@@ -99,9 +128,9 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t til
     ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2],
                          keep, 100, 300, 12, false};
     ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5),
-                    STRIDE, 0, noise, SYMBOLS, 5, {tiles, 0.2f, 16, {0}}, &stop};
+                    STRIDE, 0, noise, SYMBOLS, 5, {batch, 16, {0}}, &stop};
     for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++)
-        sgns.sharing.pools[pairs] = pairs ? 4 * pairs : 4;
+        sgns.sharing.groups[pairs] = pairs ? pairs : 1;
     ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);
     ev_tally tally = {0};
     double loss = 0, pairs = 0;
@@ -121,12 +150,12 @@ static bool passes(const ev_kernel *kernel) {
     for (size_t stride = EV_LINE_FLOATS; stride <= 432; stride += EV_LINE_FLOATS)
         good &= batch_matches(kernel, stride);
     for (ev_model model = EV_WIN5; model <= EV_PAIRS; model++) {
-        for (uint32_t tiles = 0; tiles <= 4; tiles += 4) {
+        for (uint32_t batch = 0; batch <= 24; batch += 24) {
             /* The loss starts above 4.1. A file of pairs this long has a tenth of the pairs. */
-            double loss = trained_loss(kernel, model, tiles);
+            double loss = trained_loss(kernel, model, batch);
             good &= loss < (model == EV_PAIRS ? 3.5 : 1.5);
             if (kernel != &ev_kernel_portable)
-                good &= fabs(loss - trained_loss(&ev_kernel_portable, model, tiles)) < 0.01;
+                good &= fabs(loss - trained_loss(&ev_kernel_portable, model, batch)) < 0.01;
         }
     }
     printf("%s: %s\n", kernel->name, good ? "ok" : "WRONG");

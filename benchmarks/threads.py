@@ -10,7 +10,7 @@ from extvec.training.layers import Layers
 from extvec.training.prepare import Reading, prepare
 from extvec.training.settings import Choices
 
-ROUNDS = 3
+ROUNDS = 7
 
 
 def main() -> None:

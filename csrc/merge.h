@@ -1,25 +1,37 @@
-/* The passes over whole rows in a merge of ranks' changes; see training/distributed/merge.py.
- * Rows have `stride` floats, a multiple of 16. The caller has checked every index. */
+/* The arithmetic of merging ranks' changes; see training/distributed/merge.py.
+ *
+ * Rows have `stride` floats, a multiple of 16, and are aligned as kernel.h says. They travel as
+ * parcels of stride / 2 + 1 words: two 16-bit values a word, and then the float that 1 stands for.
+ * The caller has checked every index and size. */
 #ifndef EV_MERGE_H
 #define EV_MERGE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* A rank's merged rows, of which `rows` are in this exchange, at places 0, 1, ... */
+enum { EV_STIFF_DIRECTIONS = 16 };
+
 typedef struct {
-    float *merged;
+    float *matrix;
+    size_t stride;
     const int64_t *rows;
-    size_t count, stride;
-    float *totals; /* by place: the sum of the changes */
-} ev_merge;
+    size_t count;
+    uint32_t *parcels; /* one for each of `rows` */
+} ev_shipment;
 
-/* Turns each received row into its change since the last merge, and sums those by place.
- * squares[i] becomes the squared length of change i, and total_squares[p] that of totals[p]. */
-void ev_merge_changes(const ev_merge *merge, float *received, const int64_t *places, size_t count,
-                      float *squares, float *total_squares);
+/* What the owner of a shipment's rows knows. */
+typedef struct {
+    float *merged;          /* row r as of its last merge, at r / ranks */
+    size_t rank, ranks;
+    const uint8_t *changed; /* [ranks][count]: whether that rank changed that row */
+    const uint32_t **next;  /* by rank, the parcels of the rows that it changed; not its own */
+    const float *stiff;     /* [EV_STIFF_DIRECTIONS][stride], orthonormal or zero */
+} ev_owner;
 
-/* merged row = results[p] = merged row + scales[p] * totals[p] + results[p] */
-void ev_merge_apply(const ev_merge *merge, const float *scales, float *results);
+void ev_merge_pack(const ev_shipment *shipment);
+void ev_merge_unpack(const ev_shipment *shipment);
+
+/* Fills the parcels with the rows' new values, and writes the same to both matrices. */
+void ev_merge_combine(const ev_shipment *shipment, const ev_owner *owner);
 
 #endif

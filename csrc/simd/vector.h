@@ -21,6 +21,9 @@ typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t iquad __attribute__((vector_size(16)));
 typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 
+/* Adding 1.5 * 2^23 leaves the rounded value in the low bits. */
+#define TO_INTEGER 12582912.0f
+
 /* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
 #define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
 #define QUAD(base, p, q, r, s) AT(base, p), AT(base, q), AT(base, r), AT(base, s)
@@ -82,9 +85,8 @@ INLINE quad sum_four(vec a, vec b, vec c, vec d) {
 
 /* Within 0.01%, for |x| up to 30. */
 INLINE vec exponential(vec x) {
-    const float to_integer = 12582912.0f; /* 1.5 * 2^23 leaves the rounded value in the low bits */
-    vec power = x * 1.44269504f, shifted = power + to_integer;
-    vec f = power - (shifted - to_integer), ff = f * f;
+    vec power = x * 1.44269504f, shifted = power + TO_INTEGER;
+    vec f = power - (shifted - TO_INTEGER), ff = f * f;
     vec series = (1.0f + f * 0.69314718f) +
                  ff * ((0.24022651f + f * 0.05550411f) + ff * 0.00961813f);
     return (vec)((uvec)series + ((uvec)shifted << 23));

@@ -1,54 +1,88 @@
 # distutils: sources = csrc/merge.c
-"""The passes over whole rows in a merge of ranks' changes."""
+"""The arithmetic of merging ranks' changes."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
 
 import numpy as np
 
 
 cdef extern from "merge.h" nogil:
-    ctypedef struct ev_merge:
-        float *merged
+    enum: EV_STIFF_DIRECTIONS
+
+    ctypedef struct ev_shipment:
+        float *matrix
+        size_t stride
         const int64_t *rows
-        size_t count, stride
-        float *totals
+        size_t count
+        uint32_t *parcels
 
-    void ev_merge_changes(const ev_merge *, float *, const int64_t *, size_t, float *, float *)
-    void ev_merge_apply(const ev_merge *, const float *, float *)
+    ctypedef struct ev_owner:
+        float *merged
+        size_t rank, ranks
+        const uint8_t *changed
+        const uint32_t **next
+        const float *stiff
+
+    void ev_merge_pack(const ev_shipment *)
+    void ev_merge_unpack(const ev_shipment *)
+    void ev_merge_combine(const ev_shipment *, const ev_owner *)
 
 
-cdef check_indices(const int64_t[::1] indices, Py_ssize_t limit):
+STIFF_DIRECTIONS = EV_STIFF_DIRECTIONS
+
+
+def parcel_size(stride):
+    return stride // 2 + 1
+
+
+cdef check_matrix(const float[:, ::1] matrix, size_t rows, size_t stride):
+    if <size_t>matrix.shape[0] < rows or <size_t>matrix.shape[1] != stride:
+        raise ValueError("a matrix has the wrong shape")
+    if (<uintptr_t>&matrix[0, 0] | 4 * stride) % 64:
+        raise ValueError("rows must be aligned to cache lines")
+
+
+cdef ev_shipment shipment(float[:, ::1] matrix, const int64_t[::1] rows,
+                          uint32_t[:, ::1] parcels) except *:
     cdef Py_ssize_t i
-    for i in range(indices.shape[0]):
-        if not 0 <= indices[i] < limit:
+    check_matrix(matrix, 0, matrix.shape[1])
+    for i in range(rows.shape[0]):
+        if not 0 <= rows[i] < matrix.shape[0]:
             raise IndexError("a row is out of range")
+    if parcels.shape[0] != rows.shape[0] or parcels.shape[1] != parcel_size(matrix.shape[1]):
+        raise ValueError("the parcels do not fit the rows")
+    return ev_shipment(&matrix[0, 0], matrix.shape[1], &rows[0], rows.shape[0], &parcels[0, 0])
 
 
-cdef class Merge:
-    cdef ev_merge c
-    cdef object arrays
+def pack(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
+         uint32_t[:, ::1] parcels not None):
+    cdef ev_shipment c = shipment(matrix, rows, parcels)
+    ev_merge_pack(&c)
 
-    def __cinit__(self, float[:, ::1] merged not None, const int64_t[::1] rows not None,
-                  float[:, ::1] totals not None):
-        self.arrays = merged, rows, totals
-        self.c = ev_merge(&merged[0, 0], &rows[0], rows.shape[0], merged.shape[1], &totals[0, 0])
-        check_indices(rows, merged.shape[0])
-        self.check_shape(totals, rows.shape[0])
 
-    cdef check_shape(self, float[:, ::1] matrix, Py_ssize_t rows):
-        if self.c.stride % 16 or matrix.shape[0] != rows or <size_t>matrix.shape[1] != self.c.stride:
-            raise ValueError("a matrix has the wrong shape")
+def unpack(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
+           uint32_t[:, ::1] parcels not None):
+    cdef ev_shipment c = shipment(matrix, rows, parcels)
+    ev_merge_unpack(&c)
 
-    def changes(self, float[:, ::1] received not None, const int64_t[::1] places not None):
-        check_indices(places, self.c.count)
-        self.check_shape(received, places.shape[0])
-        result = np.empty(places.shape[0], np.float32), np.empty(self.c.count, np.float32)
-        cdef float[::1] squares = result[0], total_squares = result[1]
-        ev_merge_changes(&self.c, &received[0, 0], &places[0], places.shape[0], &squares[0],
-                         &total_squares[0])
-        return result
 
-    def apply(self, const float[::1] scales not None, float[:, ::1] results not None):
-        self.check_shape(results, self.c.count)
-        self.check_shape(results, scales.shape[0])
-        ev_merge_apply(&self.c, &scales[0], &results[0, 0])
+def combine(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
+            uint32_t[:, ::1] parcels not None, float[:, ::1] merged not None, size_t rank,
+            const uint8_t[:, ::1] changed not None, const uint32_t[:, ::1] received not None,
+            const float[:, ::1] stiff not None):
+    cdef ev_shipment c = shipment(matrix, rows, parcels)
+    cdef size_t ranks = changed.shape[0], sender, i, count = 0
+    if rank >= ranks or <size_t>changed.shape[1] != c.count:
+        raise ValueError("the flags do not fit the rows")
+    check_matrix(merged, (matrix.shape[0] + ranks - 1) // ranks, c.stride)
+    check_matrix(stiff, EV_STIFF_DIRECTIONS, c.stride)
+    cdef uintptr_t[::1] starts = np.empty(ranks, np.uintp)
+    for sender in range(ranks):
+        starts[sender] = <uintptr_t>&received[count, 0]
+        for i in range(c.count if sender != rank else 0):
+            count += changed[sender, i] != 0
+    if <size_t>received.shape[0] != count or received.shape[1] != parcels.shape[1]:
+        raise ValueError("the received parcels do not fit the flags")
+    cdef ev_owner owner = ev_owner(&merged[0, 0], rank, ranks, &changed[0, 0],
+                                   <const uint32_t **>&starts[0], &stiff[0, 0])
+    ev_merge_combine(&c, &owner)

@@ -76,16 +76,16 @@ def fit(
     progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, team)
     vocabulary = dataset.vocabulary
     predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
+    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, team.rank, team.size)
     trainer = Trainer(
         chosen_kernel(),
         *layers.both,
         vocabulary.first_predicted,
         noise_table(predicted_counts),
         settings.negative,
-        sharing(settings, predicted_counts),
+        sharing(settings, schedule.first_rate, predicted_counts),
     )
     keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
-    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, team.rank)
     generator = dataset.generator(keep, settings.window)
     crew = Crew(trainer, generator, schedule, running.threads, progress.position, team.size > 1)
 

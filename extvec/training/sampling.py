@@ -27,9 +27,11 @@ def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
     return sgns.noise_table(noise_weights(counts))
 
 
-def sharing(settings: Settings, predicted_counts: NDArray[np.int64]) -> dict[str, Any]:
+def sharing(
+    settings: Settings, alpha: float, predicted_counts: NDArray[np.int64]
+) -> dict[str, Any]:
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
-    alpha, negative = settings.alpha, settings.negative
+    negative = settings.negative
     # A shared negative stands for this many of the pairs' own.
     stands_for = 5 * min(0.025 / alpha, 1) ** 0.55
     # A pair's negatives carry the same gradient however few they are, so few are thinned less.

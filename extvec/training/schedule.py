@@ -13,6 +13,7 @@ from extvec.training.layers import stride_of
 from extvec.training.settings import Settings
 
 _LAST_RATE = 1e-4  # of the first, as in word2vec
+_MOST_RATE_FACTOR = 1.5
 _FEWEST_JOBS = 64  # an epoch, so that small corpora still fill the threads and decay smoothly
 
 
@@ -39,6 +40,14 @@ class Schedule:
     tokens: int
     jobs_per_epoch: int
     rank: int = 0
+    ranks: int = 1
+
+    @property
+    def first_rate(self) -> float:
+        """Merging scales down what ranks learn in common. Longer steps make up for that in win5;
+        the dependency models do no better with them."""
+        factor = math.pow(self.ranks, 0.25) if self.settings.model == "win5" else 1
+        return self.settings.alpha * min(factor, _MOST_RATE_FACTOR)
 
     @property
     def jobs(self) -> int:
@@ -52,7 +61,7 @@ class Schedule:
             self.tokens * (part + 1) // self.jobs_per_epoch,
             self._seed("sampling", epoch),
             self._seed("noise", number),
-            self.settings.alpha * max(1 - number / self.jobs, _LAST_RATE),
+            self.first_rate * max(1 - number / self.jobs, _LAST_RATE),
         )
 
     @cached_property

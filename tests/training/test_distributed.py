@@ -8,13 +8,11 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import psutil
 import pytest
 from treebanks import CUP_SPACY, conllu_text, planted, purity, write_conllu
 
 import extvec
-from extvec.training.distributed.merge import combine
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("mpiexec"), reason="needs mpiexec: pip install mpi4py mpich"
@@ -66,23 +64,6 @@ def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
     assert errors.count("wrote") == errors.count(f"{model}: 15,000 tokens") == 1
     assert purity(extvec.load_model(tmp_path / "x.extvec")) > 0.95
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
-
-
-def test_changes_are_summed_unless_the_ranks_agree():
-    stiff, *others = np.eye(16, dtype=np.float32)
-    merged = np.ones((5, 16), np.float32)
-    # Row 4: both ranks corrected one error along the stiff direction, and each learnt something
-    # else. Row 1: one rank changed it. Row 2: both made the same change.
-    changes = [stiff + others[0], 3 * others[1], others[2], stiff + others[3], others[2]]
-    rows, places, results = (
-        np.array([4, 1, 2]),
-        np.array([0, 1, 2, 0, 2]),
-        np.empty_like(merged[:3]),
-    )
-    combine(merged, rows, 1 + np.array(changes), places, stiff[:, None], results)
-    expected = 1 + np.array([stiff + others[0] + others[3], 3 * others[1], others[2]])
-    assert np.allclose(results, expected) and np.allclose(merged[rows], expected)
-    assert (merged[[0, 3]] == 1).all()
 
 
 def uneven_shards(folder):

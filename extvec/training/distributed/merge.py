@@ -10,102 +10,71 @@ few directions in which the other layer's rows vary most, where one step correct
 Those get a q of their own, and do not hold back what was learnt in the other directions.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.merge import Merge
+from extvec._native import merge as native
 from extvec.training.distributed.mpi import MpiTeam
 from extvec.training.layers import zero_matrix
+from extvec.training.sampling import noise_weights
 from extvec.vectors.arrays import Matrix
 
-_STIFF_DIRECTIONS = 16
-_SAMPLE_ROWS = 512
-_CHUNK_VALUES = 1 << 16  # of an owner's rows in one exchange, so that it stays in the cache
+_SAMPLE_ROWS = 256
+_CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays in the cache
 
 
 def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
     """A fixed sample of rows, spread as negatives are."""
-    weights = np.cumsum(counts**0.75)
+    weights = np.cumsum(noise_weights(counts))
     quantiles = (np.arange(_SAMPLE_ROWS) + 0.5) * weights[-1] / _SAMPLE_ROWS
     return np.asarray(np.searchsorted(weights, quantiles))
-
-
-def stiff_directions(sample: Matrix) -> Matrix:
-    """Orthonormal columns along which the rows vary most, by two steps of the power method."""
-    basis = sample[:: _SAMPLE_ROWS // _STIFF_DIRECTIONS].T
-    for _ in range(2):
-        basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
-    return np.ascontiguousarray(basis, np.float32)
-
-
-def combine(
-    merged: Matrix,
-    rows: NDArray[np.intp],
-    received: Matrix,
-    places: NDArray[np.intp],
-    stiff: Matrix,
-    results: Matrix,
-) -> None:
-    """Bring merged[rows] up to date, and copy them to `results`.
-
-    received[i] is some rank's value of the row rows[places[i]], and is overwritten.
-    """
-    totals = np.empty_like(results)
-    merge = Merge(merged, rows, totals)
-    squares, total_squares = merge.changes(received, places)
-    along, total_along = received @ stiff, totals @ stiff
-    squares_along = np.bincount(places, np.einsum("ij,ij->i", along, along), len(rows))
-    total_squares_along = np.einsum("ij,ij->i", total_along, total_along)
-
-    def q(separately: NDArray[Any], summed: NDArray[Any]) -> Matrix:
-        return np.asarray(np.clip(separately / np.maximum(summed, 1e-20), 0, 1), np.float32)
-
-    stiff_scale = q(squares_along, total_squares_along)
-    other_scale = q(
-        np.bincount(places, squares, len(rows)) - squares_along, total_squares - total_squares_along
-    )
-    np.matmul(total_along * (stiff_scale - other_scale)[:, None], stiff.T, out=results)
-    merge.apply(other_scale, results)
 
 
 class LayerMerger:
     def __init__(self, matrix: Matrix, team: MpiTeam) -> None:
         self._matrix, self._team = matrix, team
-        own = matrix[team.rank :: team.size]
-        self._merged = zero_matrix(len(own) + 1, matrix.shape[1])
+        stride, own = matrix.shape[1], matrix[team.rank :: team.size]
+        self._merged = zero_matrix(len(own) + 1, stride)
         self._merged[: len(own)] = own
-        self._chunk = max(_CHUNK_VALUES // matrix.shape[1], 1)
-        self._sent, self._received = (
-            zero_matrix(self._chunk * team.size, matrix.shape[1]) for _ in range(2)
-        )
+        self._stiff = zero_matrix(native.STIFF_DIRECTIONS, stride)
+        self._stiff[:] = np.eye(*self._stiff.shape)
+        self._chunk = max(_CHUNK_VALUES // stride, 1)
+        shape = 2, self._chunk * team.size, native.parcel_size(stride)
+        self._sent, self._received = np.empty(shape, np.uint32)
 
-    def merge(self, changed: NDArray[np.bool_], stiff: Matrix) -> None:
+    def follow(self, sample: Matrix) -> None:
+        """Turn the stiff directions towards those in which these rows of the other layer vary
+        most, by a step of the power method."""
+        self._stiff[:] = np.linalg.qr(sample.T @ (sample @ self._stiff.T))[0].T
+
+    def merge(self, changed: NDArray[np.bool_]) -> None:
         """Merge the rows that any rank says it has changed."""
         team = self._team
         flags = team.everyones_flags(changed)
-        by_anyone = np.logical_or.reduce(flags)
-        by_owner = [
-            np.flatnonzero(by_anyone[o :: team.size]) * team.size + o for o in range(team.size)
-        ]
+        rows = np.flatnonzero(np.logical_or.reduce(flags))
+        owners = rows % team.size
+        by_owner = [rows[owners == owner] for owner in range(team.size)]
         for start in range(0, max(map(len, by_owner)), self._chunk):
-            self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags, stiff)
+            self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags)
 
-    def _exchange(
-        self, by_owner: list[NDArray[np.intp]], flags: NDArray[np.bool_], stiff: Matrix
-    ) -> None:
-        team, own = self._team, by_owner[self._team.rank]
-        outgoing = [rows[flags[team.rank, rows]] for rows in by_owner]
-        incoming = [np.flatnonzero(sender[own]) for sender in flags]
-        sent = self._sent[: sum(map(len, outgoing))]
-        self._matrix.take(np.concatenate(outgoing), 0, sent, "clip")
-        received = self._received[: sum(map(len, incoming))]
-        team.deal_rows(sent, list(map(len, outgoing)), received, list(map(len, incoming)))
+    def _exchange(self, by_owner: list[NDArray[np.intp]], flags: NDArray[np.bool_]) -> None:
+        team, matrix, own = self._team, self._matrix, by_owner[self._team.rank]
+        outgoing = [rows[flags[team.rank][rows]] for rows in by_owner]
+        outgoing[team.rank] = own[:0]
+        changed = flags.take(own, axis=1).view(np.uint8)
+        incoming = changed.sum(axis=1).tolist()
+        incoming[team.rank] = 0
+        sent, received = self._sent[: sum(map(len, outgoing))], self._received[: sum(incoming)]
+        native.pack(matrix, np.concatenate(outgoing), sent)
+        team.deal_rows(sent, list(map(len, outgoing)), received, incoming)
 
         counts = list(map(len, by_owner))
         results = self._sent[: sum(counts)]
-        mine = results[sum(counts[: team.rank]) :][: len(own)]
-        combine(self._merged, own // team.size, received, np.concatenate(incoming), stiff, mine)
+        parts = np.split(results, np.cumsum(counts[:-1]))
+        native.combine(
+            matrix, own, parts[team.rank], self._merged, team.rank, changed, received, self._stiff
+        )
         team.share_rows(results, counts)
-        self._matrix[np.concatenate(by_owner)] = results
+        for owner, (rows, parcels) in enumerate(zip(by_owner, parts, strict=True)):
+            if owner != team.rank:
+                native.unpack(matrix, rows, parcels)

@@ -9,7 +9,6 @@ from mpi4py import MPI
 from numpy.typing import NDArray
 
 from extvec.team import T, Team
-from extvec.vectors.arrays import Matrix
 
 MESSAGE_VALUES = 1 << 24
 
@@ -48,7 +47,7 @@ class MpiTeam(Team):
         return np.unpackbits(packed, axis=1, count=len(flags)).view(bool)
 
     def deal_rows(
-        self, rows: Matrix, counts: Sequence[int], into: Matrix, incoming: Sequence[int]
+        self, rows: NDArray[Any], counts: Sequence[int], into: NDArray[Any], incoming: Sequence[int]
     ) -> None:
         """Send the next counts[r] rows to each rank r, and take incoming[r] from it."""
         width = rows.shape[1]
@@ -56,7 +55,7 @@ class MpiTeam(Team):
         _wait(self._world.Ialltoallv((rows, sizes), (into, incoming_sizes)))
         self.bytes_sent += (sum(counts) - counts[self.rank]) * width * rows.itemsize
 
-    def share_rows(self, rows: Matrix, counts: Sequence[int]) -> None:
+    def share_rows(self, rows: NDArray[Any], counts: Sequence[int]) -> None:
         """Rank r has filled in its counts[r] rows; fill in everyone else's."""
         width = rows.shape[1]
         _wait(self._world.Iallgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts])))

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from extvec.training.checkpoint import Checkpoints, Progress
 from extvec.training.crew import Crew
 from extvec.training.dataset import Vocabulary
-from extvec.training.distributed.merge import LayerMerger, stiff_directions, typical_rows
+from extvec.training.distributed.merge import LayerMerger, typical_rows
 from extvec.training.distributed.mpi import MpiTeam
 from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor
@@ -19,17 +19,20 @@ from extvec.training.signals import HeldSignals
 
 _JOBS_PER_THREAD = 2  # in a round
 _FEWEST_ROUNDS = 32  # an epoch
-_FEWEST_MERGES = 2  # an epoch, of even the rarest row
-# A row is merged every sqrt(this / n) rounds, where a rank trains it n times a round. The square
+# A word is merged every sqrt(this / n) rounds, where a rank trains it n times a round. The square
 # root gives the least staleness for the traffic.
 _EVERY_ROUND_AT = 500
+# Dependency contexts are most of the rows, and matter less.
+_CONTEXT_PATIENCE = 4
 
 
-def merge_periods(per_round: NDArray[np.float64], rounds: int) -> NDArray[np.int32]:
-    """For each row, the rounds between its merges: a power of two."""
-    longest = max(math.floor(math.log2(rounds / _FEWEST_MERGES)), 0)
-    doublings = np.clip(np.round(np.log2(_EVERY_ROUND_AT / per_round) / 2), 0, longest)
-    return np.asarray(2**doublings, np.int32)
+def merge_periods(per_round: NDArray[np.float64], words: int, rounds: int) -> NDArray[np.int32]:
+    """For each symbol, the rounds between its merges: a power of two. The rarest word is merged
+    twice an epoch, and the rarest context once."""
+    wanted = np.sqrt(_EVERY_ROUND_AT / per_round)
+    wanted[:words] = np.minimum(wanted[:words], rounds / 2)
+    wanted[words:] *= _CONTEXT_PATIENCE
+    return np.asarray(2 ** np.round(np.log2(np.clip(wanted, 1, rounds))), np.int32)
 
 
 def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
@@ -52,7 +55,8 @@ class Rounds:
         threads = max(team.everyones(len(crew.workers)))
         self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
         counts = vocabulary.counts
-        periods = merge_periods(counts * keep / (team.size * self._rounds), self._rounds)
+        per_round = counts * keep / (team.size * self._rounds)
+        periods = merge_periods(per_round, len(vocabulary.words), self._rounds)
         rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
         self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
@@ -87,5 +91,5 @@ class Rounds:
     def _merge(self, longest_period: int) -> None:
         for layer, other in ((0, 1), (1, 0)):
             changed = self._crew.take_changed(layer, self._periods[layer] <= longest_period)
-            stiff = stiff_directions(self._layers.both[other][self._samples[other]])
-            self._mergers[layer].merge(changed, stiff)
+            self._mergers[layer].follow(self._layers.both[other][self._samples[other]])
+            self._mergers[layer].merge(changed)

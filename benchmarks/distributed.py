@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ from extvec.training.settings import flag
 # MPICH, kept to loopback and shared memory.
 LAUNCHER = ["mpiexec", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]
 TRANSPORT = {"UCX_TLS": "self,sm", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "shm"}
+SPEED_ROUNDS = 3
 
 
 def train(model: str, ranks: int, **changes: int) -> tuple[float, float]:
@@ -45,6 +47,17 @@ def train(model: str, ranks: int, **changes: int) -> tuple[float, float]:
     return number(r"\(([\d,]+) tokens/s\)"), number(r"([\d,]+) MB sent") / millions
 
 
+def compare_speed(model: str) -> None:
+    """Short runs alternate, as a shared machine drifts over minutes."""
+    print_header("Model", "1 rank, tokens/s", "2 ranks", "Ratio", "MB a million tokens")
+    ratios = []
+    for _ in range(SPEED_ROUNDS):
+        (one, _), (two, traffic) = (train(model, ranks, epochs=2) for ranks in (1, 2))
+        ratios.append(two / one)
+        print_row(model, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", f"{traffic:.0f}")
+    print_row("median", "", "", f"{statistics.median(ratios):.2f}", "")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["quality", "speed"])
@@ -60,9 +73,7 @@ def main() -> None:
             print_row(f"{model}, one process", *alone.values(), "")
             print_row(f"{model}, 4 ranks", *together.values(), f"{traffic:.0f}")
         else:
-            (one, _), (two, traffic) = (train(model, ranks, epochs=2) for ranks in (1, 2))
-            print_header("Model", "1 rank, tokens/s", "2 ranks", "Ratio", "MB a million tokens")
-            print_row(model, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", f"{traffic:.0f}")
+            compare_speed(model)
     shutil.rmtree(WORK / "ranks.extvec")
 
 

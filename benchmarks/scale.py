@@ -70,8 +70,8 @@ def main() -> None:
     measure([small], min_count=10, epochs=1)
     measure([large], min_count=100, epochs=1)
     measure([small], min_count=2, epochs=2)
-    # With no cut-off, 8M tokens give about as many rows as the paper has.
-    measure(sorted((data() / "wiki").glob("*.xz"))[:4], min_count=1, epochs=1)
+    # With no cut-off, 10M tokens give a few more rows than the paper has.
+    measure(sorted((data() / "wiki").glob("*.xz"))[:5], min_count=1, epochs=1)
 
 
 if __name__ == "__main__":

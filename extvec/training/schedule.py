@@ -45,7 +45,7 @@ class Schedule:
     @property
     def first_rate(self) -> float:
         """Merging scales down what ranks learn in common. Longer steps make up for that in win5;
-        the dependency models do no better with them."""
+        ext does worse with them."""
         factor = math.pow(self.ranks, 0.25) if self.settings.model == "win5" else 1
         return self.settings.alpha * min(factor, _MOST_RATE_FACTOR)
 

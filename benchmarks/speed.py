@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -23,7 +24,7 @@ from benchmarks.standard import (
     uncompressed_corpus,
 )
 from extvec._native.sgns import kernels
-from extvec.training.fit import Running
+from extvec.training.fit import Report, Running
 from extvec.training.outputs import Outputs
 from extvec.training.prepare import Reading
 from extvec.training.run import Outcome, run_training
@@ -67,17 +68,18 @@ def main() -> None:
     uncompressed_corpus()
     peak = peak_gflops()
     print(f"{processor()}, {kernels()[0]}, peak {peak:.0f} GFLOP/s a core")
+    # A shared machine drifts, so win5 runs before gensim, after it and last, and the median counts.
+    earliest = train("win5").report
     gensim = gensim_speed()
     speeds = {"gensim skip-gram": gensim}
     if shutil.which("fasttext"):
         speeds["fastText skip-gram"] = fasttext_speed()
     print_header("Trainer", "Tokens/s", "× gensim", "Seconds an epoch", "Share of peak")
 
-    def report(name: str, outcome: Outcome) -> float:
-        run, settings = outcome.report, outcome.model.settings
-        speed = run.tokens / run.seconds
+    def report(name: str, run: Report, **changes: int) -> float:
+        settings, speed = SETTINGS | changes, run.tokens / run.seconds
         share = 2e-9 * settings["dim"] * run.tally.products / run.seconds / (THREADS * peak)
-        ratio = f"{speed / gensim:.1f}" if settings["dim"] == SETTINGS["dim"] else ""
+        ratio = "" if "dim" in changes else f"{speed / gensim:.1f}"
         epoch = run.seconds / settings["epochs"]
         print_row(name, f"{speed:,.0f}", ratio, f"{epoch:.1f}", f"{share:.0%}")
         return speed
@@ -89,12 +91,19 @@ def main() -> None:
         started = time.perf_counter()
         outcome = train(model, keep=True)
         commands[model] = time.perf_counter() - started, outcome.report
-        speeds[f"extvec {model}"] = report(f"extvec {model}", outcome)
+        speeds[f"extvec {model}"] = report(f"extvec {model}", outcome.report)
         quality[model] = scores(outcome.model.words)
+    speeds["extvec win5"] = statistics.median(
+        [
+            report("win5, before gensim", earliest),
+            speeds["extvec win5"],
+            report("win5, last", train("win5").report),
+        ]
+    )
     for kernel in kernels()[1:]:
         with patch.dict(os.environ, EXTVEC_KERNEL=kernel):
-            report(f"win5, {kernel} kernel", train("win5", epochs=1))
-    report("win5, 100 dimensions, 5 negatives", train("win5", dim=100, negative=5))
+            report(f"win5, {kernel} kernel", train("win5", epochs=1).report, epochs=1)
+    report("win5, 100 dimensions, 5 negatives", train("win5", dim=100, negative=5).report, dim=100)
     draw({name: speed / gensim for name, speed in speeds.items()})
 
     print_header("Model", *quality["win5"])

@@ -45,7 +45,7 @@ typedef struct {
 } ev_edges;
 
 /* Negatives that a batch of targets share. The targets meet private copies, so that the shared rows
- * are read once and written once, whatever other threads do meanwhile. */
+ * are touched only as the batch begins and ends. */
 typedef struct {
     _Alignas(64) float lengths[EV_GROUP];
     float lowest_gains[EV_GROUP]; /* with which each may join a target */
@@ -73,7 +73,7 @@ typedef struct {
     _Alignas(64) float scores[EV_MAX_MEETINGS];
 } ev_tile;
 
-/* Rows that will be needed soon. The kernel fetches them a line at a time inside its loops, as a
+/* Rows that will be needed soon. The kernel fetches them one at a time amid its arithmetic, as a
  * core can wait for only so many lines at once. */
 typedef struct {
     const float *const *next, *const *end;

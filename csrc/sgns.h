@@ -42,7 +42,7 @@ typedef struct {
 typedef struct ev_worker ev_worker;
 
 /* One for each thread; NULL if out of memory. The arguments must outlive it. The last two are both
- * NULL, or this thread's own byte for each row, which it sets when it changes the row. */
+ * NULL, or this thread's own byte for each row, which it sets when it may change the row. */
 ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
                          uint8_t *changed_prediction);
 void ev_worker_free(ev_worker *worker);

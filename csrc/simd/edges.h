@@ -19,6 +19,11 @@ INLINE void prefetch_panel(int width, size_t first, const float *row) {
         EV_PREFETCH_LINE(row + first * LANES + i);
 }
 
+INLINE void prefetch_row(ev_prefetch *prefetch, size_t length) {
+    const float *row = next_row(prefetch, 0);
+    if (row) FOR_PANELS(8, length, prefetch_panel(width, first, row));
+}
+
 INLINE void to_gains(const float *scores, const float *weights, float *gains, size_t count,
                      float rate) {
     for (size_t i = 0; i < count; i += LANES) {

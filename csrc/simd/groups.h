@@ -55,11 +55,13 @@ INLINE quad packed_products(const bytes *target, const ev_group *group, size_t l
 }
 
 /* Fills in the tile's meetings. */
-NOINLINE void score_groups(ev_tile *tile, const ev_group *groups, quad lengths, size_t length) {
+NOINLINE void score_groups(ev_tile *tile, const ev_group *groups, quad lengths, size_t length,
+                           ev_prefetch *prefetch) {
     quad *scores = (quad *)tile->scores, *weights = (quad *)tile->weights;
     lengths *= 1.0f / (UNIT * UNIT);
     for (size_t t = 0; t < tile->count; t++) {
         const bytes *target = (const bytes *)tile->packed + t * packed_length(length);
+        if (t % 2 == 0) prefetch_row(prefetch, length);
         quad weight = four_of(tile->negative_weights[t]), own = four_of(lengths[t]);
         for (const ev_group *g = groups, *end = groups + tile->groups[t]; g < end; g++) {
             *scores++ = packed_products(target, g, length) * (*(const quad *)g->lengths * own);

@@ -2,8 +2,9 @@
  * take a quarter of the cache. A vector of bytes holds four of floats. See template.h.
  *
  * All rounding goes up or down at random, so that it has no bias. A direction has length UNIT, and
- * the shares that weigh a sum of directions add up to WHOLE, so no result overflows 16 bits. A
- * score that includes OFFSET may, but wraps round to the right value when that is taken off. */
+ * the shares that weigh a sum of directions add up to WHOLE, give or take 4, so no result overflows
+ * 16 bits. A score that includes OFFSET may, but wraps round to the right value when that is taken
+ * off. */
 #ifndef EV_PACKED_H
 #define EV_PACKED_H
 

@@ -14,23 +14,27 @@ static TARGET void train_edges(float *target, ev_edges *edges, size_t stride, fl
     update_edges(target, edges->rows, gains, edges->count, (pairs *)target, 0, length, &none);
 }
 
-/* Each stage takes all the targets in turn, so that one's latency hides behind the next one's. */
+/* Each stage takes all the targets in turn, so that one's latency hides behind the next one's.
+ * The stages share the prefetching, so that some row is on its way at all times. */
 static TARGET void train_tile(ev_tile *tile, ev_group *groups, size_t stride, float rate,
                               ev_prefetch *prefetch) {
     _Alignas(64) float gains[EV_MAX_MEETINGS], edge_gains[EV_MAX_EDGES];
     size_t length = stride / LANES, step = packed_length(length);
     ev_edges *edges = &tile->edges;
+    ev_prefetch none = {0};
     quad squares = {0};
     for (size_t t = 0, from = 0; t < tile->count; from = tile->edge_ends[t++])
         squares[t] = score_edges(tile->targets[t], edges->rows + from, edges->scores + from,
-                                 tile->edge_ends[t] - from, length, prefetch);
+                                 tile->edge_ends[t] - from, length, t % 2 ? &none : prefetch);
     quad lengths = lengths_from(squares);
     to_gains(edges->scores, edges->weights, edge_gains, edges->count, rate);
 
     bytes *packed = (bytes *)tile->packed;
     for (size_t t = tile->count; t < EV_TILE; t++) tile->targets[t] = tile->targets[0];
+    prefetch_row(prefetch, length);
     pack_four(tile->targets, lengths, length, packed, step, 1, (uint32_t)tile->random_bits);
-    score_groups(tile, groups, lengths, length);
+    score_groups(tile, groups, lengths, length, prefetch);
+    prefetch_row(prefetch, length);
     to_gains(tile->scores, tile->weights, gains, tile->meetings, rate);
 
     blend pushes[EV_TILE];

@@ -33,7 +33,7 @@ def sharing(
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     negative = settings.negative
     # A shared negative stands for this many of the pairs' own.
-    stands_for = 5 * min(0.025 / alpha, 1) ** 0.55
+    stands_for = 5 * min(0.025 / alpha, 1) ** 0.7
     # A pair's negatives carry the same gradient however few they are, so few are thinned less.
     groups_a_pair = min(max(negative, 15) / stands_for, negative) / sgns.GROUP
 

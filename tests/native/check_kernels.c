@@ -1,5 +1,5 @@
 /* Holds every kernel against scalar code, without Python: for sanitizers and for other CPUs under
- * an emulator. The AVX-512 source is also built here without AVX-512, so that any CPU checks it. */
+ * an emulator. The AVX-512 source is also built here for AVX2, so that more CPUs check it. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,11 +7,26 @@
 
 #include "sgns.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+
 #define KERNEL sixteen_lanes
 #define NAME "16 lanes, emulated"
-#define TARGET
+#define TARGET __attribute__((target("avx2,fma")))
 #define LANES 16
+
+/* The kernel's intrinsics all work within 128 bits, so two halves give the same result. */
+typedef long long whole __attribute__((vector_size(64)));
+typedef union {
+    whole value;
+    __m256i half[2];
+} halves;
+#define HALF(value, i) (halves){(whole)(value)}.half[i]
+#define INTRINSIC(name, a, b)                                     \
+    (halves){.half = {_mm256_##name(HALF(a, 0), HALF(b, 0)),      \
+                      _mm256_##name(HALF(a, 1), HALF(b, 1))}}.value
 #include "simd/template.h"
+#endif
 
 enum {
     TARGETS = 2 * EV_TILE - 1,
@@ -165,7 +180,7 @@ static bool passes(const ev_kernel *kernel) {
 int main(void) {
     bool good = true;
 #ifdef __x86_64__
-    good = passes(&sixteen_lanes);
+    if (__builtin_cpu_supports("avx2")) good = passes(&sixteen_lanes);
 #endif
     for (size_t i = 0; ev_kernel_at(i); i++) good &= passes(ev_kernel_at(i));
     return !good;

@@ -66,6 +66,28 @@ def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
 
 
+MERGE_A_FEW_ROWS = """
+import numpy as np
+from extvec.training.distributed.merge import LayerMerger
+from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.layers import zero_matrix
+
+team, matrix = MpiTeam(), zero_matrix(5, 3)
+merger = LayerMerger(matrix, team)
+matrix[2, team.rank] = 1 + team.rank  # rank 1 owns no changed row
+merger.follow(np.float32([[3, 1, 2] + [0] * 13] * 20))
+merger.merge(np.arange(5) == 2)
+assert len(set(team.everyones(matrix.tobytes()))) == 1
+assert np.allclose(matrix[2, :3], [1, 2, 0], atol=1e-3)
+assert not matrix[:, 3:].any() and not matrix[[0, 1, 3, 4]].any()
+"""
+
+
+def test_ranks_agree_after_a_merge_in_few_dimensions():
+    command = [*LAUNCHER, "-n", "2", sys.executable, "-c", MERGE_A_FEW_ROWS]
+    subprocess.run(command, env=os.environ | TRANSPORT, check=True, timeout=120)
+
+
 def uneven_shards(folder):
     write_conllu(folder / "a.conllu", planted(900))
     write_conllu(folder / "b.conllu", [CUP_SPACY] * 5)

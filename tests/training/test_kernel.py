@@ -92,12 +92,15 @@ def test_a_batched_step_matches_numpy(kernel, dim, targets, contexts):
     assert (loss, loss_pairs) == pytest.approx((expected_loss, len(pairs)), rel=1e-3)
 
 
-@pytest.mark.parametrize("dim", [1, 2, 4, 300, 10_000])
+@pytest.mark.parametrize(
+    ("dim", "step"), [(1, 1), (9, 8), (17, 16), (300, 1), (10_000, 1)]
+)  # values a vector apart are multiplied as a pair
 @pytest.mark.parametrize("sign", [1, -1])
-def test_parallel_rows_overflow_nothing(kernel, dim, sign):
+def test_parallel_rows_overflow_nothing(kernel, dim, step, sign):
     pairs = [(t, 0) for t in range(60)]
     layers = Layers.zeros(60, 2, dim)
-    layers.embedding[:, :dim], layers.prediction[1, :dim] = dim**-0.5, sign * dim**-0.5
+    value = len(range(0, dim, step)) ** -0.5
+    layers.embedding[:, :dim:step], layers.prediction[1, :dim:step] = value, sign * value
     before = [matrix.copy() for matrix in layers.both]
     table, noise = only(1, 2)
     train, totals = trainer_of(pairs, layers, kernel, table, batch=60), np.zeros(2)
@@ -149,14 +152,15 @@ def test_the_mean_step_is_the_per_pair_gradient(kernel, batch, dim):
 
 
 def test_a_rarely_met_group_is_updated_by_the_targets_that_met_it(kernel):
-    # One heavy target, then more light ones than the trainer keeps packed.
-    pairs = [(0, 0)] * 8 + [(t, 0) for t in range(1, 1000)]
-    layers = Layers.zeros(1000, 2, 2)
-    layers.embedding[0, 0] = layers.embedding[1:, 1] = 1
+    # One heavy target, at each place in the ring of packed rows, among more light ones than fit.
     table, noise = only(1, 2)
-    expected = gradient(pairs, *layers.both, noise)[1][1]
-    trainer_of(pairs, layers, kernel, table, batch=60)(1e-6)
-    np.testing.assert_allclose(layers.prediction[1] / 1e-6, expected, rtol=0.1)
+    for heavy in range(0, 260, 4):
+        pairs = [(t, 0) for t in range(600) for _ in range(16 if t == heavy else 1)]
+        layers = Layers.zeros(600, 2, 2)
+        layers.embedding[:, 1], layers.embedding[heavy] = 1, np.eye(16)[0]
+        expected = gradient(pairs, *layers.both, noise)[1][1]
+        trainer_of(pairs, layers, kernel, table, batch=60)(1e-6)
+        np.testing.assert_allclose(layers.prediction[1] / 1e-6, expected, rtol=0.1)
 
 
 def test_the_noise_table_is_exact_for_counts_over_32_bits():

@@ -61,6 +61,8 @@ class Rounds:
         self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
         self._mergers = [LayerMerger(matrix, team) for matrix in layers.both]
+        for _ in range(3):  # a resumed run starts with trained layers
+            self._follow()
 
     def run(self, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool) -> None:
         """Only rank 0 has checkpoints. All ranks decide together when to stop or save."""
@@ -89,7 +91,10 @@ class Rounds:
             team.stopping = signals.received in (signal.SIGINT, signal.SIGTERM)
 
     def _merge(self, longest_period: int) -> None:
+        self._follow()
+        for layer, merger in enumerate(self._mergers):
+            merger.merge(self._crew.take_changed(layer, self._periods[layer] <= longest_period))
+
+    def _follow(self) -> None:
         for layer, other in ((0, 1), (1, 0)):
-            changed = self._crew.take_changed(layer, self._periods[layer] <= longest_period)
             self._mergers[layer].follow(self._layers.both[other][self._samples[other]])
-            self._mergers[layer].merge(changed)

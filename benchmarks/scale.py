@@ -68,7 +68,7 @@ def main() -> None:
     times = ("Whole command, s", "Training, s", "Checkpoints, s")
     print_header("Tokens", "Rows", "Epochs", *times, "MB reading", "MB training", "MB of matrices")
     measure([small], min_count=10, epochs=1)
-    measure([large], min_count=100, epochs=1)
+    measure([large], min_count=100, epochs=2)
     measure([small], min_count=2, epochs=2)
     # With no cut-off, 10M tokens give a few more rows than the paper has.
     measure(sorted((data() / "wiki").glob("*.xz"))[:5], min_count=1, epochs=1)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from extvec.errors import ExtvecError, warn
 from extvec.sdsm.coref.documents import Document, Mention
-from extvec.sdsm.coref.table import read_text
+from extvec.tables import read_text
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
 

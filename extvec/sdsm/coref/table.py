@@ -17,10 +17,6 @@ _INVISIBLE = re.compile("[\0\u00ad\u200b\ufeff]")
 _MARKED = re.compile(r"\[\[(.+?)\]\]")
 
 
-def read_text(path: StrPath, encoding: str = "utf-8") -> str:
-    return tables.read_text(path, encoding)
-
-
 def read_table(path: StrPath, encoding: str) -> list[Document]:
     name = display_name(path)
     documents: dict[tuple[str, str], Document] = {}

@@ -85,9 +85,8 @@ def _ranges(offsets: Indices, chosen: Indices) -> tuple[Indices, Indices]:
     """`offsets[i] : offsets[i + 1]` for each chosen i, end to end, and their lengths."""
     starts = offsets[chosen].astype(np.int64)
     lengths = offsets[chosen + 1] - starts
-    return np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(
-        lengths.sum()
-    ), lengths
+    shifts = np.repeat(starts + lengths - lengths.cumsum(), lengths)
+    return shifts + np.arange(lengths.sum()), lengths
 
 
 def _first_equal_rows(matrix: sparse.csr_array) -> Indices:

@@ -22,7 +22,7 @@ from extvec.model import Model, load_model
 from extvec.sentences.choices import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES, check_choice
 from extvec.sentences.sentence import Sentence
 from extvec.vectors.arrays import Matrix
-from extvec.vectors.spelling import _CONTEXT
+from extvec.vectors.spelling import label_of, labels_in
 from extvec.vectors.vectors import Vectors
 
 VectorSource = StrPath | Model | Vectors
@@ -162,11 +162,11 @@ class Encoder:
 
     @cached_property
     def _labels(self) -> set[str]:
-        return {_label(key) for key in self.second.keys if "_inv_" in key} - {""}
+        return labels_in(self.second.keys)
 
     def _check_labels(self, names: list[str], occurrences: NDArray[Any]) -> None:
         foreign: Counter[str] = Counter()
-        for label, count in zip(map(_label, names), occurrences.tolist(), strict=True):
+        for label, count in zip(map(label_of, names), occurrences.tolist(), strict=True):
             if count and label not in self._labels:
                 foreign[label] += count
         share = foreign.total() / max(occurrences.sum(), 1)
@@ -183,12 +183,6 @@ def open_vectors(source: VectorSource) -> Model | Vectors:
     if isinstance(source, Model | Vectors):
         return source
     return load_model(source) if os.path.isdir(source) else load_vectors(source)
-
-
-def _label(context: str) -> str:
-    """Without its subtype or preposition."""
-    match = _CONTEXT.match(context)
-    return match[1] if match else ""
 
 
 def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

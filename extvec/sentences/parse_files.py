@@ -2,18 +2,14 @@
 
 import os
 import re
-import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import IO
-
-from xopen import xopen
 
 from extvec.corpus.sources import expand
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, atomic_file, check_writable, display_name
+from extvec.files import StrPath, check_writable, display_name, open_output
 from extvec.parallel import MAX_THREADS, thread_count
 from extvec.progress import progress_bar
 from extvec.sentences.choices import DEFAULT_PARSER, LAYOUTS, check_choice
@@ -79,7 +75,7 @@ def parse_files(
     )
     sentences = tokens = 0
     with (
-        _open_output(output) as stream,
+        open_output(output) as stream,
         closing(_run_all(jobs, workers)) as results,
         progress_bar("parsing", not progress) as bar,
     ):
@@ -91,15 +87,6 @@ def parse_files(
         if not tokens:
             raise ExtvecError(f"{', '.join(map(display_name, inputs))}: no text to parse")
     return sentences, tokens
-
-
-@contextmanager
-def _open_output(output: StrPath) -> Iterator[IO[bytes]]:
-    if output == "-":
-        yield sys.stdout.buffer
-    else:
-        with atomic_file(output) as temporary, xopen(temporary, "wb", threads=0) as stream:
-            yield stream
 
 
 def _passages(path: StrPath, encoding: str, layout: str) -> Iterator[tuple[int, str]]:

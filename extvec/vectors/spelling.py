@@ -47,8 +47,17 @@ def context_spellings(key: str, keep_case: bool) -> Iterator[str]:
         yield key[: mark.end()] + normalise(key[mark.end() :], keep_case)
 
 
+def label_of(context: str) -> str:
+    """Without its subtype or preposition; empty if the key is not spelled like a context."""
+    match = _CONTEXT.match(context)
+    return match[1] if match else ""
+
+
+def labels_in(keys: Sequence[str]) -> set[str]:
+    """Those that occur as `label_inv_word`, which few words are spelled like."""
+    return {label_of(key) for key in keys if "_inv_" in key} - {""}
+
+
 def spelled_as_contexts(keys: Sequence[str]) -> NDArray[np.bool_]:
-    """Which keys are `label_word`, for a label that also occurs as `label_inv_word`."""
-    labels = {match[1] for key in keys if "_inv_" in key and (match := _CONTEXT.match(key))}
-    matches = map(_CONTEXT.match, keys)
-    return np.fromiter((bool(match and match[1] in labels) for match in matches), bool, len(keys))
+    labels = labels_in(keys)
+    return np.fromiter((label_of(key) in labels for key in keys), bool, len(keys))

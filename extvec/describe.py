@@ -1,6 +1,5 @@
 """What `extvec info` says of a vector file, or of anything that extvec stores."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,13 +9,12 @@ from extvec.files import StrPath
 from extvec.loading import load_vectors
 from extvec.model import load_model
 from extvec.stored import damaged, kind_of
-from extvec.training.checkpoint import is_checkpoint
+from extvec.training.checkpoint import is_checkpoint, read_header
 from extvec.vectors.spelling import spelled_as_contexts
 
 Facts: TypeAlias = dict[str, Any]
 
 _KEYS_SHOWN = 8
-_HEADER_BYTES = 1 << 16
 
 
 def describe(path: StrPath, encoding: str) -> Facts:
@@ -54,7 +52,7 @@ def _checkpoint(path: Path) -> Facts:
     """From the header alone: the matrices are checked when a run resumes."""
     try:
         with open(path, "rb") as file:
-            header = json.loads(file.readline(_HEADER_BYTES))
+            header = read_header(file)
         return {
             "tokens": header["tokens"],
             "epochs_done": header["position"] / header["jobs_per_epoch"],

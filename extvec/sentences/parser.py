@@ -7,12 +7,13 @@ from typing import Any
 
 from conllu import Token, TokenList
 
+from extvec._native.reader import MAX_SENTENCE
 from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath
 from extvec.sentences.choices import DEFAULT_PARSER
 
 # The longest sentence that the corpus reader takes.
-MAX_SENTENCE_TOKENS = 10_000
+MAX_SENTENCE_TOKENS = MAX_SENTENCE
 # spaCy's memory follows the tokens in a batch, so batches are cut by tokens, not by texts.
 _BATCH_TOKENS = 4_000
 

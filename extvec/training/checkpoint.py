@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from extvec._native.sgns import MAX_JOB
 from extvec.errors import ExtvecError, warn
@@ -46,6 +46,10 @@ def is_checkpoint(path: Path) -> bool:
         return file.read(len(opening)) == opening
 
 
+def read_header(file: BinaryIO) -> Any:
+    return json.loads(file.readline(_MAX_HEADER_BYTES))
+
+
 def _checksum(layers: Layers) -> bytes:
     """A plain sum goes at the speed of memory, where a CRC would double a checkpoint's cost."""
     total = sum(int(matrix.view("<u8").sum()) for matrix in layers.both)
@@ -56,7 +60,7 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
     """Fill the layers, if the checkpoint is of this run. `largest_share` is a rank's tokens."""
     with open(path, "rb") as file:
         try:
-            header = json.loads(file.readline(_MAX_HEADER_BYTES))
+            header = read_header(file)
             if header["format"] != _FORMAT:
                 raise ValueError("not a checkpoint")
             version = header["version"]

@@ -77,60 +77,61 @@ INLINE void prefetch_ahead(const uint32_t *ids) {
     __builtin_prefetch((const void *)((uintptr_t)ids + AHEAD * sizeof *ids));
 }
 
-/* The low 16 bits of 8 ids, in no order. None is 0, which would end SSE4.2's strings. */
-AVX2 INLINE __m128i halves(const uint32_t *ids) {
-    __m128i shifted = _mm_loadu_si128((const void *)((const char *)(ids + 4) - 2));
-    __m128i both = _mm_blend_epi16(_mm_loadu_si128((const void *)ids), shifted, 0xAA);
-    return _mm_max_epu16(both, _mm_set1_epi16(1));
+/* Which of y[0..16) have the low 16 bits of any of x[0..8): y[k] is the low half of lane k, and
+ * y[8 + k] the high half. That is half the work of comparing them whole. */
+AVX2 INLINE __m256i alike(const uint32_t *x, const uint32_t *y) {
+    __m256i shifted = _mm256_loadu_si256((const void *)((const char *)(y + 8) - 2));
+    __m256i halves = _mm256_blend_epi16(load(y), shifted, 0xAA), any = _mm256_setzero_si256();
+    for (size_t k = 0; k < 8; k++) {
+        int16_t low;
+        memcpy(&low, x + k, sizeof low);
+        any = _mm256_or_si256(any, _mm256_cmpeq_epi16(halves, _mm256_set1_epi16(low)));
+    }
+    return any;
 }
 
-/* Not 0 if any of x[0..8) has the low 16 bits of any of y[0..16). That is much less work than
- * comparing them whole, and is a false alarm once in 500 times. */
-AVX2 INLINE __m128i alike(const uint32_t *x, const uint32_t *y) {
-    enum { ANY = _SIDD_UWORD_OPS | _SIDD_CMP_EQUAL_ANY };
-    return _mm_or_si128(_mm_cmpistrm(halves(x), halves(y), ANY),
-                        _mm_cmpistrm(halves(x), halves(y + 8), ANY));
+AVX2 INLINE unsigned in_order(__m256i halves) {
+    return lanes(_mm256_slli_epi32(halves, 16)) | lanes(halves) << 8;
 }
 
-/* Emit what the small set's next 8 ids share with the large set's 16 from `j`. */
-AVX2 INLINE void match_block(walk *w, size_t j) {
-    const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + j;
-    __m256i low = load(y), high = load(y + 8);
-    __m256i in_low = equal(low, x[0]), in_high = equal(high, x[0]);
-    for (int k = 1; k < 8; k++) {
-        in_low = _mm256_or_si256(in_low, equal(low, x[k]));
-        in_high = _mm256_or_si256(in_high, equal(high, x[k]));
+/* Emit those of y[0..32) that have a bit in `suspects`, and are among x[0..8). */
+AVX2 INLINE void settle(walk *w, const uint32_t *x, const uint32_t *y, unsigned suspects) {
+    for (; suspects; suspects &= suspects - 1) {
+        const uint32_t *id = y + __builtin_ctz(suspects);
+        unsigned hit = lanes(equal(load(x), *id));
+        if (!hit) continue;
+        size_t i = (size_t)(x + __builtin_ctz(hit) - w->small.ids);
+        if (i < w->i) continue; /* the last blocks overlap those before them */
+        emit(w, i, (size_t)(id - w->large.ids));
+        w->i = i + 1;
     }
-    unsigned hits = lanes(in_low) | lanes(in_high) << 8;
-    for (; hits && w->found < w->small.size; hits &= hits - 1) {
-        size_t k = (size_t)__builtin_ctz(hits);
-        if (w->in_large)
-            emit(w, w->i + (size_t)__builtin_ctz(lanes(equal(load(x), y[k]))), j + k);
-        else
-            w->out[w->found++] = y[k];
-    }
+}
+
+/* `*last <= top ? last + 1 : ids`, of which compilers would make a branch. */
+INLINE const uint32_t *pass(const uint32_t *ids, const uint32_t *last, uint32_t top) {
+    __asm__("cmp %2, %3; cmovae %1, %0" : "+r"(ids) : "r"(last + 1), "rm"(*last), "r"(top) : "cc");
+    return ids;
 }
 
 /* Merge 8 ids against 32 at a time. Only a match costs a branch that is hard to predict. */
 AVX2 INLINE void merge_blocks(walk *w) {
-    while (w->i + 8 <= w->small.size && w->j + 32 <= w->large.size) {
-        const uint32_t *x = w->small.ids + w->i, *y = w->large.ids + w->j;
-        prefetch_ahead(x);
-        prefetch_ahead(y);
-        prefetch_ahead(y + 16);
-        __m128i first = alike(x, y), second = alike(x, y + 16);
-        if (__builtin_expect(_mm_cvtsi128_si32(_mm_or_si128(first, second)) != 0, 0)) {
-            size_t half = _mm_cvtsi128_si32(first) ? 0 : 16;
-            match_block(w, w->j + half);
-            if (!half & (_mm_cvtsi128_si32(second) != 0)) match_block(w, w->j + 16);
-        }
-        /* The sign of a difference, because compilers turn a comparison into a branch. */
-        uint64_t last_x = x[7], last_y = y[31];
-        w->i += (last_x - last_y - 1) >> 63 << 3;
-        w->j += (last_y - last_x - 1) >> 63 << 5;
+    const uint32_t *x = w->small.ids, *last_x = x + w->small.size - 8;
+    const uint32_t *y = w->large.ids, *last_y = y + w->large.size - 32;
+    while (x < last_x + 8 && y < last_y + 32) {
+        x = x < last_x ? x : last_x;
+        y = y < last_y ? y : last_y;
+        do {
+            prefetch_ahead(x);
+            prefetch_ahead(y);
+            prefetch_ahead(y + 16);
+            __m256i first = alike(x, y), second = alike(x, y + 16);
+            if (__builtin_expect(_mm256_movemask_epi8(_mm256_or_si256(first, second)) != 0, 0))
+                settle(w, x, y, in_order(first) | in_order(second) << 16);
+            uint32_t top_x = x[7], top_y = y[31];
+            x = pass(pass(x, x + 3, top_y), x + 7, top_y);
+            y = pass(pass(y, y + 15, top_x), y + 31, top_x);
+        } while (x <= last_x && y <= last_y);
     }
-    /* The next method may step back in the large set, and must not find these again. */
-    while (w->j && w->i < w->small.size && w->small.ids[w->i] <= w->large.ids[w->j - 1]) w->i++;
 }
 
 /* For each id of the small set, skip 64 ids at a time, then test the 16 that may hold it. */
@@ -156,9 +157,10 @@ AVX2 static size_t finish_avx2(walk w) {
         __builtin_prefetch(w.large.ids + k);
         if (k < w.small.size) __builtin_prefetch(w.small.ids + k);
     }
-    if (w.large.size / SKIP_RATIO < w.small.size) merge_blocks(&w);
-    /* The blocks leave a few ids of one set, perhaps against many of the other. */
-    skip_blocks(&w);
+    if (w.small.size >= 8 && w.large.size / SKIP_RATIO < w.small.size)
+        merge_blocks(&w);
+    else
+        skip_blocks(&w);
     return w.found;
 }
 #endif

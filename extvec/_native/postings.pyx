@@ -1,7 +1,8 @@
 # distutils: sources = csrc/postings.c
 """Sorted sets of ids. The contracts are in csrc/postings.h."""
 
-from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+cimport cython
+from cpython.buffer cimport PyBUF_ND, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -32,12 +33,13 @@ cdef inline ev_set as_set(const uint32_t[::1] ids) noexcept nogil:
     return ev_set(&ids[0], ids.shape[0])
 
 
-cdef ev_set borrow(array, Py_buffer *view) except *:
+cdef int borrow(array, Py_buffer *view, ev_set *ids) except -1:
     """Memoryviews, which parse a format string, would take longer than most intersections."""
-    if array.dtype is not ID and array.dtype != ID:
-        raise ValueError("ids must be uint32")
-    PyObject_GetBuffer(array, view, PyBUF_SIMPLE)
-    return ev_set(<uint32_t *>view.buf, <size_t>view.len // 4)
+    PyObject_GetBuffer(array, view, PyBUF_ND)
+    if view.itemsize != 4:
+        raise ValueError("ids must have 32 bits")
+    ids[0] = ev_set(<uint32_t *>view.buf, <size_t>view.len // 4)
+    return 0
 
 
 cdef object as_array(const uint32_t *ids, size_t size):
@@ -49,6 +51,7 @@ cdef object as_array(const uint32_t *ids, size_t size):
     return array
 
 
+@cython.binding(False)
 def intersect(a, b, bint portable=False):
     cdef Py_buffer views[2]
     cdef uint32_t nearby[SMALL]
@@ -57,7 +60,8 @@ def intersect(a, b, bint portable=False):
     cdef size_t found
     memset(views, 0, sizeof(views))
     try:
-        first, second = borrow(a, &views[0]), borrow(b, &views[1])
+        borrow(a, &views[0], &first)
+        borrow(b, &views[1], &second)
         if min(first.size, second.size) <= SMALL:
             return as_array(out, ev_intersect(first, second, out, portable))
         out = <uint32_t *>malloc(4 * min(first.size, second.size))

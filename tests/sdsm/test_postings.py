@@ -52,6 +52,12 @@ def test_sets_out_of_order_never_overrun_the_result(portable):
             a, b = (random.integers(0, 3, k, np.uint32) for k in (m, n))
             in_a, in_b = postings.match(a, b, portable)
             assert np.array_equal(a[in_a], b[in_b])
+            assert len(postings.intersect(a, b, portable)) == len(in_a) <= min(m, n)
+
+
+def test_ids_of_another_width_are_refused():
+    with pytest.raises(ValueError, match="32 bits"):
+        postings.intersect(np.arange(3, dtype=np.uint32), np.arange(3, dtype=np.int64))
 
 
 @given(st.lists(st.integers(0, 12)), st.integers(0, 10))

@@ -64,20 +64,37 @@ static bool append_text(ev_interner *table, const char *string, size_t length) {
     return true;
 }
 
+/* The string's slot, or the free one that it would take. */
+static inline ev_intern_slot *find(const ev_interner *table, const char *string, size_t length,
+                                   uint64_t digest) {
+    for (size_t at = home_of(digest, table->slot_count);; at = (at + 1) & (table->slot_count - 1)) {
+        ev_intern_slot *slot = &table->slots[at];
+        if (!slot->id_plus_one) return slot;
+        uint32_t id = slot->id_plus_one - 1;
+        if (slot->digest == digest && slot->length == length &&
+            (length <= 8 || !memcmp(table->text + table->starts[id], string, length)))
+            return slot;
+    }
+}
+
+uint32_t ev_interned(const ev_interner *table, const char *string, size_t length) {
+    if (!table->count) return EV_NONE;
+    return find(table, string, length, digest_of(string, length))->id_plus_one - 1;
+}
+
+void ev_prefetch_interned(const ev_interner *table, const char *string, size_t length) {
+    if (!table->count) return;
+    __builtin_prefetch(table->slots + home_of(digest_of(string, length), table->slot_count));
+}
+
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length) {
     if (table->count >= table->slot_count / 2 && (table->count > INT32_MAX || !grow_slots(table)))
         return EV_NONE;
     uint64_t digest = digest_of(string, length);
-    size_t at = home_of(digest, table->slot_count);
-    for (; table->slots[at].id_plus_one; at = (at + 1) & (table->slot_count - 1)) {
-        const ev_intern_slot *slot = &table->slots[at];
-        uint32_t id = slot->id_plus_one - 1;
-        if (slot->digest == digest && slot->length == length &&
-            (length <= 8 || !memcmp(table->text + table->starts[id], string, length)))
-            return id;
-    }
+    ev_intern_slot *slot = find(table, string, length, digest);
+    if (slot->id_plus_one) return slot->id_plus_one - 1;
     if (length > UINT32_MAX || !append_text(table, string, length)) return EV_NONE;
-    table->slots[at] = (ev_intern_slot){digest, (uint32_t)length, ++table->count};
+    *slot = (ev_intern_slot){digest, (uint32_t)length, ++table->count};
     return table->count - 1;
 }
 

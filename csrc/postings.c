@@ -9,10 +9,11 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Ratios of the sets' sizes at which the next method is the faster one. */
-enum { PORTABLE_GALLOP_RATIO = 4, SKIP_RATIO = 64, GALLOP_RATIO = 1024 };
+enum { PORTABLE_GALLOP_RATIO = 4, SKIP_RATIO = 64, GALLOP_RATIO = 256 };
 enum { BATCH = 32, AHEAD = 512 }; /* ids searched for in step, and ids prefetched */
+enum { FEW = 8, WAYS = 8 };       /* a search for so few ids divides its range this many ways */
 
-/* An intersection under way. Each method takes it as far as it can, and the next goes on. */
+/* An intersection under way. */
 typedef struct {
     ev_set small, large;
     size_t i, j, found;
@@ -34,23 +35,45 @@ INLINE void merge(walk *w) {
     }
 }
 
-/* Gallop past a batch of the small set's ids, then search for all of them in step: searches that
- * do not wait for each other overlap their cache misses. */
+/* Move each at[k] on by `width` at most, to the first of `large` that is not below ids[k]. The
+ * searches run in step, and may try several places at once, so that their cache misses overlap. */
+INLINE void search(const uint32_t *large, size_t width, const uint32_t *ids, size_t count,
+                   size_t ways, size_t *at) {
+    while (width) {
+        size_t step = (width + 1) / ways, tries = step ? ways - 1 : width;
+        step += !step;
+        for (size_t k = 0; k < count; k++) {
+            size_t below = 0;
+            for (size_t i = 1; i <= tries; i++) below += large[at[k] + i * step - 1] < ids[k];
+            at[k] += below * step;
+        }
+        width -= tries * step;
+    }
+}
+
+void ev_rank(ev_set set, const uint32_t bounds[2], size_t below[2]) {
+    below[0] = below[1] = 0;
+    search(set.ids, set.size, bounds, 2, WAYS, below);
+}
+
+/* Gallop past a batch of the small set's ids, then search for all of them. */
 INLINE void gallop(walk *w) {
     const uint32_t *large = w->large.ids;
     while (w->i < w->small.size && w->j < w->large.size) {
-        size_t left = w->small.size - w->i, batch = left < BATCH ? left : BATCH;
-        const uint32_t *ids = w->small.ids + w->i, *at[BATCH];
-        size_t room = w->large.size - w->j, reach = room / left * batch + 1;
+        size_t left = w->small.size - w->i, batch = left < BATCH ? left : BATCH, at[BATCH];
+        const uint32_t *ids = w->small.ids + w->i;
+        size_t room = w->large.size - w->j, reach = batch < left ? room / left * batch + 1 : room;
         while (reach < room && large[w->j + reach - 1] < ids[batch - 1]) reach *= 2;
-        for (size_t k = 0; k < batch; k++) at[k] = large + w->j;
-        for (reach = reach < room ? reach : room; reach > 1; reach -= reach / 2)
-            for (size_t k = 0; k < batch; k++)
-                at[k] += -(size_t)(at[k][reach / 2 - 1] < ids[k]) & reach / 2;
+        reach = reach < room ? reach : room;
+        for (size_t k = 0; k < batch; k++) at[k] = w->j;
+        if (batch <= FEW)
+            search(large, reach - 1, ids, batch, WAYS, at);
+        else
+            search(large, reach - 1, ids, batch, 2, at);
         for (size_t k = 0; k < batch; k++)
-            if (*at[k] == ids[k]) emit(w, w->i + k, (size_t)(at[k] - large));
+            if (large[at[k]] == ids[k]) emit(w, w->i + k, at[k]);
         w->i += batch;
-        w->j = (size_t)(at[batch - 1] - large);
+        w->j = at[batch - 1];
     }
 }
 
@@ -107,7 +130,7 @@ AVX2 INLINE void settle(walk *w, const uint32_t *x, const uint32_t *y, unsigned 
     }
 }
 
-/* `*last <= top ? last + 1 : ids`, of which compilers would make a branch. */
+/* `*last <= top ? last + 1 : ids`. Compilers would make that a branch. */
 INLINE const uint32_t *pass(const uint32_t *ids, const uint32_t *last, uint32_t top) {
     __asm__("cmp %2, %3; cmovae %1, %0" : "+r"(ids) : "r"(last + 1), "rm"(*last), "r"(top) : "cc");
     return ids;
@@ -153,10 +176,6 @@ AVX2 INLINE void skip_blocks(walk *w) {
 
 /* The large set has 64 ids or more. */
 AVX2 static size_t finish_avx2(walk w) {
-    for (size_t k = 0; k < AHEAD && k < w.large.size; k += 16) {
-        __builtin_prefetch(w.large.ids + k);
-        if (k < w.small.size) __builtin_prefetch(w.small.ids + k);
-    }
     if (w.small.size >= 8 && w.large.size / SKIP_RATIO < w.small.size)
         merge_blocks(&w);
     else
@@ -178,6 +197,10 @@ static size_t finish(walk w, bool portable) {
     else
         merge(&w);
     return w.found;
+}
+
+void ev_prefetch(ev_set set) {
+    for (size_t k = 0; k < AHEAD && k < set.size; k += 16) __builtin_prefetch(set.ids + k);
 }
 
 size_t ev_match(ev_set a, ev_set b, uint32_t *in_a, uint32_t *in_b, bool portable) {

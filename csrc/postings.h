@@ -11,6 +11,12 @@ typedef struct {
     size_t size;
 } ev_set;
 
+/* Start to fetch a set from memory, ahead of its intersection. */
+void ev_prefetch(ev_set set);
+
+/* Count the set's ids that are below each of two bounds. */
+void ev_rank(ev_set set, const uint32_t bounds[2], size_t below[2]);
+
 /* Write the ids that both sets hold to `out`, ascending, and return how many. `out` has room for
  * the smaller set. Sets that do not ascend give a wrong result, but no access out of bounds.
  * `portable` keeps to the code that runs on every CPU. */

@@ -18,6 +18,7 @@ FACTS = {
     "cup-v1.corpus": {"kind": "corpus", "tokens": 7, "sentences": 1, "parsed": True},
     "cup-v1.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
     "propstore-1": {"kind": "propstore", "sentences": 6, "supersenses": True},
+    "propstore-2": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "classifier-v1-svm": {"kind": "classifier", "classes": ["animal", "person"]},
     "coref-1": {"kind": "coref", "system": "best"},
 }

@@ -1,57 +1,23 @@
-# distutils: sources = csrc/propstore.c csrc/cells.c csrc/postings.c
+# distutils: sources = csrc/propstore.c csrc/neighbours.c csrc/cells.c csrc/postings.c csrc/intern.c
 """Queries on a PropStore's arrays. The contracts are in csrc/propstore.h.
 
 Sets of sentences and lists of cells travel as bytes: most queries take a few microseconds, and
 making a NumPy array or a memoryview costs one.
 """
 
-from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
 
-
-cdef extern from "propstore.h" nogil:
-    ctypedef enum ev_field:
-        EV_LEMMA, EV_FIELDS
-    enum:
-        EV_STORE_NO_MEMORY
-    ctypedef struct ev_set:
-        const uint32_t *ids
-        size_t size
-    ctypedef struct ev_term:
-        ev_field field
-        uint32_t value
-    ctypedef struct ev_postings:
-        const uint32_t *starts
-        ev_set arcs
-    ctypedef struct ev_cell:
-        uint32_t row, column, count
-    ctypedef struct ev_store:
-        size_t tokens, sentences, spellings, labels
-        uint32_t values[4]
-        const uint32_t *offsets
-        const uint32_t *spelling_form
-        const uint32_t *label_starts
-        const uint32_t *arc_sentence
-        const uint32_t *spelling
-        const uint32_t *lemma
-        const uint32_t *label
-        const uint16_t *head
-        const uint16_t *pos
-        const uint8_t *supersense
-        ev_postings by_dependent[4]
-        ev_postings by_head[4]
-    int ev_store_keys(const ev_store *, ev_field, bint, uint32_t *, uint32_t *)
-    int ev_store_arcs(const ev_store *, ev_term, bint, int64_t, ev_set *)
-    int64_t ev_store_join(const ev_store *, ev_term, uint32_t, ev_term, uint32_t **)
-    int64_t ev_store_count(
-        const ev_store *, ev_set, const ev_term *, size_t, ev_field, uint32_t, ev_cell **
-    )
-
 FIELDS = ("form", "lemma", "pos", "sst")
+
+cdef enum:
+    # Up to these, a malloc or releasing the GIL would be much of the work.
+    FEW_ARCS = 2048
+    FEW_SENTENCES = 64
+
+cdef size_t ARCS_A_BUCKET = 256  # which leaves room for nearly every run of 8 or more
 
 
 cdef const void *address(array, dtype, size_t length) except? NULL:
@@ -63,12 +29,6 @@ cdef const void *address(array, dtype, size_t length) except? NULL:
 
 cdef const uint32_t *ids(array, size_t length) except? NULL:
     return <const uint32_t *>address(array, np.uint32, length)
-
-
-cdef ev_field as_field(unsigned field) except *:
-    if field >= EV_FIELDS:
-        raise ValueError("no such field")
-    return <ev_field>field
 
 
 cdef ev_term as_term(tuple term) except *:
@@ -108,28 +68,22 @@ def arc_keys(dict arrays, field, bint of_head):
     return result
 
 
-def compressed_rows(bytes cells not None, size_t rows):
-    cdef const ev_cell *cell = <const ev_cell *><const char *>cells
-    cdef size_t size = len(cells) // sizeof(ev_cell), i, row = 0
-    memory = PyByteArray_FromStringAndSize(NULL, (2 * size + rows + 1) * sizeof(int64_t))
-    cdef int64_t *out = <int64_t *><char *>memory
-    for i in range(size):
-        out[i], out[size + i] = cell[i].count, cell[i].column
-        while row <= min(cell[i].row, rows):
-            out[2 * size + row] = i
-            row += 1
-    for row in range(row, rows + 1):
-        out[2 * size + row] = size
-    whole = np.frombuffer(memory, np.int64)
-    return whole[:size], whole[size : 2 * size], whole[2 * size :]
+def group_runs(
+    const uint32_t[::1] label_starts, const uint32_t[::1] starts, const uint32_t[::1] arcs
+):
+    cdef ev_store store
+    store.labels, store.label_starts = len(label_starts) - 1, &label_starts[0]
+    cdef size_t values = len(starts) - 1
+    cdef size_t buckets = min(<size_t>len(arcs) // ARCS_A_BUCKET, values * store.labels) + 1
+    result = np.zeros(buckets * sizeof(ev_bucket) // 4, np.uint32)
+    cdef uint32_t[::1] out = result
+    with nogil:
+        ev_store_runs(&store, &starts[0], values, &arcs[0], <ev_bucket *>&out[0], buckets)
+    return result
 
 
 cdef class Index:
-    cdef ev_store store
-    cdef dict arrays
-    cdef object damaged
-
-    def __cinit__(self, arrays, damaged):
+    def __cinit__(self, arrays, bytes lemmas not None, damaged):
         self.arrays = arrays = dict(arrays)
         self.damaged = damaged
         cdef ev_store *s = &self.store
@@ -143,6 +97,20 @@ cdef class Index:
                 arcs = arrays[f"{side}_{name}_arcs"]
                 postings.starts = ids(arrays[f"{side}_{name}_starts"], s.values[field] + 1)
                 postings.arcs = ev_set(ids(arcs, len(arcs)), len(arcs))
+                runs = arrays.get(f"{side}_{name}_runs")
+                if runs is not None:
+                    postings.buckets = <const ev_bucket *>ids(runs, len(runs))
+                    postings.bucket_count = <size_t>runs.nbytes // sizeof(ev_bucket)
+                partners = arrays.get(f"{side}_{name}_partners")
+                if partners is not None:
+                    postings.partners = <const uint8_t *>address(partners, np.uint8, len(arcs))
+        cdef size_t count = lemmas.count(b"\n")
+        cdef uint32_t[::1] numbers = np.empty(count, np.uint32)
+        if ev_intern_lines(&self.lemmas, lemmas, len(lemmas), &numbers[0], count) < count:
+            raise MemoryError
+
+    def __dealloc__(self):
+        ev_interner_free(&self.lemmas)
 
     cdef int64_t checked(self, int64_t result) except -1:
         if result == EV_STORE_NO_MEMORY:
@@ -156,36 +124,61 @@ cdef class Index:
         self.checked(ev_store_arcs(&self.store, as_term(term), as_head, label, &arcs))
         return PyBytes_FromStringAndSize(<const char *>arcs.ids, 4 * arcs.size)
 
-    def join(self, tuple head, uint32_t label, tuple dependent):
-        cdef ev_term above = as_term(head), below = as_term(dependent)
-        cdef uint32_t *out
-        cdef int64_t found
-        with nogil:
-            found = ev_store_join(&self.store, above, label, below, &out)
+    def lemma(self, name):
+        cdef bytes text = name.encode(errors="surrogatepass")
+        cdef uint32_t found = ev_interned(&self.lemmas, text, len(text))
+        return None if found == EV_NONE else found
+
+    cdef bytes sentences(self, ev_term head, uint32_t label, ev_term dependent):
+        cdef uint32_t nearby[2 * FEW_ARCS]
+        cdef ev_term terms[2]
+        terms[0], terms[1] = head, dependent
+        cdef ev_set ends[2]
+        self.checked(ev_store_arcs(&self.store, head, True, label, &ends[0]))
+        self.checked(ev_store_arcs(&self.store, dependent, False, label, &ends[1]))
+        cdef size_t room = min(ends[0].size, ends[1].size)
+        cdef int64_t found = EV_STORE_NO_MEMORY
+        if room <= FEW_ARCS:
+            found = ev_store_join(&self.store, terms, ends, nearby)
+            return PyBytes_FromStringAndSize(<char *>nearby, 4 * self.checked(found))
+        cdef uint32_t *out = <uint32_t *>malloc(2 * 4 * room)
         try:
+            if out:
+                with nogil:
+                    found = ev_store_join(&self.store, terms, ends, out)
             return PyBytes_FromStringAndSize(<char *>out, 4 * self.checked(found))
         finally:
             free(out)
 
-    def count(self, bytes sentences not None, tuple terms not None, columns, uint32_t window=0):
+    def join(self, tuple head, uint32_t label, tuple dependent):
+        return self.sentences(as_term(head), label, as_term(dependent))
+
+    cdef bytes cells(
+        self, bytes sentences, const ev_term *terms, size_t size, ev_field field, uint32_t window
+    ):
         cdef ev_set within = ev_set(<const uint32_t *><const char *>sentences, len(sentences) // 4)
-        cdef ev_field field = as_field(columns)
-        cdef size_t term_count = len(terms), t
-        cdef ev_term *selected = <ev_term *>malloc((term_count + 1) * sizeof(ev_term))
-        cdef ev_cell *cells = NULL
-        cdef int64_t found = EV_STORE_NO_MEMORY
+        cdef ev_cell *cells
+        cdef int64_t found
+        if within.size <= FEW_SENTENCES:
+            found = ev_store_count(&self.store, within, terms, size, field, window, &cells)
+        else:
+            with nogil:
+                found = ev_store_count(&self.store, within, terms, size, field, window, &cells)
         try:
-            if selected:
-                for t in range(term_count):
-                    selected[t] = as_term(terms[t])
-                with nogil:
-                    found = ev_store_count(
-                        &self.store, within, selected, term_count, field, window, &cells
-                    )
             return PyBytes_FromStringAndSize(<char *>cells, sizeof(ev_cell) * self.checked(found))
         finally:
-            free(selected)
             free(cells)
+
+    def count(self, bytes sentences not None, tuple terms not None, columns, uint32_t window=0):
+        cdef ev_term *selected = <ev_term *>malloc((len(terms) + 1) * sizeof(ev_term))
+        if not selected:
+            raise MemoryError
+        try:
+            for t in range(len(terms)):
+                selected[t] = as_term(terms[t])
+            return self.cells(sentences, selected, len(terms), as_field(columns), window)
+        finally:
+            free(selected)
 
     def totals(self, const uint32_t[:] rows, const uint32_t[:] values, columns):
         if rows.shape[0] != values.shape[0]:
@@ -200,66 +193,3 @@ cdef class Index:
             self.checked(ev_store_arcs(&self.store, term, rows[i] & 1, rows[i] >> 1, &arcs))
             out[i] = arcs.size
         return result
-
-
-cdef class Answer:
-    cdef readonly object _store
-    cdef readonly tuple _terms
-    cdef readonly bytes _sentences, _cells
-    cdef readonly int _field
-    cdef readonly bint _ppmi
-
-    def __init__(self, store, terms, sentences, cells, field, ppmi):
-        self._store, self._terms, self._sentences, self._cells = store, terms, sentences, cells
-        self._field, self._ppmi = field, ppmi
-
-
-cdef class LemmaPairs:
-    cdef Index index
-    cdef dict lemmas, rows, fields
-    cdef object blank, kind
-
-    def __cinit__(
-        self, Index index not None, dict lemmas not None, dict rows not None, dict fields not None,
-        kind,
-    ):
-        self.index, self.lemmas, self.rows, self.fields = index, lemmas, rows, fields
-        self.blank, self.kind = kind.__new__, kind
-
-    def compose(self, store, head, relation, dependent, columns, weight):
-        if not (type(head) is str and type(relation) is str and type(dependent) is str):
-            return None
-        first, second = self.lemmas.get(head), self.lemmas.get(dependent)
-        found_row, found_field = self.rows.get(relation), self.fields.get(columns)
-        cdef bint ppmi = weight != "count"
-        if (
-            first is None or second is None or found_row is None or found_field is None
-            or "=" in <str>head or "=" in <str>dependent or ppmi and weight != "ppmi"
-        ):
-            return None
-        cdef ev_term terms[2]
-        terms[0], terms[1] = ev_term(EV_LEMMA, first), ev_term(EV_LEMMA, second)
-        cdef uint32_t row = found_row
-        cdef ev_field field = as_field(found_field)
-        cdef const ev_store *s = &self.index.store
-        cdef uint32_t *sentences
-        cdef ev_cell *cells = NULL
-        cdef int64_t found, size = 0
-        cdef Answer answer = self.blank(self.kind)
-        with nogil:
-            found = ev_store_join(s, terms[row & 1], row >> 1, terms[~row & 1], &sentences)
-            if found > 0:
-                size = ev_store_count(s, ev_set(sentences, found), terms, 2, field, 0, &cells)
-        try:
-            answer._sentences = PyBytes_FromStringAndSize(
-                <char *>sentences, 4 * self.index.checked(found)
-            )
-            answer._cells = PyBytes_FromStringAndSize(
-                <char *>cells, sizeof(ev_cell) * self.index.checked(size)
-            )
-        finally:
-            free(sentences)
-            free(cells)
-        answer._terms = (<int>EV_LEMMA, first), (<int>EV_LEMMA, second)
-        answer._store, answer._field, answer._ppmi = store, field, ppmi
-        return answer

@@ -3,6 +3,7 @@
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import postings
-from extvec._native.propstore import FIELDS, arc_keys
+from extvec._native.propstore import FIELDS, arc_keys, group_runs
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
@@ -33,7 +34,7 @@ from extvec.sdsm.wordnet import (
 from extvec.stored import map_array
 
 _NO_SUPERSENSE = 255
-# Each index in the making takes 8 bytes a token, and more than this only wait for memory.
+# Each index in the making takes up to 9 bytes a token, and more than this only wait for memory.
 _MAX_INDEX_THREADS = 4
 
 
@@ -153,10 +154,15 @@ def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None
     np.save(folder / "arc_sentence.npy", arc_keys(arrays, None, False))
 
     def write(side: str, field: str) -> None:
-        keys = arc_keys(arrays, FIELDS.index(field), side == "head")
-        starts, arcs = postings.group(keys, len(tables[field]))
+        keys = partial(arc_keys, arrays, FIELDS.index(field))
+        starts, arcs = postings.group(keys(side == "head"), len(tables[field]))
         np.save(folder / f"{side}_{field}_starts.npy", starts)
         np.save(folder / f"{side}_{field}_arcs.npy", arcs)
+        runs = group_runs(arrays["label_starts"], starts, arcs)
+        np.save(folder / f"{side}_{field}_runs.npy", runs)
+        if field == "lemma":
+            low_bytes = keys(side != "head").astype(np.uint8)
+            np.save(folder / f"{side}_lemma_partners.npy", low_bytes[arcs])
 
     pool = ThreadPoolExecutor(min(thread_count(threads), _MAX_INDEX_THREADS))
     try:

@@ -1,26 +1,17 @@
 """The result of a query: a sparse matrix of relations by neighbours."""
 
-from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.answers import Answer
 from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS, Answer, compressed_rows
+from extvec._native.propstore import FIELDS
 from extvec.errors import ExtvecError
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
     from extvec.sdsm.store import PropStore
-
-
-@lru_cache(16)
-def _empty_matrix(rows: int, columns: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array((rows, columns))
 
 
 class Expectations(Answer):
@@ -57,20 +48,6 @@ class Expectations(Answer):
             return np.asarray(counts)
         expected = self._store._cell_shares(rows, columns, self._field) * counts.sum()
         return np.asarray(np.log(np.maximum(counts / expected, 1)))
-
-    @cached_property
-    def matrix(self) -> "csr_array":
-        """A SciPy sparse array of `relations` by `columns`."""
-        rows = len(self.relations)
-        # SciPy's constructor, and even copy.copy, take longer than most queries.
-        empty = _empty_matrix(rows, len(self.columns))
-        matrix = object.__new__(type(empty))
-        vars(matrix).update(vars(empty))
-        matrix.data, matrix.indices, matrix.indptr = compressed_rows(self._cells, rows)
-        if self._ppmi:
-            matrix.data = self._values()
-            matrix.eliminate_zeros()
-        return matrix
 
     def to_dict(self, top: int = 0) -> dict[str, dict[str, float]]:
         """{relation: {word: value}}, heaviest first, with `top` words of each (0: all)."""

@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from extvec._native.propstore import FIELDS
 from extvec.stored import Format
 
-STORE_FORMAT = Format("propstore", 1)
+STORE_FORMAT = Format("propstore", 2)  # version 1 lacks the runs and partners
 MAX_TOKENS = 2**32 - 1
 MAX_TAGS = 2**16 - 1
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.answers import Composer
 from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS, Index, LemmaPairs
+from extvec._native.propstore import FIELDS, Index
 from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
@@ -46,7 +47,7 @@ def load_propstore(folder: StrPath) -> "PropStore":
     return PropStore(folder)
 
 
-class PropStore:
+class PropStore(Composer[Expectations]):
     """The arcs of a parsed corpus, with their sentences.
 
     A term is a lemma, or `form=…`, `lemma=…`, `pos=…` or `sst=…`. Each query takes `columns`, the
@@ -59,11 +60,16 @@ class PropStore:
         self.tokens: int = manifest["tokens"]
         self.sentences: int = manifest["sentences"]
         self._lines = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
-        self._arrays = self._map_arrays()
+        self._arrays = self._map_arrays(manifest["version"])
         self._damaged = partial(damaged, self._folder, "an id is out of range")
-        self._index = Index(self._arrays, self._damaged)
         self._name_lists: dict[str, tuple[str, ...]] = {}
         self._id_maps: dict[str, dict[str, int]] = {}
+        super().__init__(
+            Index(self._arrays, self._lines["lemma"], self._damaged),
+            {name: row for row, name in enumerate(self.relations)},
+            {n: i for n, i in _FIELD_IDS.items() if i != _SUPERSENSE or self.has_supersenses},
+            Expectations,
+        )
 
     def __repr__(self) -> str:
         return f"<PropStore {self._folder}: {self.tokens} tokens, {self.sentences} sentences>"
@@ -78,7 +84,7 @@ class PropStore:
             raise damaged(path, "its checksum is wrong")
         return lines
 
-    def _map_arrays(self) -> dict[str, NDArray[Any]]:
+    def _map_arrays(self, version: int) -> dict[str, NDArray[Any]]:
         sizes = {name: lines.count(b"\n") for name, lines in self._lines.items()}
         lengths: dict[str, int | None] = {
             **dict.fromkeys([*TOKEN_COLUMNS, "arc_sentence"], self.tokens),
@@ -88,10 +94,16 @@ class PropStore:
             **{f"{side}_{field}_starts": sizes[field] + 1 for side in SIDES for field in FIELDS},
             **{f"{side}_{field}_arcs": None for side in SIDES for field in FIELDS},
         }
-        return {
+        if version > 1:
+            lengths |= {f"{side}_{field}_runs": None for side in SIDES for field in FIELDS}
+        arrays = {
             name: map_array(self._folder / f"{name}.npy", TOKEN_COLUMNS.get(name, np.uint32), (n,))
             for name, n in lengths.items()
         }
+        for side in SIDES if version > 1 else ():
+            name, shape = f"{side}_lemma_partners", arrays[f"{side}_lemma_arcs"].shape
+            arrays[name] = map_array(self._folder / f"{name}.npy", np.uint8, shape)
+        return arrays
 
     @cached_property
     def relations(self) -> tuple[str, ...]:
@@ -130,19 +142,10 @@ class PropStore:
         term_id = self._term(term)
         return self._expectations((term_id,), self._term_sentences(term_id), columns, weight)
 
-    def compose_pair(
-        self,
-        head: str,
-        relation: Relations,
-        dependent: str,
-        *,
-        columns: str = "lemma",
-        weight: str = "count",
+    def _compose_terms(
+        self, head: str, relation: Relations, dependent: str, columns: str, weight: str
     ) -> Expectations:
-        """The union of both terms' matrices, within the sentences where one arc joins them."""
-        result = self._lemma_pairs.compose(self, head, relation, dependent, columns, weight)
-        if result is not None:
-            return result
+        """`compose_pair`, which comes here unless both terms are bare lemmas."""
         terms = self._term(head), self._term(dependent)
         sentences = self._edge_sentences(terms[0], relation, terms[1])
         return self._expectations(terms, sentences, columns, weight)
@@ -237,28 +240,18 @@ class PropStore:
             self._id_maps[table] = {name: i for i, name in enumerate(self._names(table))}
         return self._id_maps[table]
 
-    @cached_property
-    def _lemma_ids(self) -> dict[str, int]:
-        return self._ids("lemma")
-
-    @cached_property
-    def _lemma_pairs(self) -> "LemmaPairs[Expectations]":
-        fields = {n: i for n, i in _FIELD_IDS.items() if i != _SUPERSENSE or self.has_supersenses}
-        return LemmaPairs(self._index, self._lemma_ids, self._rows, fields, Expectations)
-
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.relations)}
-
     def _term(self, term: str) -> TermId:
-        if "=" not in term and (lemma := self._lemma_ids.get(term)) is not None:
+        if "=" not in term and (lemma := self._index.lemma(term)) is not None:
             return _LEMMA, lemma
         field, equals, value = term.partition("=")
         if not equals or field.lower() not in FIELDS:
             field, value = "lemma", term
         field = field.lower()
+        if field == "lemma":
+            lemma = self._index.lemma(normalise(value))
+            return _LEMMA, _ABSENT if lemma is None else lemma
         ids = self._ids(field)
-        if field in ("form", "lemma"):
+        if field == "form":
             return _FIELD_IDS[field], ids.get(normalise(value), _ABSENT)
         if value not in ids:
             value = next((name for name in ids if name.lower() == value.lower()), value)

@@ -92,7 +92,11 @@ void ev_store_prefetch(const ev_store *store, ev_term head, uint32_t label, ev_t
 static void sift(const ev_store *store, const ev_term terms[2], ev_set ends[2], uint32_t *kept) {
     size_t own = ends[1].size < ends[0].size, size = ends[own].size, found = 0;
     const ev_postings *postings = &(own ? store->by_dependent : store->by_head)[terms[own].field];
-    if (!postings->partners || terms[!own].field != EV_LEMMA) return;
+    if (!postings->partners || terms[!own].field != EV_LEMMA) {
+        ev_prefetch(ends[0]);
+        ev_prefetch(ends[1]);
+        return;
+    }
     const uint8_t *partners = postings->partners + (ends[own].ids - postings->arcs.ids);
     __builtin_prefetch(partners);
     for (size_t k = 1; k < 8; k++) __builtin_prefetch(ends[!own].ids + ends[!own].size / 8 * k);

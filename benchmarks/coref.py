@@ -63,10 +63,7 @@ def ablation():
 
 def ecbplus():
     documents = corpus("ECBplus.tar.xz", "ECB+")
-    rows = extvec.evaluate_coref(
-        documents, **resources(), systems=["lemma", "best", "sdsm"], splits=["topics"]
-    )
-    return score_lines(rows, "system")
+    return score_lines(extvec.evaluate_coref(documents, **resources()), "system")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 import extvec
 from benchmarks.standard import THREADS, WORK, data, print_header, print_row, uncompressed_corpus
 from extvec.files import atomic_file
-from extvec.training.layers import stride_of
+from extvec.training.layers import row_bytes
 
 
 def grown_corpus(copies: int) -> Path:
@@ -48,7 +48,7 @@ def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
         sys.exit(text)
 
     model = extvec.load_model(WORK / "scale.extvec")
-    matrices = 2 * len(model.embedding) * stride_of(model.settings["dim"]) * 4
+    matrices = 2 * len(model.embedding) * row_bytes(model.settings["dim"])[0]
     checkpoints = re.search(r"([\d.]+) s more for checkpoints", text)
     print_row(
         f"{model.summary['tokens'] / 1e6:.0f}M",

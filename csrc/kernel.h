@@ -3,22 +3,27 @@
  * A target x that meets a row y with weight w, positive for a context and negative for a negative,
  * has the gain g = rate * w * sigmoid(-sign(w) * x.y). Then x += g y and y += g x.
  *
- * Shared negatives meet their targets as packed rows: a row's direction in 8-bit integers, with
- * its length kept beside it. The matrices themselves stay in floats. */
+ * Rows hold 16-bit integers (see ev_scale), and a step is rounded up or down at random. Shared
+ * negatives meet their targets as packed rows: a row's direction in 8-bit integers, with its length
+ * kept beside it. */
 #ifndef EV_KERNEL_H
 #define EV_KERNEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+typedef int16_t ev_value;
+
 enum {
-    EV_LINE_FLOATS = 16, /* rows are aligned to cache lines, and padded with zeros to whole ones */
+    EV_LINE_VALUES = 32, /* rows are aligned to cache lines, and padded with zeros to whole ones */
     EV_TILE = 4,         /* targets that go through the kernel together */
     EV_GROUP = 4,        /* negatives that are drawn, met and updated together */
     EV_MAX_GROUPS = 16,
     EV_MAX_BATCH = 64, /* the targets that meet one group */
     EV_MAX_CONTEXTS = 16,
-    EV_MAX_EDGES = 128, /* a multiple of EV_LINE_FLOATS, above EV_TILE * EV_MAX_CONTEXTS */
+    EV_MOST_WEIGHT = 2, /* of an edge */
+    EV_MAX_EDGES = 128, /* a multiple of 16, above EV_TILE * EV_MAX_CONTEXTS */
     EV_MAX_MEETINGS = EV_TILE * EV_MAX_GROUPS * EV_GROUP
 };
 
@@ -30,6 +35,12 @@ enum {
 #define EV_MOST_TARGET_GAIN 1.5f
 #define EV_MOST_NEGATIVE_GAIN 4.0f
 
+/* The integer that stands for 1. Rows are about as long whatever their dimension, so their values
+ * shrink as it grows. */
+static inline float ev_scale(size_t stride) {
+    return (float)(1024 << ((stride > 32) + (stride > 128) + (stride > 608)));
+}
+
 /* The bytes of a packed row, and of a group's: whole cache lines. */
 static inline size_t ev_packed_size(size_t stride) { return (stride + 63) / 64 * 64; }
 static inline size_t ev_group_size(size_t stride) {
@@ -40,7 +51,7 @@ static inline size_t ev_group_size(size_t stride) {
 typedef struct {
     _Alignas(64) float weights[EV_MAX_EDGES];
     _Alignas(64) float scores[EV_MAX_EDGES + 4]; /* out: x.y */
-    float *rows[EV_MAX_EDGES];
+    ev_value *rows[EV_MAX_EDGES];
     size_t count;
 } ev_edges;
 
@@ -54,12 +65,12 @@ typedef struct {
     size_t count;    /* of the targets met */
     _Alignas(16) float pushes[EV_MAX_BATCH + 1][EV_GROUP]; /* a gain times the target's length */
     const uint8_t *targets[EV_MAX_BATCH + 1];              /* packed */
-    float *rows[EV_GROUP];
+    ev_value *rows[EV_GROUP];
 } ev_group;
 
 typedef struct {
     size_t count;                /* of targets, at least one */
-    float *targets[EV_TILE];     /* all different */
+    ev_value *targets[EV_TILE];     /* all different */
     uint32_t edge_ends[EV_TILE]; /* one past that target's last edge; each has one at least */
     uint32_t groups[EV_TILE];    /* it meets the first so many, at least one */
     float negative_weights[EV_TILE];
@@ -76,14 +87,15 @@ typedef struct {
 /* Rows that will be needed soon. The kernel fetches them one at a time amid its arithmetic, as a
  * core can wait for only so many lines at once. */
 typedef struct {
-    const float *const *next, *const *end;
+    const ev_value *const *next, *const *end;
 } ev_prefetch;
 
 typedef struct {
     const char *name;
 
     /* Scores one target's edges, then updates both sides. */
-    void (*train_edges)(float *target, ev_edges *edges, size_t stride, float rate);
+    void (*train_edges)(ev_value *target, ev_edges *edges, size_t stride, float rate,
+                        uint32_t random_bits);
 
     /* Copies the group's rows. */
     void (*begin_group)(ev_group *group, size_t stride, uint32_t random_bits);
@@ -93,7 +105,8 @@ typedef struct {
                        ev_prefetch *prefetch);
 
     /* Updates the negatives, which some target has met, and prefetches as many `upcoming`. */
-    void (*end_group)(ev_group *group, size_t stride, uint32_t random_bits, float *const *upcoming);
+    void (*end_group)(ev_group *group, size_t stride, uint64_t random_bits,
+                      ev_value *const *upcoming);
 } ev_kernel;
 
 /* For writing: a line that another core holds then makes one trip instead of two. It is a macro,

@@ -18,7 +18,7 @@ enum {
 
 /* A target with up to step_pairs of its pairs. */
 typedef struct {
-    float *target;
+    ev_value *target;
     uint32_t first, count, pairs;
     uint32_t wanted_end; /* it needs the queue's wanted[0 .. wanted_end) */
 } step;
@@ -26,9 +26,9 @@ typedef struct {
 /* Steps wait here, so that their rows can be on the way from memory before they are needed. */
 typedef struct {
     step steps[QUEUE_STEPS];
-    float *rows[QUEUE_CONTEXTS];
+    ev_value *rows[QUEUE_CONTEXTS];
     float weights[QUEUE_CONTEXTS];
-    const float *wanted[QUEUE_STEPS + QUEUE_CONTEXTS];
+    const ev_value *wanted[QUEUE_STEPS + QUEUE_CONTEXTS];
     uint32_t recent[RECENT_ROWS]; /* see wanted_lately */
     uint32_t step_count, context_count, wanted_count;
 } queue;
@@ -39,7 +39,7 @@ struct ev_worker {
     uint32_t group_count, tiles_done;
     uint32_t empty_at[EV_MAX_GROUPS]; /* a value of tiles_done at which that group was empty */
     uint8_t *packed_tiles;            /* the last KEPT_TILES, in a ring */
-    float *spare[SPARE_NEGATIVES];    /* drawn, but in no group yet */
+    ev_value *spare[SPARE_NEGATIVES]; /* drawn, but in no group yet */
     uint32_t spare_count;
     const ev_sgns *sgns;
     uint8_t *changed_embedding, *changed_prediction;
@@ -52,20 +52,21 @@ struct ev_worker {
     ev_scratch scratch;
 };
 
-static inline float *row_to_change(float *matrix, uint8_t *changed, uint32_t row, size_t stride) {
+static inline ev_value *row_to_change(ev_value *matrix, uint8_t *changed, uint32_t row,
+                                      size_t stride) {
     if (changed) changed[row] = 1;
     return matrix + row * stride;
 }
 
-static inline float *target_row(ev_worker *w, uint32_t symbol) {
+static inline ev_value *target_row(ev_worker *w, uint32_t symbol) {
     return row_to_change(w->sgns->embedding, w->changed_embedding, symbol, w->sgns->stride);
 }
 
-static inline float *prediction_row(ev_worker *w, uint32_t row) {
+static inline ev_value *prediction_row(ev_worker *w, uint32_t row) {
     return row_to_change(w->sgns->prediction, w->changed_prediction, row, w->sgns->stride);
 }
 
-static inline void draw_negatives(ev_worker *w, float **rows, size_t count) {
+static inline void draw_negatives(ev_worker *w, ev_value **rows, size_t count) {
     const ev_sgns *s = w->sgns;
     for (size_t i = 0; i < count; i++)
         rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->random));
@@ -73,7 +74,7 @@ static inline void draw_negatives(ev_worker *w, float **rows, size_t count) {
 
 /* Finding a page can take as long as fetching a row. Asked for in a burst, pages are found side by
  * side; one by one, each would hold up the arithmetic. */
-static inline void touch_pages(const float *row, size_t stride) {
+static inline void touch_pages(const ev_value *row, size_t stride) {
     EV_PREFETCH_LINE(row);
     EV_PREFETCH_LINE(row + stride - 1);
 }
@@ -99,12 +100,12 @@ static void renew_group(ev_worker *w, size_t index) {
         draw_negatives(w, w->spare, w->spare_count = SPARE_NEGATIVES);
         for (size_t i = 0; i < SPARE_NEGATIVES; i++) touch_pages(w->spare[i], s->stride);
     }
-    float **upcoming = w->spare + (w->spare_count -= EV_GROUP);
+    ev_value **upcoming = w->spare + (w->spare_count -= EV_GROUP);
     ev_group *group = &w->groups[index];
     uint64_t bits = ev_random_next(&w->random);
-    if (group->count) s->kernel->end_group(group, s->stride, (uint32_t)bits, upcoming);
+    if (group->count) s->kernel->end_group(group, s->stride, bits, upcoming);
     memcpy(group->rows, upcoming, sizeof group->rows);
-    s->kernel->begin_group(group, s->stride, (uint32_t)(bits >> 32));
+    s->kernel->begin_group(group, s->stride, (uint32_t)(bits >> 48));
     w->empty_at[index] = w->tiles_done;
 }
 
@@ -146,7 +147,7 @@ static inline void take_step(ev_worker *w, const step *next) {
 
     /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
     size_t at = tile->edges.count, t = tile->count++;
-    memcpy(tile->edges.rows + at, w->queue.rows + next->first, sizeof(float *[EV_MAX_CONTEXTS]));
+    memcpy(tile->edges.rows + at, w->queue.rows + next->first, sizeof(ev_value *[EV_MAX_CONTEXTS]));
     memcpy(tile->edges.weights + at, w->queue.weights + next->first,
            sizeof(float[EV_MAX_CONTEXTS]));
     tile->edges.count += next->count;
@@ -159,14 +160,14 @@ static inline void take_step(ev_worker *w, const step *next) {
 }
 
 /* The end of the rows that are wanted up to that step, or up to the last. */
-static inline const float *const *wanted_by(const queue *q, uint32_t at) {
+static inline const ev_value *const *wanted_by(const queue *q, uint32_t at) {
     return q->wanted + q->steps[at < q->step_count ? at : q->step_count - 1].wanted_end;
 }
 
 static void run_queue(ev_worker *w) {
     queue *q = &w->queue;
     size_t stride = w->sgns->stride;
-    const float *const *touched = w->prefetch.next = w->prefetch.end = q->wanted;
+    const ev_value *const *touched = w->prefetch.next = w->prefetch.end = q->wanted;
     for (uint32_t i = 0; i < q->step_count; i++) {
         if (i % TOUCH_STEPS == 0)
             while (touched < wanted_by(q, i + PREFETCH_STEPS + TOUCH_STEPS))
@@ -174,7 +175,7 @@ static void run_queue(ev_worker *w) {
         w->prefetch.end = wanted_by(q, i + PREFETCH_STEPS);
         /* Rows that the kernel did not get to in time. */
         for (; w->prefetch.next < wanted_by(q, i); w->prefetch.next++)
-            for (size_t at = 0; at < stride; at += EV_LINE_FLOATS)
+            for (size_t at = 0; at < stride; at += EV_LINE_VALUES)
                 EV_PREFETCH_LINE(*w->prefetch.next + at);
         take_step(w, &q->steps[i]);
     }
@@ -220,14 +221,15 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
     ev_worker *w = state;
     const ev_sgns *s = w->sgns;
     ev_edges *edges = &w->tile.edges;
-    float *row = target_row(w, target);
+    ev_value *row = target_row(w, target);
     edges->count = 1 + s->negative;
     for (size_t i = 0; i < edges->count; i++) edges->weights[i] = i ? -1 : 1;
     for (size_t c = 0; c < count && !*s->stop; c++) {
         for (uint32_t time = 0; time < contexts[c].times; time++) {
             edges->rows[0] = prediction_row(w, contexts[c].symbol - s->first_context);
             draw_negatives(w, edges->rows + 1, s->negative);
-            s->kernel->train_edges(row, edges, s->stride, w->rate);
+            uint32_t bits = (uint32_t)ev_random_next(&w->random);
+            s->kernel->train_edges(row, edges, s->stride, w->rate, bits);
             sample_loss(w, edges);
             w->tally.pairs++;
             w->tally.products += 3 * edges->count;
@@ -248,7 +250,7 @@ bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tall
     run_queue(w);
     if (w->tile.count) train_tile(w);
     for (ev_group *group = w->groups; group < w->groups + w->group_count; group++) {
-        uint32_t bits = (uint32_t)ev_random_next(&w->random);
+        uint64_t bits = ev_random_next(&w->random);
         if (group->count) w->sgns->kernel->end_group(group, w->sgns->stride, bits, group->rows);
     }
     *tally = w->tally;

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const ev_kernel *kernel;
-    float *embedding, *prediction; /* rows of `stride` floats, laid out as kernel.h says */
+    ev_value *embedding, *prediction; /* rows of `stride` values, laid out as kernel.h says */
     size_t stride;
     uint32_t first_context;     /* the symbol in row 0 of `prediction` */
     const ev_noise_cell *noise; /* over the rows of `prediction` */

@@ -9,5 +9,6 @@
 #define REGISTER_CLASS "+x"
 #define LANES 8
 #define INTRINSIC(name, a, b) _mm256_##name((__m256i)(a), (__m256i)(b))
+#define FLOAT_INTRINSIC(name, a, b) _mm256_##name(a, b)
 #include "template.h"
 #endif

@@ -9,5 +9,6 @@
 #define REGISTER_CLASS "+v"
 #define LANES 16
 #define INTRINSIC(name, a, b) _mm512_##name((__m512i)(a), (__m512i)(b))
+#define FLOAT_INTRINSIC(name, a, b) _mm512_##name(a, b)
 #include "template.h"
 #endif

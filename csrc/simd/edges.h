@@ -1,27 +1,40 @@
-/* A target's meetings with single rows, in floats: its contexts, and negatives drawn for each pair.
- * See template.h. */
+/* A target's meetings with single rows: its contexts, and negatives drawn for each pair. See
+ * template.h. */
 #ifndef EV_EDGES_H
 #define EV_EDGES_H
 
-#include "kernel.h"
 #include "packed.h"
 
-enum { ROWS_AT_ONCE = 6 };
+enum {
+    ROWS_AT_ONCE = 7,
+    LINE_VECTORS = EV_LINE_VALUES / SHORTS,
+    /* Vectors whose products are added up in 32 bits. They hold the squares of values that are
+     * 31% of the range, as a quadratic mean; in sound rows that is under 12%. */
+    STRETCH = 20,
+    MOST_FINE_BITS = 12
+};
+
+/* Runs a statement, which sees `first` and `end`, over each stretch of a row. */
+#define FOR_STRETCHES(length, ...)                                     \
+    for (size_t first = 0, end; first < (length); first = end) {       \
+        end = first + STRETCH < (length) ? first + STRETCH : (length); \
+        __VA_ARGS__;                                                   \
+    }
 
 /* The next row to prefetch or, if there is none, one that is at hand. */
-INLINE const float *next_row(ev_prefetch *prefetch, const float *at_hand) {
+INLINE const ev_value *next_row(ev_prefetch *prefetch, const ev_value *at_hand) {
     if (prefetch->next == prefetch->end) return at_hand;
     return *prefetch->next++;
 }
 
-INLINE void prefetch_panel(int width, size_t first, const float *row) {
-    UNROLL for (int i = 0; i < width * LANES; i += EV_LINE_FLOATS)
-        EV_PREFETCH_LINE(row + first * LANES + i);
+INLINE void prefetch_panel(int width, size_t first, const ev_value *row) {
+    UNROLL for (int i = 0; i < width * SHORTS; i += EV_LINE_VALUES)
+        EV_PREFETCH_LINE(row + first * SHORTS + i);
 }
 
 INLINE void prefetch_row(ev_prefetch *prefetch, size_t length) {
-    const float *row = next_row(prefetch, 0);
-    if (row) FOR_PANELS(8, length, prefetch_panel(width, first, row));
+    const ev_value *row = next_row(prefetch, 0);
+    if (row) FOR_PANELS(5 * LINE_VECTORS, length, prefetch_panel(width, first, row));
 }
 
 INLINE void to_gains(const float *scores, const float *weights, float *gains, size_t count,
@@ -29,92 +42,116 @@ INLINE void to_gains(const float *scores, const float *weights, float *gains, si
     for (size_t i = 0; i < count; i += LANES) {
         vec weight = *(const vec *)(weights + i);
         vec margin = (vec)(*(const ivec *)(scores + i) ^ ((ivec)weight & INT32_MIN));
-        margin = choose(margin < 30.0f, margin, splat(30.0f));
-        margin = choose(margin > -30.0f, margin, splat(-30.0f));
-        *(vec *)(gains + i) = weight * rate / (1.0f + exponential(margin));
+        *(vec *)(gains + i) = weight * rate / (1.0f + exponential(within(margin, 30.0f)));
     }
 }
 
-INLINE float score_rows(int count, const float *target, float *const *rows, float *scores,
-                        size_t length, const float *soon) {
-    const vec *x = (const vec *)target, *y[ROWS_AT_ONCE];
-    vec sums[2][8] = {{{0}}}; /* two for each row, to hide latency; then two for x.x */
-    UNROLL for (int i = 0; i < count; i++) y[i] = (const vec *)rows[i];
-    FOR_PANELS(2, length, {
-        prefetch_panel(width, first, soon);
-        UNROLL for (int k = 0; k < width; k++) {
-            vec value = load_once(x + first + k);
-            UNROLL for (int i = 0; i < count; i++) sums[k][i] += value * y[i][first + (size_t)k];
-            sums[k][count] += value * value;
-        }
+INLINE float score_rows(int count, const ev_value *target, ev_value *const *rows, float *scores,
+                        size_t length, const ev_value *soon) {
+    const shorts *x = (const shorts *)target, *y[ROWS_AT_ONCE];
+    UNROLL for (int i = 0; i < count; i++) y[i] = (const shorts *)rows[i];
+    quad totals[2] = {{0}};
+    FOR_STRETCHES(length, {
+        uvec sums[8] = {{0}}; /* the last is x.x */
+        size_t v = first;
+        do {
+            EV_PREFETCH_LINE(soon + v * SHORTS);
+            UNROLL for (int k = 0; k < LINE_VECTORS; k++, v++) {
+                shorts value = load_once(x + v);
+                UNROLL for (int i = 0; i < count; i++) sums[i] += short_products(value, y[i][v]);
+                sums[count] += short_products(value, value);
+            }
+        } while (v < end);
+        sums[count] >>= 1;
+        UNROLL for (int i = 0; i <= count; i += 4)
+            totals[i / 4] += sum_four(as_floats(sums[i]), as_floats(sums[i + 1]),
+                                      as_floats(sums[i + 2]), as_floats(sums[i + 3]));
     });
-    vec *sum = sums[0];
-    quad four;
-    UNROLL for (int i = 0; i <= count; i++) sum[i] += sums[1][i];
-    UNROLL for (int i = 0; i <= count; i += 4) {
-        four = sum_four(sum[i], sum[i + 1], sum[i + 2], sum[i + 3]);
+    float scale = ev_scale(length * SHORTS);
+    UNROLL for (int i = 0; i < count; i += 4) {
+        quad four = totals[i / 4] / (scale * scale);
         __builtin_memcpy(scores + i, &four, sizeof four);
     }
-    return four[count % 4];
+    return 2 * totals[count / 4][count % 4];
 }
 
-/* Returns the target's squared length. Overwrites up to four floats past the scores. */
-NOINLINE float score_edges(const float *target, float *const *rows, float *scores, size_t count,
-                           size_t length, ev_prefetch *prefetch) {
+/* Returns the target's sum of squared integers. Overwrites up to three floats past the scores. */
+NOINLINE float score_edges(const ev_value *target, ev_value *const *rows, float *scores,
+                           size_t count, size_t length, ev_prefetch *prefetch) {
     float square = 0;
     FOR_PANELS(ROWS_AT_ONCE, count, {
-        const float *soon = next_row(prefetch, target);
+        const ev_value *soon = next_row(prefetch, target);
         square = score_rows(width, target, rows + first, scores + first, length, soon);
     });
     return square;
 }
 
-/* One pass over a target `x`: to = from + unit * push + the rows by their gains. */
+/* A step is worked out with `bits` after the point, and `nudge` rounds it up or down at random. */
 typedef struct {
-    const vec *x, *from;
-    vec *to;
-    const pairs *push;
-    float unit;
-} pass;
+    int bits;
+    shorts nudge;
+} rounding;
 
-INLINE void update_vector(int count, const pass *p, vec *const *y, const vec *gains, size_t v,
-                          vec push) {
-    vec before = load_once(p->x + v), after = p->from[v] + p->unit * push;
-    UNROLL for (int i = 0; i < count; i++) {
-        vec value = load_once(y[i] + v);
-        after += gains[i] * value;
-        y[i][v] = value + gains[i] * before;
-    }
-    p->to[v] = after;
+/* As many bits as leave a factor up to `largest` a fraction. */
+INLINE rounding rounding_for(float largest, uint64_t random_bits) {
+    uint32_t pattern;
+    __builtin_memcpy(&pattern, &largest, sizeof pattern);
+    int bits = 126 - (int)(pattern >> 23);
+    bits = bits < 0 ? 0 : bits > MOST_FINE_BITS ? MOST_FINE_BITS : bits;
+    return (rounding){bits, (shorts)(spread(random_bits) >> 1 >> (15 - bits))};
 }
 
-/* The gains stay in registers while the target and its rows stream past. */
-INLINE void update_rows(int count, pass p, float *const *rows, const float *gains, size_t length,
-                        const float *soon) {
-    vec *y[ROWS_AT_ONCE], gain[ROWS_AT_ONCE];
-    UNROLL for (int i = 0; i < count; i++) y[i] = (vec *)rows[i], gain[i] = splat(gains[i]);
+INLINE shorts as_fraction(float factor, rounding r) {
+    uvec nearest = (uvec)(within(splat(factor) * (float)(32768 << r.bits), 32767) + TO_INTEGER);
+    return (shorts)((nearest & 0xFFFF) | nearest << 16);
+}
+
+INLINE shorts after_step(shorts value, shorts step, rounding r) {
+    return add_within(value, (shorts)((pairs)step + (pairs)r.nudge) >> r.bits);
+}
+
+/* Adds the rows by their gains to `share` of the target's step. That is kept for the next rows or,
+ * after the `last`, taken. The gains stay in registers while the rows stream past. */
+INLINE void update_rows(int count, bool last, shorts *x, shorts *step, shorts share, rounding r,
+                        ev_value *const *rows, const float *gains, size_t length,
+                        const ev_value *soon) {
+    shorts *y[ROWS_AT_ONCE], gain[ROWS_AT_ONCE];
+    UNROLL for (int i = 0; i < count; i++)
+        y[i] = (shorts *)rows[i], gain[i] = as_fraction(gains[i], r);
     size_t v = 0;
-    for (; v + 1 < length; v += 2) {
-        prefetch_panel(2, v, soon);
-        pairs push = *p.push++;
-        UNROLL for (int i = 0; i < 2; i++)
-            update_vector(count, &p, y, gain, v + (size_t)i, half_of(push, i));
-    }
-    if (LANES == EV_LINE_FLOATS && v < length) {
-        prefetch_panel(1, v, soon);
-        update_vector(count, &p, y, gain, v, half_of(*p.push, 0));
-    }
+    do {
+        EV_PREFETCH_LINE(soon + v * SHORTS);
+        UNROLL for (int k = 0; k < LINE_VECTORS; k++, v++) {
+            shorts before = load_once(x + v), sum = times(step[v], share);
+            UNROLL for (int i = 0; i < count; i++) {
+                shorts value = load_once(y[i] + v);
+                sum = add_within(sum, times(value, gain[i]));
+                y[i][v] = after_step(value, times(before, gain[i]), r);
+            }
+            if (last) x[v] = after_step(before, sum, r);
+            else step[v] = sum;
+        }
+    } while (v < length);
 }
 
-/* Updates both sides, and adds `unit` times a sum of directions to the target on the way. */
-NOINLINE void update_edges(float *target, float *const *rows, const float *gains, size_t count,
-                           const pairs *push, float unit, size_t length, ev_prefetch *prefetch) {
-    vec so_far[length], *x = (vec *)target;
-    FOR_PANELS(ROWS_AT_ONCE, count, {
-        vec *to = first + (size_t)width < count ? so_far : x;
-        pass p = {x, first ? so_far : x, to, push, first ? 0 : unit};
-        update_rows(width, p, rows + first, gains + first, length, next_row(prefetch, target));
-    });
+/* Updates both sides, and adds `factor` times `push` to the target on the way. Overwrites `push`. */
+NOINLINE void update_edges(ev_value *target, ev_value *const *rows, const float *gains,
+                           size_t count, shorts *push, float factor, float rate,
+                           uint64_t random_bits, size_t length, ev_prefetch *prefetch) {
+    /* Many edges need room for their sum too. */
+    float most_gain = (float)(EV_MOST_WEIGHT + count / 16) * rate;
+    rounding r = rounding_for(-factor > most_gain ? -factor : most_gain, random_bits);
+    shorts share = as_fraction(factor, r), *x = (shorts *)target;
+    for (; count > ROWS_AT_ONCE; count -= ROWS_AT_ONCE) {
+        update_rows(ROWS_AT_ONCE, false, x, push, share, r, rows, gains, length,
+                    next_row(prefetch, target));
+        share = INT16_MAX + (shorts){0};
+        rows += ROWS_AT_ONCE, gains += ROWS_AT_ONCE;
+    }
+    const ev_value *soon = next_row(prefetch, target);
+    UNROLL for (int width = 1; width <= ROWS_AT_ONCE; width++)
+        if (count == (size_t)width)
+            update_rows(width, true, x, push, share, r, rows, gains, length, soon);
 }
 
 #endif

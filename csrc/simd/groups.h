@@ -15,22 +15,26 @@ INLINE bytes *zipped_negatives(const ev_group *group, size_t length) {
 }
 
 static TARGET void begin_group(ev_group *group, size_t stride, uint32_t random_bits) {
-    size_t length = stride / LANES;
-    vec squares[EV_GROUP] = {{0}};
-    for (size_t v = 0; v < length; v++) {
-        UNROLL for (int n = 0; n < EV_GROUP; n++) {
-            vec value = ((const vec *)group->rows[n])[v];
-            squares[n] += value * value;
+    size_t length = stride / SHORTS;
+    quad squares = {0};
+    FOR_STRETCHES(length, {
+        uvec sums[EV_GROUP] = {{0}};
+        for (size_t v = first; v < end; v++) {
+            UNROLL for (int n = 0; n < EV_GROUP; n++) {
+                shorts value = ((const shorts *)group->rows[n])[v];
+                sums[n] += short_products(value, value);
+            }
         }
-    }
-    quad lengths = lengths_from(sum_four(squares[0], squares[1], squares[2], squares[3]));
+        squares += 2 * sum_four(as_floats(sums[0] >> 1), as_floats(sums[1] >> 1),
+                                as_floats(sums[2] >> 1), as_floats(sums[3] >> 1));
+    });
     bytes *plain = (bytes *)group->packed + EV_GROUP, *zipped = zipped_negatives(group, length);
-    pack_four(group->rows, lengths, length, plain, 1, EV_GROUP, random_bits);
+    quad lengths = pack_four(group->rows, squares, length, plain, 1, EV_GROUP, random_bits);
 
     pairs offsets[EV_GROUP] = {{0}};
     for (size_t p = 0; p < packed_length(length); p++, plain += EV_GROUP, zipped += EV_GROUP) {
         UNROLL for (int n = 0; n < EV_GROUP; n++)
-            offsets[n] -= pair_products(OFFSET + (bytes){0}, plain[n]);
+            offsets[n] -= byte_products(OFFSET + (bytes){0}, plain[n]);
         UNROLL for (int n = 0; n < 2; n++) {
             zipped[2 * n] = zip_first(plain[n], plain[n + 2]);
             zipped[2 * n + 1] = zip_second(plain[n], plain[n + 2]);
@@ -104,7 +108,7 @@ INLINE void meet_groups(const bytes *target, float target_length, ev_group *grou
 }
 
 INLINE void blend_panel(int width, size_t first, const ev_group *groups, size_t count,
-                        const blend *push, size_t length, pairs *result) {
+                        const blend *push, size_t length, shorts *result) {
     pairs sums[2 * PACKED_PANEL];
     UNROLL for (int i = 0; i < 2 * width; i++) sums[i] = (pairs){0};
     size_t g = 0;
@@ -117,39 +121,41 @@ INLINE void blend_panel(int width, size_t first, const ev_group *groups, size_t 
                 add_products(sums + i, shares, zipped[i / 2 * EV_GROUP + 2 * n + i % 2]);
         }
     } while (++g < count);
-    UNROLL for (int i = 0; i < 2 * width; i++) result[2 * first + (size_t)i] = sums[i];
+    UNROLL for (int i = 0; i < 2 * width; i++) result[2 * first + (size_t)i] = (shorts)sums[i];
 }
 
 /* `result` takes two vectors for each packed one. */
 NOINLINE void blend_groups(const ev_group *groups, size_t count, const blend *push, size_t length,
-                           pairs *result) {
+                           shorts *result) {
     FOR_PANELS(PACKED_PANEL, packed_length(length),
                blend_panel(width, first, groups, count, push, length, result));
 }
 
-/* Up to four vectors of each negative, which is one of each packed target. */
+/* Up to two vectors of each negative, which is one of each packed target. */
 INLINE void push_panel(int width, size_t first, const ev_group *group, const uint32_t *shares,
-                       quad units) {
+                       const shorts *fractions, const rounding *roundings) {
     pairs sums[EV_GROUP][2] = {{{0}}};
     for (size_t t = 0; t < group->count; t += 2, shares += EV_GROUP) {
-        bytes one = ((const bytes *)group->targets[t])[first / 4];
-        bytes other = ((const bytes *)group->targets[t + 1])[first / 4];
+        bytes one = ((const bytes *)group->targets[t])[first / 2];
+        bytes other = ((const bytes *)group->targets[t + 1])[first / 2];
         bytes zipped[2] = {zip_first(one, other), zip_second(one, other)};
         UNROLL for (int n = 0; n < EV_GROUP; n++) {
-            UNROLL for (int i = 0; 2 * i < width; i++)
+            UNROLL for (int i = 0; i < width; i++)
                 add_products(&sums[n][i], splat_shares(shares[n]), zipped[i]);
         }
     }
     UNROLL for (int n = 0; n < EV_GROUP; n++) {
-        vec *row = (vec *)group->rows[n] + first;
-        UNROLL for (int i = 0; i < width; i++) row[i] += units[n] * half_of(sums[n][i / 2], i % 2);
+        shorts *row = (shorts *)group->rows[n] + first;
+        UNROLL for (int i = 0; i < width; i++)
+            row[i] = after_step(row[i], times((shorts)sums[n][i], fractions[n]), roundings[n]);
     }
 }
 
-static TARGET void end_group(ev_group *group, size_t stride, uint32_t random_bits,
-                             float *const *upcoming) {
-    enum { LEAD = 8 }; /* vectors by which the prefetch of a negative precedes its update */
-    size_t length = stride / LANES;
+static TARGET void end_group(ev_group *group, size_t stride, uint64_t random_bits,
+                             ev_value *const *upcoming) {
+    /* Vectors by which the prefetch of a negative precedes its update. */
+    enum { LEAD = 4 * LINE_VECTORS };
+    size_t length = stride / SHORTS;
     UNROLL for (int n = 0; n < EV_GROUP; n++) prefetch_panel(LEAD, 0, group->rows[n]);
 
     quad *pushes = (quad *)group->pushes, wholes = four_of(-TINY);
@@ -157,21 +163,28 @@ static TARGET void end_group(ev_group *group, size_t stride, uint32_t random_bit
     pushes[group->count] = (quad){0}; /* targets go in twos */
     group->targets[group->count] = group->targets[0];
 
-    uquad shares[EV_MAX_BATCH / 2], carry = first_carry(random_bits);
+    uquad shares[EV_MAX_BATCH / 2], carry = first_carry((uint32_t)random_bits);
     quad scales = (float)WHOLE / wholes, most = four_of(EV_MOST_NEGATIVE_GAIN);
     for (size_t t = 0; t < group->count; t += 2) {
         uquad one = round_shares(pushes[t] * scales, &carry);
         shares[t / 2] = zip_shares(one, round_shares(pushes[t + 1] * scales, &carry));
     }
     quad units = wholes * PER_WHOLE * most / larger(*(const quad *)group->gain_sums, most);
-    FOR_PANELS(4, length, {
+    shorts fractions[EV_GROUP];
+    rounding roundings[EV_GROUP];
+    UNROLL for (int n = 0; n < EV_GROUP; n++) {
+        float factor = units[n] * ev_scale(stride);
+        roundings[n] = rounding_for(-factor, random_bits >> 32);
+        fractions[n] = as_fraction(factor, roundings[n]);
+    }
+    FOR_PANELS(2, length, {
         UNROLL for (int n = 0; n < EV_GROUP; n++) {
             /* The next negatives are only read for now, so other cores may keep them. */
-            UNROLL for (int i = 0; i < width * LANES; i += EV_LINE_FLOATS)
-                __builtin_prefetch(upcoming[n] + first * LANES + i, 0, 2);
+            UNROLL for (int i = 0; i < width * SHORTS; i += EV_LINE_VALUES)
+                __builtin_prefetch(upcoming[n] + first * SHORTS + i, 0, 2);
             if (first + LEAD < length) prefetch_panel(width, first + LEAD, group->rows[n]);
         }
-        push_panel(width, first, group, (const uint32_t *)shares, units);
+        push_panel(width, first, group, (const uint32_t *)shares, fractions, roundings);
     });
     group->count = 0;
 }

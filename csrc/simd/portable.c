@@ -3,4 +3,9 @@
 #define NAME "portable"
 #define TARGET
 #define LANES 4
+#ifdef __SSE2__
+#include <emmintrin.h>
+#define INTRINSIC(name, a, b) _mm_##name((__m128i)(a), (__m128i)(b))
+#define FLOAT_INTRINSIC(name, a, b) _mm_##name(a, b)
+#endif
 #include "template.h"

@@ -51,18 +51,20 @@ INLINE quad four_of(float x) { return x - (quad){0}; }
 #define IN_REGISTER(value) (void)0
 #endif
 
-/* Left to itself, GCC loads the value again for each use. */
-INLINE vec load_once(const vec *from) {
-    vec value = *from;
-    IN_REGISTER(value);
-    return value;
-}
-
 /* Hides where a pointer came from, or GCC keeps each address near it in a variable of its own. */
 #define AS_GIVEN(pointer) __asm__("" : "+r"(pointer))
 
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
+}
+
+INLINE vec within(vec x, float limit) {
+#ifdef FLOAT_INTRINSIC
+    return FLOAT_INTRINSIC(max_ps, FLOAT_INTRINSIC(min_ps, x, splat(limit)), splat(-limit));
+#else
+    x = choose(x < limit, x, splat(limit));
+    return choose(x > -limit, x, splat(-limit));
+#endif
 }
 
 INLINE quad larger(quad a, quad b) {
@@ -73,15 +75,18 @@ INLINE quad larger(quad a, quad b) {
 INLINE float total(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
 /* The sum of each one's lanes. */
-INLINE quad sum_four(vec a, vec b, vec c, vec d) {
-    vec ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);
-    vec cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);
-    vec all = SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);
-    quad sums = {all[0], all[1], all[2], all[3]};
-    UNROLL for (int i = 4; i < LANES; i += 4)
-        sums += (quad){all[i], all[i + 1], all[i + 2], all[i + 3]};
-    return sums;
-}
+#define DEFINE_SUM_FOUR(name, vector, four)                                           \
+    INLINE four name(vector a, vector b, vector c, vector d) {                        \
+        vector ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);            \
+        vector cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);            \
+        vector all = SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);       \
+        four sums = {all[0], all[1], all[2], all[3]};                                 \
+        UNROLL for (int i = 4; i < LANES; i += 4)                                     \
+            sums += (four){all[i], all[i + 1], all[i + 2], all[i + 3]};               \
+        return sums;                                                                  \
+    }
+DEFINE_SUM_FOUR(sum_four, vec, quad)
+DEFINE_SUM_FOUR(sum_four_integers, ivec, iquad)
 
 /* Within 0.01%, for |x| up to 30. */
 INLINE vec exponential(vec x) {

@@ -1,25 +1,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_Matrix = NDArray[np.float32]
-_Parcels = NDArray[np.uint32]
+_Rows = NDArray[np.int16]
 
 STIFF_DIRECTIONS: int
 
-def parcel_size(stride: int) -> int:
-    """The words in which a row travels. See csrc/merge.h."""
-
-def pack(matrix: _Matrix, rows: NDArray[np.intp], parcels: _Parcels) -> None: ...
-def unpack(matrix: _Matrix, rows: NDArray[np.intp], parcels: _Parcels) -> None: ...
+def pack(matrix: _Rows, rows: NDArray[np.intp], parcels: _Rows) -> None: ...
+def unpack(matrix: _Rows, rows: NDArray[np.intp], parcels: _Rows) -> None: ...
 def combine(
-    matrix: _Matrix,
+    matrix: _Rows,
     rows: NDArray[np.intp],
-    parcels: _Parcels,
-    merged: _Matrix,
+    parcels: _Rows,
+    merged: _Rows,
     rank: int,
     changed: NDArray[np.uint8],
-    received: _Parcels,
-    stiff: _Matrix,
+    received: _Rows,
+    stiff: NDArray[np.float32],
 ) -> None:
     """Write the new values of this rank's `rows` to `matrix`, `merged` and `parcels`.
 

@@ -1,26 +1,26 @@
 # distutils: sources = csrc/merge.c
 """The arithmetic of merging ranks' changes."""
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uintptr_t
 
 import numpy as np
 
 
 cdef extern from "merge.h" nogil:
-    enum: EV_STIFF_DIRECTIONS
+    enum: EV_STIFF_DIRECTIONS, EV_LINE_VALUES
 
     ctypedef struct ev_shipment:
-        float *matrix
+        int16_t *matrix
         size_t stride
         const int64_t *rows
         size_t count
-        uint32_t *parcels
+        int16_t *parcels
 
     ctypedef struct ev_owner:
-        float *merged
+        int16_t *merged
         size_t rank, ranks
         const uint8_t *changed
-        const uint32_t **next
+        const int16_t **next
         const float *stiff
 
     void ev_merge_pack(const ev_shipment *)
@@ -31,44 +31,38 @@ cdef extern from "merge.h" nogil:
 STIFF_DIRECTIONS = EV_STIFF_DIRECTIONS
 
 
-def parcel_size(stride):
-    return stride // 2 + 1
-
-
-cdef check_matrix(const float[:, ::1] matrix, size_t rows, size_t stride):
-    if <size_t>matrix.shape[0] < rows or <size_t>matrix.shape[1] != stride:
+cdef check_matrix(matrix, size_t rows, size_t stride):
+    if matrix.shape[0] < rows or matrix.shape[1] != stride or stride % EV_LINE_VALUES:
         raise ValueError("a matrix has the wrong shape")
-    if (<uintptr_t>&matrix[0, 0] | 4 * stride) % 64:
-        raise ValueError("rows must be aligned to cache lines")
 
 
-cdef ev_shipment shipment(float[:, ::1] matrix, const int64_t[::1] rows,
-                          uint32_t[:, ::1] parcels) except *:
+cdef ev_shipment shipment(int16_t[:, ::1] matrix, const int64_t[::1] rows,
+                          int16_t[:, ::1] parcels) except *:
     cdef Py_ssize_t i
     check_matrix(matrix, 0, matrix.shape[1])
     for i in range(rows.shape[0]):
         if not 0 <= rows[i] < matrix.shape[0]:
             raise IndexError("a row is out of range")
-    if parcels.shape[0] != rows.shape[0] or parcels.shape[1] != parcel_size(matrix.shape[1]):
+    if parcels.shape[0] != rows.shape[0] or parcels.shape[1] != matrix.shape[1]:
         raise ValueError("the parcels do not fit the rows")
     return ev_shipment(&matrix[0, 0], matrix.shape[1], &rows[0], rows.shape[0], &parcels[0, 0])
 
 
-def pack(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
-         uint32_t[:, ::1] parcels not None):
+def pack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
+         int16_t[:, ::1] parcels not None):
     cdef ev_shipment c = shipment(matrix, rows, parcels)
     ev_merge_pack(&c)
 
 
-def unpack(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
-           uint32_t[:, ::1] parcels not None):
+def unpack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
+           int16_t[:, ::1] parcels not None):
     cdef ev_shipment c = shipment(matrix, rows, parcels)
     ev_merge_unpack(&c)
 
 
-def combine(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
-            uint32_t[:, ::1] parcels not None, float[:, ::1] merged not None, size_t rank,
-            const uint8_t[:, ::1] changed not None, const uint32_t[:, ::1] received not None,
+def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
+            int16_t[:, ::1] parcels not None, int16_t[:, ::1] merged not None, size_t rank,
+            const uint8_t[:, ::1] changed not None, const int16_t[:, ::1] received not None,
             const float[:, ::1] stiff not None):
     cdef ev_shipment c = shipment(matrix, rows, parcels)
     cdef size_t ranks = changed.shape[0], sender, i, count = 0
@@ -76,6 +70,8 @@ def combine(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
         raise ValueError("the flags do not fit the rows")
     check_matrix(merged, (matrix.shape[0] + ranks - 1) // ranks, c.stride)
     check_matrix(stiff, EV_STIFF_DIRECTIONS, c.stride)
+    if <uintptr_t>&stiff[0, 0] % 64:
+        raise ValueError("the directions must be aligned to cache lines")
     cdef uintptr_t[::1] starts = np.empty(ranks, np.uintp)
     for sender in range(ranks):
         starts[sender] = <uintptr_t>&received[count, 0]
@@ -84,5 +80,5 @@ def combine(float[:, ::1] matrix not None, const int64_t[::1] rows not None,
     if <size_t>received.shape[0] != count or received.shape[1] != parcels.shape[1]:
         raise ValueError("the received parcels do not fit the flags")
     cdef ev_owner owner = ev_owner(&merged[0, 0], rank, ranks, &changed[0, 0],
-                                   <const uint32_t **>&starts[0], &stiff[0, 0])
+                                   <const int16_t **>&starts[0], &stiff[0, 0])
     ev_merge_combine(&c, &owner)

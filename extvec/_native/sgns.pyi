@@ -8,10 +8,13 @@ MAX_JOB: int
 GROUP: int
 MAX_GROUPS: int
 MAX_CONTEXTS: int
-LINE_FLOATS: int
+LINE_VALUES: int
 
 def kernels() -> list[str]:
     """Those this CPU can run, fastest first."""
+
+def scale_of(stride: int) -> float:
+    """The integer that stands for 1 in rows of so many values."""
 
 def noise_table(weights: NDArray[np.float64]) -> NDArray[np.uint32]:
     """An alias table: a threshold and an alias for each weight."""
@@ -45,8 +48,8 @@ class Trainer:
     def __init__(
         self,
         kernel: str,
-        embedding: NDArray[np.float32],
-        prediction: NDArray[np.float32],
+        embedding: NDArray[np.int16],
+        prediction: NDArray[np.int16],
         first_context: int,
         noise: NDArray[np.uint32],
         negative: int,

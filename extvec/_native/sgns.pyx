@@ -1,7 +1,7 @@
 # distutils: sources = csrc/sgns.c csrc/contexts.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
 """The pair generators and the trainer."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
@@ -10,7 +10,7 @@ from extvec._native import tree
 
 
 cdef extern from "sgns.h" nogil:
-    enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_FLOATS
+    enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
     enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_EDGES
 
     ctypedef enum ev_model:
@@ -46,8 +46,8 @@ cdef extern from "sgns.h" nogil:
 
     ctypedef struct ev_sgns:
         const ev_kernel *kernel
-        float *embedding
-        float *prediction
+        int16_t *embedding
+        int16_t *prediction
         size_t stride
         uint32_t first_context
         const ev_noise_cell *noise
@@ -72,6 +72,7 @@ cdef extern from "sgns.h" nogil:
 
     bint ev_generate(const ev_symbols *, int64_t, int64_t, uint64_t, ev_scratch *, ev_sink *,
                      void *)
+    float ev_scale(size_t)
     const ev_kernel *ev_kernel_at(size_t)
     void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
     ev_worker *ev_worker_new(const ev_sgns *, uint8_t *, uint8_t *)
@@ -81,7 +82,7 @@ cdef extern from "sgns.h" nogil:
 
 MAX_JOB = EV_MAX_JOB
 GROUP, MAX_GROUPS, MAX_CONTEXTS = EV_GROUP, EV_MAX_GROUPS, EV_MAX_CONTEXTS
-LINE_FLOATS = EV_LINE_FLOATS
+LINE_VALUES = EV_LINE_VALUES
 
 _MODELS = ("win5", "lg", "ext", "pairs")  # in the order of ev_model
 
@@ -91,6 +92,10 @@ def kernels():
     while ev_kernel_at(len(names)):
         names.append(ev_kernel_at(len(names)).name.decode())
     return names
+
+
+def scale_of(size_t stride):
+    return ev_scale(stride)
 
 
 def noise_table(weights):
@@ -185,8 +190,8 @@ cdef class Trainer:
     cdef int stopped
     cdef object arrays
 
-    def __cinit__(self, str kernel, float[:, ::1] embedding not None,
-                  float[:, ::1] prediction not None, uint32_t first_context,
+    def __cinit__(self, str kernel, int16_t[:, ::1] embedding not None,
+                  int16_t[:, ::1] prediction not None, uint32_t first_context,
                   const uint32_t[:, ::1] noise not None, uint32_t negative, dict sharing not None):
         self.arrays = embedding, prediction, noise
         self.c.kernel = ev_kernel_at(kernels().index(kernel))
@@ -196,7 +201,7 @@ cdef class Trainer:
         self.c.noise, self.c.prediction_rows = <const ev_noise_cell *>&noise[0, 0], noise.shape[0]
         self.c.sharing = sharing
         self.c.stop = &self.stopped
-        if (<uintptr_t>self.c.embedding | <uintptr_t>self.c.prediction | 4 * self.c.stride) % 64:
+        if (<uintptr_t>self.c.embedding | <uintptr_t>self.c.prediction | 2 * self.c.stride) % 64:
             raise ValueError("rows must be aligned to cache lines")
         if not (0 < embedding.shape[1] == prediction.shape[1]
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):

@@ -1,22 +1,31 @@
-"""A run's state in one file: a line of JSON, both matrices as raw float32, and their sum."""
+"""A run's state in one file: a line of JSON, both matrices as they are in memory, and their sum.
+
+Version 1 has the matrices as float32, with rows padded to a multiple of 16 values.
+"""
 
 import json
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
 
 from extvec._native.sgns import MAX_JOB
 from extvec.errors import ExtvecError, warn
 from extvec.files import atomic_file, remove_leftovers
 from extvec.progress import note
 from extvec.stored import damaged
-from extvec.training.layers import Layers
+from extvec.training.layers import LARGEST, Layers
 from extvec.training.settings import Settings, flag
+from extvec.vectors.arrays import row_blocks
 
-_FORMAT, _VERSION = "extvec-checkpoint", 1
+_FORMAT, _VERSION = "extvec-checkpoint", 2
 _MAX_HEADER_BYTES = 1 << 16
 _CHECKSUM_BYTES = 8
 
@@ -50,10 +59,29 @@ def read_header(file: BinaryIO) -> Any:
     return json.loads(file.readline(_MAX_HEADER_BYTES))
 
 
-def _checksum(layers: Layers) -> bytes:
+def _sum(matrix: NDArray[Any]) -> int:
     """A plain sum goes at the speed of memory, where a CRC would double a checkpoint's cost."""
-    total = sum(int(matrix.view("<u8").sum()) for matrix in layers.both)
-    return (total % 2**64).to_bytes(_CHECKSUM_BYTES, "little")
+    return int(matrix.view("<u8").sum())
+
+
+def _checksum(sums: Iterable[int]) -> bytes:
+    return (sum(sums) % 2**64).to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def _read_into(file: BufferedReader, matrix: NDArray[Any]) -> int:
+    """Returns the sum. A cut file leaves no checksum to read."""
+    file.readinto(matrix.data.cast("B"))
+    return _sum(matrix)
+
+
+def _read_floats_into(file: BufferedReader, layers: Layers) -> Iterator[int]:
+    for matrix in layers.both:
+        for rows in row_blocks(matrix):
+            floats = np.zeros((len(matrix[rows]), -(-layers.dim // 16) * 16), "<f4")
+            yield _read_into(file, floats)
+            with np.errstate(all="ignore"):  # damage is told by the checksum
+                integers = np.rint(floats[:, : layers.dim] * layers.scale)
+                matrix[rows, : layers.dim] = integers.clip(-LARGEST, LARGEST)
 
 
 def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_share: int) -> Progress:
@@ -64,12 +92,12 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
             if header["format"] != _FORMAT:
                 raise ValueError("not a checkpoint")
             version = header["version"]
-            if version == _VERSION:
+            if version in (1, _VERSION):
                 changes = _changes(header, identity)
                 progress = Progress(int(header["position"]), int(header["jobs_per_epoch"]))
         except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise damaged(path, f"bad header: {error}") from error
-        if version != _VERSION:
+        if version not in (1, _VERSION):
             raise ExtvecError(f"{path}: format version {version} needs a newer extvec")
         if changes:
             raise ExtvecError(
@@ -82,10 +110,14 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
             or not largest_share <= progress.jobs_per_epoch * MAX_JOB < 2**63
         ):
             raise damaged(path, "bad position")
-        whole = all(file.readinto(m.data.cast("B")) == m.nbytes for m in layers.both)
-        if not whole or len(checksum := file.read(_CHECKSUM_BYTES + 1)) != _CHECKSUM_BYTES:
+        expected = _checksum(
+            _read_floats_into(file, layers)
+            if version == 1
+            else (_read_into(file, matrix) for matrix in layers.both)
+        )
+        if len(checksum := file.read(_CHECKSUM_BYTES + 1)) != _CHECKSUM_BYTES:
             raise damaged(path, "it has the wrong size")
-    if checksum != _checksum(layers):
+    if checksum != expected:
         raise damaged(path, "its checksum is wrong")
     return progress
 
@@ -174,5 +206,5 @@ class Checkpoints:
                 file.write(json.dumps(header).encode() + b"\n")
                 for matrix in self._layers.both:
                     file.write(matrix.data)
-                file.write(_checksum(self._layers))
+                file.write(_checksum(map(_sum, self._layers.both)))
             copied.set()

@@ -13,7 +13,7 @@ from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_che
 from extvec.training.crew import Crew, Tally
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
-from extvec.training.monitor import Monitor, divergence_error
+from extvec.training.monitor import Monitor, check_range
 from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, sharing
 from extvec.training.schedule import Schedule, jobs_per_epoch
 from extvec.training.settings import Settings
@@ -101,8 +101,7 @@ def fit(
                 _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
         seconds = time.monotonic() - started
         tally = sum(team.everyones(monitor.total), Tally())
-        if not layers.are_sane():
-            raise divergence_error(settings)
+        check_range(layers, settings, team.rank)
         if not tally.pairs and not progress.position:
             raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
     except ExtvecError:

@@ -1,26 +1,35 @@
-"""The two matrices, laid out as the kernel wants them."""
+"""The two matrices, in 16-bit integers and laid out as the kernel wants them."""
 
 import mmap
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from extvec._native.sgns import LINE_FLOATS
+from extvec._native.sgns import LINE_VALUES, scale_of
 from extvec.parallel import ordered_map
 from extvec.vectors.arrays import Matrix, row_blocks
 
-# Trained values stay under 10 or so; diverging ones grow without bound.
-_LARGEST_SANE_VALUE = 1000.0
+Integers: TypeAlias = NDArray[np.int16]
+
+LARGEST = np.iinfo(np.int16).max
+# Among smaller integers, the first steps would be too short to count.
+_LEAST_FIRST_RANGE = 12
 
 
 def stride_of(dim: int) -> int:
-    return -(-dim // LINE_FLOATS) * LINE_FLOATS
+    return -(-dim // LINE_VALUES) * LINE_VALUES
 
 
-def zero_matrix(rows: int, dim: int) -> Matrix:
-    """Rows padded and aligned to cache lines, on huge pages where the system gives them."""
-    size = rows * stride_of(dim) * 4
+def row_bytes(dim: int) -> tuple[int, int]:
+    """While training, and in the end."""
+    return 2 * stride_of(dim), max(2 * stride_of(dim), 4 * dim)
+
+
+def aligned_zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
+    """On huge pages where the system gives them. A page takes memory once it is written."""
+    size = rows * width * np.dtype(dtype).itemsize
     try:
         memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     except OSError as error:
@@ -29,36 +38,55 @@ def zero_matrix(rows: int, dim: int) -> Matrix:
         ) from error
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(memory, np.float32).reshape(rows, -1)
+    return np.frombuffer(memory, dtype).reshape(rows, width)
 
 
-@dataclass(frozen=True)
 class Layers:
-    embedding: Matrix
-    prediction: Matrix
-    dim: int
+    """Both start at zero. Each takes the first half of the room that it will need as floats."""
 
-    @classmethod
-    def zeros(cls, embedding_rows: int, prediction_rows: int, dim: int) -> "Layers":
-        return cls(zero_matrix(embedding_rows, dim), zero_matrix(prediction_rows, dim), dim)
-
-    @property
-    def both(self) -> tuple[Matrix, Matrix]:
-        return self.embedding, self.prediction
+    def __init__(self, embedding_rows: int, prediction_rows: int, dim: int) -> None:
+        stride = stride_of(dim)
+        self.dim = dim
+        self.scale = scale_of(stride)  # the integer that stands for 1
+        self._rooms = [
+            aligned_zeros(rows, row_bytes(dim)[1] // 4, np.float32)
+            for rows in (embedding_rows, prediction_rows)
+        ]
+        self.both: list[Integers] = [
+            room.ravel().view(np.int16)[: len(room) * stride].reshape(-1, stride)
+            for room in self._rooms
+        ]
 
     def randomise(self, seed: int, threads: int) -> None:
-        """Small random embeddings. The prediction layer starts at zero, as in word2vec."""
+        """Embeddings within 1 / dim. The prediction layer stays at zero, as in word2vec."""
+        embedding, most = self.both[0], max(round(self.scale / self.dim), _LEAST_FIRST_RANGE)
 
         def fill(rows: slice) -> None:
-            block = self.embedding[rows, : self.dim]
-            uniform = np.random.default_rng([seed, rows.start]).random(block.shape, np.float32)
-            block[:] = (uniform - 0.5) * (2 / self.dim)
+            block, rng = embedding[rows, : self.dim], np.random.default_rng([seed, rows.start])
+            block[:] = rng.integers(-most, most + 1, block.shape, np.int16)
 
-        list(ordered_map(fill, row_blocks(self.embedding), threads))
+        list(ordered_map(fill, row_blocks(embedding), threads))
 
-    def are_sane(self) -> bool:
-        return all(
-            np.abs(matrix[rows]).max() < _LARGEST_SANE_VALUE
-            for matrix in self.both
-            for rows in row_blocks(matrix)
+    def share_at_limit(self) -> float:
+        """Of the rows, those with a value that could grow no further."""
+        blocks = (matrix[rows] for matrix in self.both for rows in row_blocks(matrix))
+        at_limit = sum(
+            np.count_nonzero((block.max(axis=1) == LARGEST) | (block.min(axis=1) <= -LARGEST))
+            for block in blocks
+            if block.max() == LARGEST or block.min() <= -LARGEST
         )
+        return float(at_limit / sum(map(len, self.both)))
+
+    def into_floats(self, threads: int) -> list[Matrix]:
+        """Both layers, which overwrite their integers."""
+
+        def convert(layer: int) -> Matrix:
+            integers, floats = self.both[layer][:, : self.dim], self._rooms[layer][:, : self.dim]
+            # From the end, a block covers only itself and those that are done.
+            for rows in reversed(list(row_blocks(floats))):
+                np.multiply(integers[rows], np.float32(1 / self.scale), out=floats[rows])
+            return floats
+
+        matrices = list(ordered_map(convert, range(2), threads))
+        self.both = []
+        return matrices

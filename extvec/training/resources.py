@@ -8,7 +8,7 @@ import psutil
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.training.dataset import Vocabulary
-from extvec.training.layers import stride_of
+from extvec.training.layers import row_bytes
 from extvec.training.outputs import Outputs
 
 _TEXT_BYTES_PER_VALUE = 13
@@ -28,9 +28,9 @@ def require_room(
     vocabulary: Vocabulary, dim: int, outputs: Outputs | None, checkpoints: bool, ranks: int
 ) -> None:
     rows = vocabulary.embedding_rows + vocabulary.prediction_rows
-    matrices = rows * stride_of(dim) * 4
+    integers, floats = (rows * size for size in row_bytes(dim))
     # Among several, a rank also keeps the last merged value of the rows that it owns.
-    needed = matrices + (matrices // ranks if ranks > 1 else 0)
+    needed = max(floats, integers + (integers // ranks if ranks > 1 else 0))
     if needed > (available := available_memory()):
         raise ExtvecError(
             f"the matrices ({rows:,} rows of {dim:,} dimensions) need {size_text(needed)} of "
@@ -41,7 +41,9 @@ def require_room(
         new_checkpoint = checkpoints and not outputs.checkpoint.exists()
         require_disk(
             outputs.folder.parent,
-            matrices * (1 + new_checkpoint) + len(vocabulary.words) * dim * _TEXT_BYTES_PER_VALUE,
+            floats
+            + integers * new_checkpoint
+            + len(vocabulary.words) * dim * _TEXT_BYTES_PER_VALUE,
             "the model and its checkpoint" if new_checkpoint else "the model's files",
             "write elsewhere, raise --min-count or lower --dim",
         )

@@ -61,16 +61,17 @@ def _run(
     note(f"{_describe(settings, dataset)} --threads {running.threads} ({kernel})", running.quiet)
     require_room(vocabulary, settings.dim, outputs, bool(running.checkpoint_every), team.size)
 
-    layers = Layers.zeros(vocabulary.embedding_rows, vocabulary.prediction_rows, settings.dim)
+    layers = Layers(vocabulary.embedding_rows, vocabulary.prediction_rows, settings.dim)
     report = fit(settings, dataset, layers, running, outputs.checkpoint if outputs else None, team)
+    embedding, prediction = layers.into_floats(running.threads)
     model = Model(
         settings=asdict(settings),
         word_keys=vocabulary.words.names,
         context_keys=vocabulary.contexts.names,
         word_counts=vocabulary.words.counts,
         context_counts=vocabulary.contexts.counts,
-        embedding=layers.embedding[:, : settings.dim],
-        prediction=layers.prediction[:, : settings.dim],
+        embedding=embedding,
+        prediction=prediction,
         # Without timings, so that the same run gives the same folder.
         summary={"tokens": dataset.team_tokens, "kernel": kernel},
     )

@@ -27,7 +27,7 @@ class Job(NamedTuple):
 
 def jobs_per_epoch(settings: Settings, tokens: int) -> int:
     """So that a job is some 20 to 50 ms of work."""
-    cost = stride_of(settings.dim) / 304 * (settings.negative + 5) / 20
+    cost = stride_of(settings.dim) / 320 * (settings.negative + 5) / 20
     cost *= {"win5": max(settings.window / 5, 1), "ext": 2}.get(settings.model, 1)
     cost *= 8 if settings.exact else 1
     size = min(MAX_JOB, int(MAX_JOB / cost), max(tokens // _FEWEST_JOBS, 256))

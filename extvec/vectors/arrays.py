@@ -20,7 +20,7 @@ def check_limit(limit: int | None) -> None:
         raise ExtvecError(f"the row limit must be 1 or more, not {limit}")
 
 
-def row_blocks(matrix: Matrix) -> Iterator[slice]:
+def row_blocks(matrix: NDArray[np.generic]) -> Iterator[slice]:
     """Runs of rows that fit the cache, so that no matrix is ever copied whole."""
     step = max(1, _BLOCK_VALUES // matrix.shape[1])
     return (slice(start, start + step) for start in range(0, len(matrix), step))

@@ -37,27 +37,28 @@ enum {
 };
 static const float RATE = 0.01f, NEGATIVE_WEIGHT = -2;
 
-static float *random_rows(size_t rows, size_t stride, uint64_t seed) {
-    float *matrix = aligned_alloc(64, rows * stride * sizeof *matrix);
-    double size = 1.5 / pow((double)stride, 0.25);
+static ev_value *random_rows(size_t rows, size_t stride, uint64_t seed) {
+    ev_value *matrix = aligned_alloc(64, rows * stride * sizeof *matrix);
+    double size = ev_scale(stride) * 1.5 / pow((double)stride, 0.25);
     for (size_t i = 0; i < rows * stride; i++)
-        matrix[i] = (float)((ev_random_next(&seed) * 0x1p-63 - 1) * size);
+        matrix[i] = (ev_value)((ev_random_next(&seed) * 0x1p-63 - 1) * size);
     return matrix;
 }
 
-static void meet(const float *before, float *after, size_t x, size_t y, size_t stride,
+static void meet(const ev_value *rows, double *steps, size_t x, size_t y, size_t stride,
                  float weight) {
     double score = 0;
-    for (size_t i = 0; i < stride; i++) score += before[x * stride + i] * before[y * stride + i];
-    float gain = (float)(RATE * weight / (1 + exp(weight > 0 ? score : -score)));
+    for (size_t i = 0; i < stride; i++) score += rows[x * stride + i] * rows[y * stride + i];
+    score /= ev_scale(stride) * ev_scale(stride);
+    double gain = RATE * weight / (1 + exp(weight > 0 ? score : -score));
     for (size_t i = 0; i < stride; i++) {
-        after[x * stride + i] += gain * before[y * stride + i];
-        after[y * stride + i] += gain * before[x * stride + i];
+        steps[x * stride + i] += gain * rows[y * stride + i];
+        steps[y * stride + i] += gain * rows[x * stride + i];
     }
 }
 
 /* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
-static void train_batch(const ev_kernel *kernel, float *rows, size_t stride, uint64_t *random) {
+static void train_batch(const ev_kernel *kernel, ev_value *rows, size_t stride, uint64_t *random) {
     static ev_tile tile;
     static ev_group groups[GROUPS];
     size_t tile_size = EV_TILE * ev_packed_size(stride);
@@ -84,43 +85,44 @@ static void train_batch(const ev_kernel *kernel, float *rows, size_t stride, uin
         tile.count = tile.edges.count = 0;
     }
     for (ev_group *group = groups; group < groups + GROUPS; group++) {
-        kernel->end_group(group, stride, (uint32_t)ev_random_next(random), group->rows);
+        kernel->end_group(group, stride, ev_random_next(random), group->rows);
         free(group->packed);
     }
     free(tiles);
 }
 
-/* Contexts must match at once, and the rest on average, since packing rounds at random. */
+/* Steps must match on average, since rounding is at random. */
 static bool batch_matches(const ev_kernel *kernel, size_t stride) {
-    enum { RUNS = 32 };
-    float *before = random_rows(ROWS, stride, 1), *expected = random_rows(ROWS, stride, 1);
+    enum { RUNS = 48 };
+    size_t size = ROWS * stride;
+    ev_value *before = random_rows(ROWS, stride, 1), *rows = random_rows(ROWS, stride, 1);
+    double *expected = calloc(size, sizeof *expected), *steps = calloc(size, sizeof *steps);
     for (size_t t = 0; t < TARGETS; t++) {
         for (size_t c = 0; c <= t + 1; c++)
             meet(before, expected, t, TARGETS + t * CONTEXTS + c, stride, (float)(1 + c % 2));
         for (size_t n = 0; n < (1 + t % GROUPS) * EV_GROUP; n++)
             meet(before, expected, t, FIRST_NEGATIVE + n, stride, NEGATIVE_WEIGHT);
     }
-    size_t size = ROWS * stride;
-    float *rows = random_rows(ROWS, stride, 1), *errors = calloc(size, sizeof *errors);
     uint64_t random = stride;
     for (int run = 0; run < RUNS; run++) {
         train_batch(kernel, memcpy(rows, before, size * sizeof *rows), stride, &random);
-        for (size_t i = 0; i < size; i++) errors[i] += (rows[i] - expected[i]) / RUNS;
+        for (size_t i = 0; i < size; i++) steps[i] += (double)(rows[i] - before[i]) / RUNS;
     }
     bool same = true;
     for (size_t row = 0; row < ROWS; row++) {
         double error = 0, step = 0;
         for (size_t i = row * stride; i < (row + 1) * stride; i++)
-            error += errors[i] * errors[i], step += pow(expected[i] - before[i], 2);
-        same &= sqrt(error) <= sqrt(step) * (row < TARGETS || row >= FIRST_NEGATIVE ? 0.05 : 1e-3);
+            error += pow(steps[i] - expected[i], 2), step += pow(expected[i], 2);
+        double share = row < TARGETS || row >= FIRST_NEGATIVE ? 0.05 : 1e-3;
+        same &= sqrt(error) <= sqrt(step) * share + 0.15 * sqrt((double)stride);
     }
-    free(rows), free(before), free(expected), free(errors);
+    free(rows), free(before), free(expected), free(steps);
     return same;
 }
 
 /* The loss after some epochs on random trees whose symbols come in groups; NaN on failure. */
 static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t batch) {
-    enum { LENGTH = 40, SENTENCES = 50, TOKENS = LENGTH * SENTENCES, SYMBOLS = 400, STRIDE = 48 };
+    enum { LENGTH = 40, SENTENCES = 50, TOKENS = LENGTH * SENTENCES, SYMBOLS = 400, STRIDE = 64 };
     static int64_t offsets[SENTENCES + 1];
     static uint32_t symbols[3][TOKENS], keep[SYMBOLS], work[SYMBOLS];
     static uint16_t heads[TOKENS];
@@ -162,7 +164,7 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t bat
 
 static bool passes(const ev_kernel *kernel) {
     bool good = true;
-    for (size_t stride = EV_LINE_FLOATS; stride <= 432; stride += EV_LINE_FLOATS)
+    for (size_t stride = EV_LINE_VALUES; stride <= 704; stride += EV_LINE_VALUES)
         good &= batch_matches(kernel, stride);
     for (ev_model model = EV_WIN5; model <= EV_PAIRS; model++) {
         for (uint32_t batch = 0; batch <= 24; batch += 24) {

@@ -12,7 +12,9 @@ from treebanks import CUP_UD, planted, write_conllu
 
 import extvec
 from extvec import ExtvecError, ExtvecWarning
-from extvec.training.checkpoint import Checkpoints
+from extvec.training.checkpoint import Checkpoints, Identity, read_checkpoint
+from extvec.training.layers import Layers
+from extvec.training.settings import Settings
 
 OPTIONS = {"dim": 32, "epochs": 60, "threads": 1}
 
@@ -137,9 +139,23 @@ def test_a_full_disk_leaves_the_checkpoint_and_the_earlier_model(corpus, checkpo
     assert sorted(p.name for p in tmp_path.iterdir()) == ["x.checkpoint", "x.extvec", "x.vec"]
 
 
-def test_the_first_checkpoint_format_still_resumes(cli, stored, tmp_path):
-    shutil.copy(stored / "cup-v1.checkpoint", tmp_path / "x.checkpoint")
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_checkpoint_format_still_resumes(cli, stored, tmp_path, version):
+    shutil.copy(stored / f"cup-v{version}.checkpoint", tmp_path / "x.checkpoint")
     corpus = write_conllu(tmp_path / "cup.conllu", [CUP_UD])
     flags = ["--dim", 4, "--epochs", 10, "--min-count", 1, "--sample", 0, "--alpha", 0.025]
     outcome = cli("train", corpus, "-o", tmp_path / "x", "--resume", *flags)
     assert outcome.status == 0 and "resuming after 1.00 of 10 epochs" in outcome.err
+
+
+def test_a_checkpoint_in_floats_keeps_its_values(stored, tmp_path):
+    line, body = (stored / "cup-v1.checkpoint").read_bytes().split(b"\n", 1)
+    header, floats = json.loads(line), np.frombuffer(body[:-8], "<f4").reshape(2, -1, 16)
+    identity = Identity(Settings(**header["settings"]), header["tokens"], header["checksums"])
+    layers = Layers(floats.shape[1], floats.shape[1], 4)
+    read_checkpoint(stored / "cup-v1.checkpoint", identity, layers, header["tokens"])
+    np.testing.assert_allclose(layers.into_floats(1), floats[..., :4], atol=0.5 / layers.scale)
+    for spoilt, cause in ((body[:-30], "wrong size"), (b"\xff" * 4 + body[4:], "checksum")):
+        (tmp_path / "x").write_bytes(line + b"\n" + spoilt)
+        with pytest.raises(ExtvecError, match=cause):
+            read_checkpoint(tmp_path / "x", identity, Layers(*map(len, floats), 4), 1)

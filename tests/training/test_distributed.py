@@ -70,15 +70,15 @@ MERGE_A_FEW_ROWS = """
 import numpy as np
 from extvec.training.distributed.merge import LayerMerger
 from extvec.training.distributed.mpi import MpiTeam
-from extvec.training.layers import zero_matrix
+from extvec.training.layers import aligned_zeros
 
-team, matrix = MpiTeam(), zero_matrix(5, 3)
+team, matrix = MpiTeam(), aligned_zeros(5, 32, np.int16)
 merger = LayerMerger(matrix, team)
-matrix[2, team.rank] = 1 + team.rank  # rank 1 owns no changed row
-merger.follow(np.float32([[3, 1, 2] + [0] * 13] * 20))
+matrix[2, team.rank] = 100 + team.rank  # rank 1 owns no changed row
+merger.follow(np.int16([[3, 1, 2] + [0] * 29] * 20))
 merger.merge(np.arange(5) == 2)
 assert len(set(team.everyones(matrix.tobytes()))) == 1
-assert np.allclose(matrix[2, :3], [1, 2, 0], atol=1e-3)
+assert matrix[2, :3].tolist() == [100, 101, 0]
 assert not matrix[:, 3:].any() and not matrix[[0, 1, 3, 4]].any()
 """
 

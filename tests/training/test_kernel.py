@@ -5,7 +5,7 @@ import pytest
 
 from extvec import ExtvecError
 from extvec._native import sgns
-from extvec.training.layers import Layers, zero_matrix
+from extvec.training.layers import LARGEST, Layers
 from extvec.training.sampling import chosen_kernel, noise_table, sharing
 from extvec.training.settings import Settings
 
@@ -20,27 +20,44 @@ def kernel(request):
     return request.param
 
 
-def random_layers(targets, contexts, dim, scale=1.0):
-    layers, rng = Layers.zeros(targets, contexts, dim), np.random.default_rng(dim)
+def random_layers(targets, contexts, dim, size=1.0):
+    layers, rng = Layers(targets, contexts, dim), np.random.default_rng(dim)
     for matrix in layers.both:
-        matrix[:, :dim] = rng.normal(0, scale / dim**0.25, (len(matrix), dim))
+        matrix[:, :dim] = rng.normal(0, layers.scale * size / dim**0.25, (len(matrix), dim))
     return layers
+
+
+def values(layers):
+    return [matrix / layers.scale for matrix in layers.both]
+
+
+def mean_steps(train, layers, rate, runs):
+    """What `train` adds to each layer, for a rate of 1. It must leave the padding at zero."""
+    before = [matrix.copy() for matrix in layers.both]
+    totals = [np.zeros(matrix.shape, np.int64) for matrix in before]
+    for seed in np.random.default_rng(1).integers(0, 2**63, runs).tolist():
+        train(rate, seed)
+        for total, matrix, old in zip(totals, layers.both, before, strict=True):
+            assert not matrix[:, layers.dim :].any()
+            total += matrix - old
+            matrix[:] = old
+    return [total / (runs * rate * layers.scale) for total in totals]
 
 
 def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE):
     """Returns a function that trains these (target, context) rows once, and gives the tally."""
-    first = len(layers.embedding)
+    first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
-    keep = np.full(first + len(layers.prediction), ALWAYS, np.uint32)
+    keep = np.full(first + contexts, ALWAYS, np.uint32)
     generator = sgns.Generator("pairs", np.arange(0, len(words) + 1, 2), words, keep, first)
     shared = {"batch": batch, "step_pairs": 16, "groups": [1, 1, 2, 2] + [3] * 13}
     worker = sgns.Worker(sgns.Trainer(kernel, *layers.both, first, noise, negative, shared))
     return lambda rate, seed=0: worker.train(generator, 0, len(words), 0, seed, rate)
 
 
-def gradient(pairs, embedding, prediction, noise):
+def gradient(pairs, layers, noise):
     """Of the objective, with NEGATIVE negatives a pair from the distribution `noise`."""
-    x, y = embedding.astype(np.float64), prediction.astype(np.float64)
+    x, y = values(layers)
     counts = np.zeros((len(x), len(y)))
     np.add.at(counts, tuple(np.transpose(pairs)), 1)
     expected_negatives = NEGATIVE * counts.sum(axis=1, keepdims=True) * noise
@@ -55,8 +72,9 @@ def only(row, rows):
     return np.tile(np.array([0, row], np.uint32), (rows, 1)), np.eye(rows)[row]
 
 
-def make_packable(rows, dim):
-    """Turns each row to a direction that 8 bits hold exactly: whole numbers, of length 112."""
+def make_packable(rows, dim, unit):
+    """Turns each row to a direction that 8 bits hold exactly: whole numbers, of length 112,
+    times `unit`."""
     rng = np.random.default_rng(dim)
     for row in rows:
         left, whole = 112**2, np.zeros(dim)
@@ -67,29 +85,23 @@ def make_packable(rows, dim):
             )
             left -= whole[place] ** 2
         assert not left
-        row[:dim] = rng.permutation(whole) * rng.choice([-1, 1], dim) * np.linalg.norm(row) / 112
+        row[:dim] = rng.permutation(whole) * rng.choice([-1, 1], dim) * unit
 
 
 @pytest.mark.parametrize("dim", [1, 3, 16, 17, 48, 50, 80, 100, 128, 150, 176, 200, 300, 1000])
 @pytest.mark.parametrize(("targets", "contexts"), [(1, 1), (3, 3), (4, 7), (4, 13)])
 def test_a_batched_step_matches_numpy(kernel, dim, targets, contexts):
     pairs = [(t, contexts * t + c) for t in range(targets) for c in range(contexts)]
-    layers = random_layers(4, 53, dim, scale=0.5)
-    make_packable([*layers.embedding, layers.prediction[52]], dim)
-    before = [matrix.copy() for matrix in layers.both]
+    layers = random_layers(4, 53, dim, size=0.5)
+    make_packable([*layers.both[0], layers.both[1][52]], dim, layers.scale / 64)
     table, noise = only(52, 53)
-    _, _, loss, loss_pairs = trainer_of(pairs, layers, kernel, table, batch=8)(0.01)
-    *steps, expected_loss = gradient(pairs, *before, noise)
-    taken, given = (matrix - old for matrix, old in zip(layers.both, before, strict=True))
-    np.testing.assert_allclose(given[:52], 0.01 * steps[1][:52], atol=3e-6)
-    # What passes between a target and a shared negative is rounded to 255 parts, give or take 4.
-    push = (taken - 0.01 * steps[0]) @ before[1][52] / (before[1][52] ** 2).sum()
-    assert np.abs(push).max() <= 0.01 * NEGATIVE * contexts * 4 / 255
-    np.testing.assert_allclose(taken - np.outer(push, before[1][52]), 0.01 * steps[0], atol=3e-5)
-    step = 0.01 * steps[1][52]
-    np.testing.assert_allclose(given[52], step, atol=0.02 * np.abs(step).max())
-    assert not any(matrix[:, dim:].any() for matrix in layers.both)
-    assert (loss, loss_pairs) == pytest.approx((expected_loss, len(pairs)), rel=1e-3)
+    *expected, expected_loss = gradient(pairs, layers, noise)
+    train, rate = trainer_of(pairs, layers, kernel, table, batch=8), 0.01
+    (taken, given), integer = mean_steps(train, layers, rate, 200), 1 / (rate * layers.scale)
+    np.testing.assert_allclose(taken, expected[0], rtol=0.01, atol=integer)
+    np.testing.assert_allclose(given[:52], expected[1][:52], atol=0.25 * integer)
+    np.testing.assert_allclose(given[52], expected[1][52], rtol=0.01, atol=1.5 * integer)
+    assert train(rate)[2:] == pytest.approx((expected_loss, len(pairs)), rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -98,19 +110,37 @@ def test_a_batched_step_matches_numpy(kernel, dim, targets, contexts):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_parallel_rows_overflow_nothing(kernel, dim, step, sign):
     pairs = [(t, 0) for t in range(60)]
-    layers = Layers.zeros(60, 2, dim)
-    value = len(range(0, dim, step)) ** -0.5
-    layers.embedding[:, :dim:step], layers.prediction[1, :dim:step] = value, sign * value
-    before = [matrix.copy() for matrix in layers.both]
+    layers = Layers(60, 2, dim)
+    value = round(layers.scale * len(range(0, dim, step)) ** -0.5)
+    layers.both[0][:, :dim:step], layers.both[1][1, :dim:step] = value, sign * value
     table, noise = only(1, 2)
-    train, totals = trainer_of(pairs, layers, kernel, table, batch=60), np.zeros(2)
-    for seed in range(100):
-        train(1e-4, seed)
-        for layer, (matrix, old) in enumerate(zip(layers.both, before, strict=True)):
-            totals[layer] += (matrix - old)[-1].sum(dtype=np.float64)
-            matrix[:] = old
-    expected = [step[-1].sum() for step in gradient(pairs, *before, noise)[:2]]
-    assert totals / (100 * 1e-4) == pytest.approx(expected, rel=0.05)
+    steps = mean_steps(trainer_of(pairs, layers, kernel, table, batch=60), layers, 1e-3, 200)
+    expected = [step[-4:].sum() for step in gradient(pairs, layers, noise)[:2]]
+    assert [step[-4:].sum() for step in steps] == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize("dim", [1, 100, 300, 600, 10_000])
+def test_long_rows_are_scored_rightly(kernel, dim):
+    # Sound rows stay under a length of 15.
+    layers = Layers(1, 2, dim)
+    direction = np.random.default_rng(0).normal(size=dim)
+    direction *= layers.scale / np.linalg.norm(direction)
+    layers.both[0][0, :dim], layers.both[1][:, :dim] = 25 * direction, [[-0.3], [0.2]] * direction
+    table, noise = only(1, 2)
+    expected = gradient([(0, 0)], layers, noise)[2]
+    _, _, loss, _ = trainer_of([(0, 0)], layers, kernel, table, batch=8)(1e-3)
+    assert loss == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("batch", [0, 8])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_value_stops_at_the_end_of_its_range(kernel, batch, sign):
+    layers = Layers(1, 2, 2)
+    (target,), (context, _) = layers.both
+    target[:2], context[:2] = (sign * 32760, -sign * 32760), sign * 32760
+    trainer_of([(0, 0)], layers, kernel, only(1, 2)[0], batch)(0.1)
+    assert sign * int(target[0]) >= LARGEST and sign * int(context[0]) >= LARGEST
+    assert layers.share_at_limit() == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("dim", [1, 20, 100, 300])
@@ -118,16 +148,17 @@ def test_parallel_rows_overflow_nothing(kernel, dim, step, sign):
 def test_exact_steps_match_numpy(kernel, dim, negative):
     pairs = [(0, 1), (0, 2), (1, 1), (0, 1), (2, 0)]
     layers = random_layers(3, 4, dim)
-    x, y = (matrix.astype(np.float64) for matrix in layers.both)
-    trainer_of(pairs, layers, kernel, only(3, 4)[0], 0, negative)(0.05)
+    before, (x, y), rate = values(layers), values(layers), 0.02
+    train = trainer_of(pairs, layers, kernel, only(3, 4)[0], 0, negative)
+    steps = mean_steps(train, layers, rate, 400)
     for target, context in pairs:
         rows, labels = [context] + [3] * negative, np.arange(1 + negative) == 0
-        gains, old = 0.05 * (labels - 1 / (1 + np.exp(-y[rows] @ x[target]))), x[target].copy()
+        gains, old = rate * (labels - 1 / (1 + np.exp(-y[rows] @ x[target]))), x[target].copy()
         for row, gain in zip(rows, gains, strict=True):
             x[target] += gain * y[row]
             y[row] += gain * old
-    np.testing.assert_allclose(layers.embedding, x, atol=1e-4)
-    np.testing.assert_allclose(layers.prediction, y, atol=1e-4)
+    for old, step, new in zip(before, steps, (x, y), strict=True):
+        np.testing.assert_allclose(old + rate * step, new, atol=4 / layers.scale)
 
 
 @pytest.mark.parametrize(("batch", "dim"), [(0, 8), (12, 8), (60, 300)])
@@ -138,17 +169,11 @@ def test_the_mean_step_is_the_per_pair_gradient(kernel, batch, dim):
     pairs = [(t % 25, c) for t, size in enumerate(sizes) for c in rng.integers(0, 12, size)]
     counts = np.arange(1, 13) ** 2
     layers = random_layers(25, 12, dim)
-    before = [matrix.copy() for matrix in layers.both]
     train = trainer_of(pairs, layers, kernel, noise_table(counts), batch)
-    totals, rate, runs = [np.zeros(matrix.shape) for matrix in before], 1e-4, 3000
-    for seed in rng.integers(0, 2**63, runs).tolist():
-        train(rate, seed)
-        for total, matrix, old in zip(totals, layers.both, before, strict=True):
-            total += matrix - old
-            matrix[:] = old
-    steps = gradient(pairs, *before, counts**0.75 / (counts**0.75).sum())[:2]
-    for total, step in zip(totals, steps, strict=True):
-        assert np.linalg.norm(total / (runs * rate) - step) < 0.02 * np.linalg.norm(step)
+    expected = gradient(pairs, layers, counts**0.75 / (counts**0.75).sum())[:2]
+    # At this rate most steps are under one integer.
+    for step, wanted in zip(mean_steps(train, layers, 1e-4, 6000), expected, strict=True):
+        assert np.linalg.norm(step - wanted) < 0.02 * np.linalg.norm(wanted)
 
 
 def test_a_rarely_met_group_is_updated_by_the_targets_that_met_it(kernel):
@@ -156,11 +181,11 @@ def test_a_rarely_met_group_is_updated_by_the_targets_that_met_it(kernel):
     table, noise = only(1, 2)
     for heavy in range(0, 260, 4):
         pairs = [(t, 0) for t in range(600) for _ in range(16 if t == heavy else 1)]
-        layers = Layers.zeros(600, 2, 2)
-        layers.embedding[:, 1], layers.embedding[heavy] = 1, np.eye(16)[0]
-        expected = gradient(pairs, *layers.both, noise)[1][1]
-        trainer_of(pairs, layers, kernel, table, batch=60)(1e-6)
-        np.testing.assert_allclose(layers.prediction[1] / 1e-6, expected, rtol=0.1)
+        layers = Layers(600, 2, 2)
+        layers.both[0][:, 1], layers.both[0][heavy] = layers.scale, layers.scale * np.eye(32)[0]
+        train = trainer_of(pairs, layers, kernel, table, batch=60)
+        step = mean_steps(train, layers, 2e-4, 120)[1][1]
+        np.testing.assert_allclose(step, gradient(pairs, layers, noise)[1][1], rtol=0.15)
 
 
 def test_the_noise_table_is_exact_for_counts_over_32_bits():
@@ -174,12 +199,12 @@ def test_the_noise_table_is_exact_for_counts_over_32_bits():
 def test_rows_past_two_to_the_31_values():
     rows = 2**31 // 10_000 + 5  # 8.6 GB, of which only the pages in use exist
     try:
-        layers = Layers(zero_matrix(rows, 10_000), zero_matrix(2, 10_000), 10_000)
+        layers = Layers(rows, 2, 10_000)
     except MemoryError:
         pytest.skip("this system will not reserve 8.6 GB")
-    layers.prediction[0, -1] = 1
+    layers.both[1][0, 9999] = layers.scale
     trainer_of([(rows - 1, 0)], layers, sgns.kernels()[0], only(1, 2)[0], batch=8)(0.1)
-    assert layers.embedding[-1, -1] == pytest.approx(0.05, rel=1e-3)
+    assert layers.both[0][-1, 9999] == pytest.approx(0.05 * layers.scale, abs=1)
 
 
 def test_every_legal_setting_gives_a_legal_sharing():

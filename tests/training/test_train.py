@@ -72,7 +72,7 @@ def test_huge_sentences_are_trained_to_the_end(tmp_path, model, shape):
     sentence = [(f"w{i}", head, "dep") for i, head in enumerate(heads)]
     path = write_conllu(tmp_path / "c.conllu", [sentence])
     trained = extvec.train(
-        path, model, min_count=1, sample=0, dim=8, epochs=1, threads=8, quiet=True
+        path, model, min_count=1, sample=0, dim=8, epochs=3, threads=8, quiet=True
     )
     last = f"w{length - 1}" if model == "win5" else f"dep_w{length - 1}"
     assert np.abs(trained.vectors("contexts", "prediction")[last]).max() > 0

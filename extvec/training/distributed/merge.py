@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from extvec._native import merge as native
 from extvec.training.distributed.mpi import MpiTeam
-from extvec.training.layers import zero_matrix
+from extvec.training.layers import Integers, aligned_zeros
 from extvec.training.sampling import noise_weights
-from extvec.vectors.arrays import Matrix
 
 _SAMPLE_ROWS = 256
 _CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays in the cache
@@ -31,21 +30,22 @@ def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
 
 
 class LayerMerger:
-    def __init__(self, matrix: Matrix, team: MpiTeam) -> None:
+    def __init__(self, matrix: Integers, team: MpiTeam) -> None:
         self._matrix, self._team = matrix, team
         stride, own = matrix.shape[1], matrix[team.rank :: team.size]
-        self._merged = zero_matrix(len(own) + 1, stride)
+        self._merged = aligned_zeros(len(own) + 1, stride, np.int16)
         self._merged[: len(own)] = own
-        self._stiff = zero_matrix(native.STIFF_DIRECTIONS, stride)
+        self._stiff = aligned_zeros(native.STIFF_DIRECTIONS, stride, np.float32)
         self._stiff[:] = np.eye(*self._stiff.shape)
         self._chunk = max(_CHUNK_VALUES // stride, 1)
-        shape = 2, self._chunk * team.size, native.parcel_size(stride)
-        self._sent, self._received = np.empty(shape, np.uint32)
+        shape = 2, self._chunk * team.size, stride
+        self._sent, self._received = np.empty(shape, np.int16)
 
-    def follow(self, sample: Matrix) -> None:
+    def follow(self, sample: Integers) -> None:
         """Turn the stiff directions towards those in which these rows of the other layer vary
         most, by a step of the power method."""
-        self._stiff[:] = np.linalg.qr(sample.T @ (sample @ self._stiff.T))[0].T
+        rows = sample.astype(np.float32)
+        self._stiff[:] = np.linalg.qr(rows.T @ (rows @ self._stiff.T))[0].T
 
     def merge(self, changed: NDArray[np.bool_]) -> None:
         """Merge the rows that any rank says it has changed."""

@@ -41,6 +41,11 @@ static inline float ev_scale(size_t stride) {
     return (float)(1024 << ((stride > 32) + (stride > 128) + (stride > 608)));
 }
 
+static inline ev_value ev_in_range(int32_t value) {
+    value = value < INT16_MAX ? value : INT16_MAX;
+    return (ev_value)(value > INT16_MIN ? value : INT16_MIN);
+}
+
 /* The bytes of a packed row, and of a group's: whole cache lines. */
 static inline size_t ev_packed_size(size_t stride) { return (stride + 63) / 64 * 64; }
 static inline size_t ev_group_size(size_t stride) {

@@ -79,9 +79,8 @@ INLINE void combine_row(ev_value *result, const ev_value *base, const ev_value *
         }
     }
     for (size_t i = 0; i < stride; i++) {
-        int32_t value = base[i] + ((int32_t)(((float *)sum)[i] + TO_INTEGER) - (int32_t)TO_INTEGER);
-        value = value < INT16_MAX ? value : INT16_MAX;
-        result[i] = (ev_value)(value > INT16_MIN ? value : INT16_MIN);
+        int32_t nearest = (int32_t)(((float *)sum)[i] + TO_INTEGER) - (int32_t)TO_INTEGER;
+        result[i] = ev_in_range(base[i] + nearest);
     }
 }
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hot.h"
+
 enum {
     QUEUE_STEPS = 512,
     QUEUE_CONTEXTS = QUEUE_STEPS * EV_MAX_CONTEXTS,
@@ -20,6 +22,7 @@ enum {
 typedef struct {
     ev_value *target;
     uint32_t first, count, pairs;
+    uint32_t exchange;   /* a hot row that is due, or EV_NONE */
     uint32_t wanted_end; /* it needs the queue's wanted[0 .. wanted_end) */
 } step;
 
@@ -28,7 +31,7 @@ typedef struct {
     step steps[QUEUE_STEPS];
     ev_value *rows[QUEUE_CONTEXTS];
     float weights[QUEUE_CONTEXTS];
-    const ev_value *wanted[QUEUE_STEPS + QUEUE_CONTEXTS];
+    const ev_value *wanted[2 * QUEUE_STEPS + QUEUE_CONTEXTS];
     uint32_t recent[RECENT_ROWS]; /* see wanted_lately */
     uint32_t step_count, context_count, wanted_count;
 } queue;
@@ -43,11 +46,12 @@ struct ev_worker {
     uint32_t spare_count;
     const ev_sgns *sgns;
     uint8_t *changed_embedding, *changed_prediction;
-    uint64_t random;
+    uint64_t random, noise_random; /* apart, so that the next draws can be foreseen */
     float rate;
     uint32_t until_loss;
     ev_tally tally;
     ev_prefetch prefetch;
+    ev_hot hot;
     queue queue;
     ev_scratch scratch;
 };
@@ -63,13 +67,14 @@ static inline ev_value *target_row(ev_worker *w, uint32_t symbol) {
 }
 
 static inline ev_value *prediction_row(ev_worker *w, uint32_t row) {
-    return row_to_change(w->sgns->prediction, w->changed_prediction, row, w->sgns->stride);
+    ev_value *matrix = row < w->hot.count ? w->hot.copies : w->hot.shared;
+    return row_to_change(matrix, w->changed_prediction, row, w->sgns->stride);
 }
 
 static inline void draw_negatives(ev_worker *w, ev_value **rows, size_t count) {
     const ev_sgns *s = w->sgns;
     for (size_t i = 0; i < count; i++)
-        rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->random));
+        rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->noise_random));
 }
 
 /* Finding a page can take as long as fetching a row. Asked for in a burst, pages are found side by
@@ -99,6 +104,9 @@ static void renew_group(ev_worker *w, size_t index) {
     if (!w->spare_count) {
         draw_negatives(w, w->spare, w->spare_count = SPARE_NEGATIVES);
         for (size_t i = 0; i < SPARE_NEGATIVES; i++) touch_pages(w->spare[i], s->stride);
+        uint64_t next_draws = w->noise_random; /* a large table is far from the cache */
+        for (size_t i = 0; i < SPARE_NEGATIVES; i++)
+            __builtin_prefetch(s->noise + (ev_noise_place(s->prediction_rows, &next_draws) >> 32));
     }
     ev_value **upcoming = w->spare + (w->spare_count -= EV_GROUP);
     ev_group *group = &w->groups[index];
@@ -177,6 +185,7 @@ static void run_queue(ev_worker *w) {
         for (; w->prefetch.next < wanted_by(q, i); w->prefetch.next++)
             for (size_t at = 0; at < stride; at += EV_LINE_VALUES)
                 EV_PREFETCH_LINE(*w->prefetch.next + at);
+        if (q->steps[i].exchange != EV_NONE) ev_hot_exchange(&w->hot, q->steps[i].exchange);
         take_step(w, &q->steps[i]);
     }
     q->step_count = q->context_count = q->wanted_count = 0;
@@ -194,7 +203,7 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
     const ev_sgns *s = w->sgns;
     queue *q = &w->queue;
     for (size_t i = 0; i < count;) {
-        step next = {target_row(w, target), q->context_count, 0, 0, 0};
+        step next = {target_row(w, target), q->context_count, 0, 0, EV_NONE, 0};
         uint32_t wanted = q->wanted_count;
         q->wanted[wanted++] = next.target;
         for (; i < count && next.pairs + contexts[i].times <= s->sharing.step_pairs; i++) {
@@ -203,6 +212,10 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
             q->weights[at] = (float)contexts[i].times;
             wanted += !wanted_lately(q, row);
             next.pairs += contexts[i].times;
+            if (ev_hot_count(&w->hot, row) > s->sharing.hot_pairs && next.exchange == EV_NONE) {
+                w->hot.pairs[next.exchange = row] = 0;
+                q->wanted[wanted++] = s->prediction + row * s->stride;
+            }
         }
         q->wanted_count = next.wanted_end = wanted;
         q->context_count += next.count;
@@ -239,11 +252,13 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
 }
 
 bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tally *tally) {
-    w->random = job->noise_seed;
+    w->noise_random = job->noise_seed;
+    w->random = ev_mix(job->noise_seed);
     w->rate = job->rate;
     w->until_loss = 0;
     w->tally = (ev_tally){0};
     w->tiles_done = w->spare_count = 0;
+    ev_hot_begin(&w->hot);
     for (size_t g = 0; g < w->group_count; g++) renew_group(w, g);
     bool finished = ev_generate(corpus, job->start, job->end, job->sampling_seed, &w->scratch,
                                 w->sgns->sharing.batch ? enqueue : train_each_pair, w);
@@ -253,6 +268,7 @@ bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_tall
         uint64_t bits = ev_random_next(&w->random);
         if (group->count) w->sgns->kernel->end_group(group, w->sgns->stride, bits, group->rows);
     }
+    for (uint32_t row = 0; row < w->hot.count; row++) ev_hot_exchange(&w->hot, row);
     *tally = w->tally;
     return finished;
 }
@@ -261,7 +277,10 @@ ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
                          uint8_t *changed_prediction) {
     size_t ring_size = KEPT_TILES * EV_TILE * ev_packed_size(sgns->stride);
     size_t group_size = ev_group_size(sgns->stride);
-    ev_worker *w = aligned_alloc(64, sizeof *w + ring_size + EV_MAX_GROUPS * group_size);
+    uint32_t hot_rows = sgns->sharing.batch && sgns->sharing.hot_pairs ? EV_MAX_HOT : 0;
+    if (hot_rows > sgns->prediction_rows) hot_rows = sgns->prediction_rows;
+    size_t packed_size = ring_size + EV_MAX_GROUPS * group_size, hot_size = hot_rows * sgns->stride;
+    ev_worker *w = aligned_alloc(64, sizeof *w + packed_size + 2 * hot_size * sizeof(ev_value));
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, scratch));
     w->sgns = sgns;
@@ -271,6 +290,8 @@ ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
     w->packed_tiles = (uint8_t *)(w + 1);
     for (size_t g = 0; g < EV_MAX_GROUPS; g++)
         w->groups[g].packed = w->packed_tiles + ring_size + g * group_size;
+    ev_value *copies = (ev_value *)(w->packed_tiles + packed_size);
+    w->hot = (ev_hot){sgns->prediction, copies, copies + hot_size, sgns->stride, hot_rows, {0}};
     return w;
 }
 

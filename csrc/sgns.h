@@ -13,6 +13,7 @@ typedef struct {
     uint32_t batch;      /* targets that share a draw, EV_TILE or more; 0 to draw for each pair */
     uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
     uint32_t groups[EV_MAX_CONTEXTS + 1]; /* by its pairs, the groups that a target meets; rising */
+    uint32_t hot_pairs; /* between a hot row's exchanges (see hot.h); 0 for no copies */
 } ev_sharing;
 
 typedef struct {

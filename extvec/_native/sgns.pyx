@@ -1,4 +1,4 @@
-# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
+# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/hot.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
 """The pair generators and the trainer."""
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
@@ -41,7 +41,7 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t batch, step_pairs
+        uint32_t batch, step_pairs, hot_pairs
         uint32_t groups[EV_MAX_CONTEXTS + 1]
 
     ctypedef struct ev_sgns:

@@ -83,7 +83,7 @@ def fit(
         vocabulary.first_predicted,
         noise_table(predicted_counts),
         settings.negative,
-        sharing(settings, schedule.first_rate, predicted_counts),
+        sharing(settings, schedule.first_rate, predicted_counts, running.threads),
     )
     keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
     generator = dataset.generator(keep, settings.window)

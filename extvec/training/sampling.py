@@ -28,7 +28,7 @@ def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
 
 
 def sharing(
-    settings: Settings, alpha: float, predicted_counts: NDArray[np.int64]
+    settings: Settings, alpha: float, predicted_counts: NDArray[np.int64], threads: int
 ) -> dict[str, Any]:
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     negative = settings.negative
@@ -43,9 +43,12 @@ def sharing(
     hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
     batch = int(min(60, 2.45 / alpha, 4 / hottest_push))
     step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
+    # The other threads together may hold back this many pairs with a common row.
+    hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
     return {
         "batch": 0 if settings.exact or batch < 6 else batch,
         "step_pairs": max(step_pairs, 2),
+        "hot_pairs": hot_pairs if hot_pairs >= 8 else 0,
         "groups": [
             min(max(round(pairs * groups_a_pair), 1), sgns.MAX_GROUPS)
             for pairs in range(sgns.MAX_CONTEXTS + 1)

@@ -44,13 +44,14 @@ def mean_steps(train, layers, rate, runs):
     return [total / (runs * rate * layers.scale) for total in totals]
 
 
-def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE):
+def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE, hot_pairs=0):
     """Returns a function that trains these (target, context) rows once, and gives the tally."""
     first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + contexts, ALWAYS, np.uint32)
     generator = sgns.Generator("pairs", np.arange(0, len(words) + 1, 2), words, keep, first)
-    shared = {"batch": batch, "step_pairs": 16, "groups": [1, 1, 2, 2] + [3] * 13}
+    groups = [1, 1, 2, 2] + [3] * 13
+    shared = {"batch": batch, "step_pairs": 16, "groups": groups, "hot_pairs": hot_pairs}
     worker = sgns.Worker(sgns.Trainer(kernel, *layers.both, first, noise, negative, shared))
     return lambda rate, seed=0: worker.train(generator, 0, len(words), 0, seed, rate)
 
@@ -176,6 +177,29 @@ def test_the_mean_step_is_the_per_pair_gradient(kernel, batch, dim):
         assert np.linalg.norm(step - wanted) < 0.02 * np.linalg.norm(wanted)
 
 
+@pytest.mark.parametrize("contexts", [3, 400])
+@pytest.mark.parametrize("hot_pairs", [1, 8, 128])
+def test_copies_of_hot_rows_lose_nothing(contexts, hot_pairs):
+    pairs = np.random.default_rng(0).integers(0, [4, contexts], (3000, 2))
+    table, results = noise_table(np.arange(1, contexts + 1)), []
+    for chosen in (0, hot_pairs):
+        layers = random_layers(4, contexts, 40)
+        train = trainer_of(pairs, layers, sgns.kernels()[0], table, 12, hot_pairs=chosen)
+        train(0.02, 1)
+        layers.both[1][:, :40] += 7  # as another thread would
+        train(0.02, 2)
+        results.append(layers.both)
+    assert all((one == other).all() for one, other in zip(*results, strict=True))
+
+
+def test_threads_hold_back_few_pairs_between_them():
+    def hot_pairs(threads, alpha=0.025):
+        return sharing(Settings(), alpha, np.ones(5000, np.int64), threads)["hot_pairs"]
+
+    assert [hot_pairs(threads) for threads in (1, 2, 16, 64)] == [0, 128, 8, 0]
+    assert hot_pairs(2, alpha=0.1) == 32
+
+
 def test_a_rarely_met_group_is_updated_by_the_targets_that_met_it(kernel):
     # One heavy target, at each place in the ring of packed rows, among more light ones than fit.
     table, noise = only(1, 2)
@@ -211,7 +235,7 @@ def test_every_legal_setting_gives_a_legal_sharing():
     layers, counts = random_layers(2, 2, 4), np.ones(2, np.int64)
     for alpha in (1e-6, 0.025, 0.3, 2):
         for negative in (1, 15, 127):
-            shared = sharing(Settings(negative=negative), alpha, np.ones(5000, np.int64))
+            shared = sharing(Settings(negative=negative), alpha, np.ones(5000, np.int64), 2)
             sgns.Trainer("portable", *layers.both, 0, noise_table(counts), negative, shared)
             assert (shared["batch"] > 0) == (alpha < 1)
 

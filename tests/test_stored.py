@@ -17,6 +17,7 @@ FACTS = {
     "model-v1.extvec": {"kind": "model", "words": 2},
     "cup-v1.corpus": {"kind": "corpus", "tokens": 7, "sentences": 1, "parsed": True},
     "cup-v1.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
+    "cup-v2.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
     "propstore-1": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "propstore-2": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "classifier-v1-svm": {"kind": "classifier", "classes": ["animal", "person"]},
@@ -54,7 +55,7 @@ def test_one_kind_given_for_another_is_named(cli, stored):
 
 
 def test_no_stored_folder_is_read_as_text(stored, tmp_path):
-    for name in FACTS.keys() - {"cup-v1.checkpoint"}:
+    for name in FACTS.keys() - {"cup-v1.checkpoint", "cup-v2.checkpoint"}:
         (tmp_path / name).symlink_to(stored / name)
     (tmp_path / "a.txt").write_text("one two")
     assert [source.path.name for source in expand(tmp_path, "utf-8")] == ["a.txt"]

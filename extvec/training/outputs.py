@@ -1,6 +1,7 @@
 """Where a run writes, checked before it starts."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,14 @@ class Outputs:
     def write(self, model: Model, threads: int) -> None:
         for path in (self.folder, *self.files):
             remove_leftovers(path)
-        model.save(self.folder)
+        # The folder mostly waits for the disk, and the text for the CPU.
+        with ThreadPoolExecutor(1) as pool:
+            saving = pool.submit(model.save, self.folder)
+            self._write_files(model, threads)
+            saving.result()
+        self.checkpoint.unlink(missing_ok=True)
+
+    def _write_files(self, model: Model, threads: int) -> None:
         write_vectors(self.word_vectors, model.word_keys, model.words.matrix, self.format, threads)
         if self.context_vectors:
             contexts = model.vectors("contexts", "prediction")
@@ -74,4 +82,3 @@ class Outputs:
             rows = zip(model.word_keys, model.word_counts.tolist(), strict=True)
             with atomic_file(self.word_counts) as temporary:
                 temporary.write_bytes(key_lines([f"{word} {count}" for word, count in rows]))
-        self.checkpoint.unlink(missing_ok=True)

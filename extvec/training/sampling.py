@@ -33,7 +33,7 @@ def sharing(
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     negative = settings.negative
     # A shared negative stands for this many of the pairs' own.
-    stands_for = 5 * min(0.025 / alpha, 1) ** 0.7
+    stands_for = 5 * min(0.025 / alpha, 1) ** 0.85
     # A pair's negatives carry the same gradient however few they are, so few are thinned less.
     groups_a_pair = min(max(negative, 15) / stands_for, negative) / sgns.GROUP
 
@@ -41,12 +41,13 @@ def sharing(
     noise = noise_weights(predicted_counts)
     usual_pairs = {"win5": min(settings.window + 1, 16), "ext": 5}.get(settings.model, 2)
     hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
-    batch = int(min(60, 2.45 / alpha, 4 / hottest_push))
+    batch = int(min(60, 3.2 / alpha, 4 / hottest_push))
+    highest_rate = 0.15 if settings.model in ("win5", "ext") else 0.4
     step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
     # The other threads together may hold back this many pairs with a common row.
     hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
     return {
-        "batch": 0 if settings.exact or batch < 6 else batch,
+        "batch": 0 if settings.exact or batch < 6 or alpha > highest_rate else batch,
         "step_pairs": max(step_pairs, 2),
         "hot_pairs": hot_pairs if hot_pairs >= 8 else 0,
         "groups": [

@@ -233,11 +233,11 @@ def test_rows_past_two_to_the_31_values():
 
 def test_every_legal_setting_gives_a_legal_sharing():
     layers, counts = random_layers(2, 2, 4), np.ones(2, np.int64)
-    for alpha in (1e-6, 0.025, 0.3, 2):
+    for alpha in (1e-6, 0.025, 0.15, 0.25, 2):
         for negative in (1, 15, 127):
             shared = sharing(Settings(negative=negative), alpha, np.ones(5000, np.int64), 2)
             sgns.Trainer("portable", *layers.both, 0, noise_table(counts), negative, shared)
-            assert (shared["batch"] > 0) == (alpha < 1)
+            assert (shared["batch"] > 0) == (alpha < 0.2)
 
 
 def test_the_environment_picks_the_kernel(monkeypatch):

@@ -60,6 +60,10 @@ cdef class Answer:
     def matrix(self, matrix):
         self.made = matrix
 
+    @matrix.deleter
+    def matrix(self):
+        self.made = None
+
 
 cdef class Composer:
     cdef readonly Index _index

@@ -44,6 +44,8 @@ def sharing(
     batch = int(min(60, 3.2 / alpha, 4 / hottest_push))
     highest_rate = 0.15 if settings.model in ("win5", "ext") else 0.4
     step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
+    # A half goes down for ext: its targets with two pairs are mostly contexts, which bear it.
+    down = 0.01 if settings.model == "ext" else 0
     # The other threads together may hold back this many pairs with a common row.
     hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
     return {
@@ -51,7 +53,7 @@ def sharing(
         "step_pairs": max(step_pairs, 2),
         "hot_pairs": hot_pairs if hot_pairs >= 8 else 0,
         "groups": [
-            min(max(round(pairs * groups_a_pair), 1), sgns.MAX_GROUPS)
+            min(max(round(pairs * groups_a_pair - down), 1), sgns.MAX_GROUPS)
             for pairs in range(sgns.MAX_CONTEXTS + 1)
         ],
     }

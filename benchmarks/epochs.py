@@ -1,51 +1,61 @@
-"""Each model against win5, and two threads against one. Single epochs take turns, since a shared
-machine drifts over minutes."""
+"""Each model against win5, and two threads against one. A shared machine drifts within seconds, so
+whole standard runs take turns, a quarter of an epoch at a time."""
 
 import statistics
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.standard import MODELS, SETTINGS, print_header, print_row, uncompressed_corpus
-from extvec.team import ALONE
-from extvec.training.fit import Running, fit
+from extvec.training.crew import Crew
 from extvec.training.layers import Layers
 from extvec.training.prepare import Reading, prepare
+from extvec.training.schedule import Schedule, jobs_per_epoch
 from extvec.training.settings import Choices
 
-TIMES = ("win5, s", "lg, s", "ext, s", "win5, 1 thread, s", "Two such at once, s")
+TURNS = 4 * SETTINGS["epochs"]
+TIMES = ("lg", "ext", "win5", "win5, 1 thread", "Two such at once")
 RATIOS = ("lg / win5", "ext / win5", "2 threads against 1", "Two runs against one")
 
 
-def main(rounds: int = 9) -> None:
+class Run:
+    def __init__(self, settings, dataset, threads):
+        rows = dataset.vocabulary.embedding_rows, dataset.vocabulary.prediction_rows
+        layers = Layers(*rows, settings.dim)
+        layers.randomise(settings.seed, threads)
+        self.schedule = Schedule(settings, dataset.tokens, jobs_per_epoch(settings, dataset.tokens))
+        self.crew = Crew(dataset, layers, self.schedule, threads)
+        self.seconds_an_epoch = 0.0
+
+    def take_turn(self, turn):
+        started = time.perf_counter()
+        self.crew.run(self.schedule.jobs * turn // TURNS, lambda: None)
+        self.seconds_an_epoch += (time.perf_counter() - started) / SETTINGS["epochs"]
+
+
+def measure(prepared):
+    runs = [Run(*prepared[model], 2) for model in ("lg", "ext", "win5")]
+    runs.append(Run(*prepared["win5"], 1))
+    # Runs that share no row show how much of a second core the machine really gives.
+    pair = [Run(*prepared["win5"], 1) for _ in range(2)]
+    for turn in range(1, TURNS + 1):
+        for run in runs:
+            run.take_turn(turn)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(Run.take_turn, pair, [turn] * 2))
+    lg, ext, win5, alone = (run.seconds_an_epoch for run in runs)
+    apart = statistics.harmonic_mean(run.seconds_an_epoch for run in pair)
+    return lg, ext, win5, alone, apart, lg / win5, ext / win5, alone / win5, 2 * alone / apart
+
+
+def main(repeats=3):
     prepared = {
-        model: prepare(
-            uncompressed_corpus(),
-            Choices(model=model, **SETTINGS | {"epochs": 1}),
-            Reading(),
-            threads=2,
-            quiet=True,
-        )
+        model: prepare(uncompressed_corpus(), Choices(model=model, **SETTINGS), Reading(), 2, True)
         for model in MODELS
     }
-
-    def epoch(model: str, threads: int = 1) -> float:
-        settings, dataset = prepared[model]
-        vocabulary = dataset.vocabulary
-        layers = Layers(vocabulary.embedding_rows, vocabulary.prediction_rows, settings.dim)
-        return fit(settings, dataset, layers, Running(threads, quiet=True), None, ALONE).seconds
-
-    print_header("Round", *TIMES, *RATIOS)
-    rows = []
-    for number in range(1, rounds + 1):
-        lg, ext, win5, alone = epoch("lg", 2), epoch("ext", 2), epoch("win5", 2), epoch("win5")
-        # Runs that share no row show how much of a second core the machine really gives.
-        with ThreadPoolExecutor(2) as pool:
-            apart = statistics.harmonic_mean(pool.map(epoch, ["win5"] * 2))
-        ratios = lg / win5, ext / win5, alone / win5, 2 * alone / apart
-        rows.append((win5, lg, ext, alone, apart, *ratios))
-        print_row(number, *(f"{value:.2f}" for value in rows[-1]))
-    columns = zip(*rows, strict=True)
-    print_row("median", *(f"{statistics.median(column):.2f}" for column in columns))
+    print_header("Seconds an epoch", *TIMES, *RATIOS)
+    for number in range(1, repeats + 1):
+        print_row(number, *(f"{value:.2f}" for value in measure(prepared)))
 
 
 if __name__ == "__main__":

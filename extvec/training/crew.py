@@ -8,7 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.sgns import Generator, Trainer, Worker
+from extvec._native.sgns import Trainer, Worker
+from extvec.training.dataset import Dataset
+from extvec.training.layers import Layers
+from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, sharing
 from extvec.training.schedule import Schedule
 
 _TICK_SECONDS = 0.1
@@ -35,20 +38,24 @@ class Tally:
 
 class Crew:
     def __init__(
-        self,
-        trainer: Trainer,
-        generator: Generator,
-        schedule: Schedule,
-        threads: int,
-        position: int,
-        note_changes: bool,
+        self, dataset: Dataset, layers: Layers, schedule: Schedule, threads: int, position: int = 0
     ) -> None:
-        self.position = position  # the next job to start
-        self._trainer = trainer
-        self._generator = generator
-        self._schedule = schedule
+        settings, vocabulary = schedule.settings, dataset.vocabulary
+        predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
         threads = min(threads, schedule.jobs_per_epoch)
-        self.workers = [Worker(trainer, note_changes) for _ in range(threads)]
+        self.position = position  # the next job to start
+        self.keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
+        self._generator = dataset.generator(self.keep, settings.window)
+        self._trainer = Trainer(
+            chosen_kernel(),
+            *layers.both,
+            vocabulary.first_predicted,
+            noise_table(predicted_counts),
+            settings.negative,
+            sharing(settings, schedule.first_rate, predicted_counts, threads),
+        )
+        self._schedule = schedule
+        self.workers = [Worker(self._trainer, schedule.ranks > 1) for _ in range(threads)]
         self._lock = threading.Lock()
         self._end = position
         self._tally = Tally()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from extvec._native.sgns import Trainer
 from extvec.errors import ExtvecError, warn
 from extvec.progress import note
 from extvec.team import Team
@@ -14,7 +13,6 @@ from extvec.training.crew import Crew, Tally
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor, check_range
-from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, sharing
 from extvec.training.schedule import Schedule, jobs_per_epoch
 from extvec.training.settings import Settings
 from extvec.training.signals import HeldSignals
@@ -74,20 +72,8 @@ def fit(
     team: Team,
 ) -> Report:
     progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, team)
-    vocabulary = dataset.vocabulary
-    predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
     schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, team.rank, team.size)
-    trainer = Trainer(
-        chosen_kernel(),
-        *layers.both,
-        vocabulary.first_predicted,
-        noise_table(predicted_counts),
-        settings.negative,
-        sharing(settings, schedule.first_rate, predicted_counts, running.threads),
-    )
-    keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
-    generator = dataset.generator(keep, settings.window)
-    crew = Crew(trainer, generator, schedule, running.threads, progress.position, team.size > 1)
+    crew = Crew(dataset, layers, schedule, running.threads, progress.position)
 
     started = time.monotonic()
     try:
@@ -95,7 +81,7 @@ def fit(
             if team.size > 1:
                 from extvec.training.distributed.rounds import Rounds
 
-                rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, vocabulary, keep)
+                rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, dataset.vocabulary)
                 rounds.run(monitor, checkpoints, running.quiet)
             else:
                 _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)

@@ -52,10 +52,11 @@ class Layers:
             aligned_zeros(rows, row_bytes(dim)[1] // 4, np.float32)
             for rows in (embedding_rows, prediction_rows)
         ]
-        self.both: list[Integers] = [
+        embedding, prediction = (
             room.ravel().view(np.int16)[: len(room) * stride].reshape(-1, stride)
             for room in self._rooms
-        ]
+        )
+        self.both: tuple[Integers, Integers] = embedding, prediction
 
     def randomise(self, seed: int, threads: int) -> None:
         """Embeddings within 1 / dim. The prediction layer stays at zero, as in word2vec."""
@@ -88,5 +89,5 @@ class Layers:
             return floats
 
         matrices = list(ordered_map(convert, range(2), threads))
-        self.both = []
+        del self.both
         return matrices

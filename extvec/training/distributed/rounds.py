@@ -49,13 +49,12 @@ class Rounds:
         schedule: Schedule,
         layers: Layers,
         vocabulary: Vocabulary,
-        keep: NDArray[np.float64],
     ) -> None:
         self._team, self._crew, self._schedule, self._layers = team, crew, schedule, layers
         threads = max(team.everyones(len(crew.workers)))
         self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
         counts = vocabulary.counts
-        per_round = counts * keep / (team.size * self._rounds)
+        per_round = counts * crew.keep / (team.size * self._rounds)
         periods = merge_periods(per_round, len(vocabulary.words), self._rounds)
         rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
         self._periods = [periods[part] for part in rows]

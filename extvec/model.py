@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
+from extvec.parallel import ordered_map
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
 from extvec.vectors.search import best_rows
@@ -109,9 +110,13 @@ class Model:
             (temporary / "contexts.txt").write_bytes(key_lines(self.context_keys))
             np.save(temporary / "word_counts.npy", np.asarray(self.word_counts, "<i8"))
             np.save(temporary / "context_counts.npy", np.asarray(self.context_counts, "<i8"))
-            for name, matrix in zip(_LAYERS, (self.embedding, self.prediction), strict=True):
+
+            def write_layer(name: str) -> None:
+                matrix = getattr(self, name)
                 blocks = map(matrix.__getitem__, row_blocks(matrix))
                 write_npy(temporary / f"{name}.npy", matrix.shape, blocks)
+
+            list(ordered_map(write_layer, _LAYERS, len(_LAYERS)))
             fields = {"settings": self.settings, "summary": self.summary}
             MODEL_FORMAT.write_manifest(temporary, fields)
 

@@ -5,7 +5,7 @@
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject, PyTypeObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
 from extvec._native.propstore cimport (
     EV_FIELDS, EV_LEMMA, EV_NONE, Index, as_field, ev_cell, ev_field, ev_interned,
@@ -15,7 +15,7 @@ from extvec._native.propstore cimport (
 import numpy as np
 
 cdef object empty = np.empty, new_object = object.__new__
-cdef object COUNT = np.dtype(np.int64), POSITION = np.dtype(np.int32)
+cdef object INT64 = np.dtype(np.int64)
 cdef tuple NO_ARGUMENTS = ()
 
 
@@ -131,12 +131,10 @@ cdef class Composer:
         cdef const ev_cell *cell = <const ev_cell *><const char *>cells
         cdef size_t size = len(cells) // sizeof(ev_cell), rows = 2 * self._index.store.labels
         cdef size_t row = 0, i, k
-        if size > INT32_MAX:
-            raise OverflowError("a matrix holds under 2^31 cells")
-        data, indices, indptr = empty(size, COUNT), empty(size, POSITION), empty(rows + 1, POSITION)
+        data, indices, indptr = empty(size, INT64), empty(size, INT64), empty(rows + 1, INT64)
         cdef int64_t *counts = <int64_t *>contents(data)
-        cdef int32_t *columns = <int32_t *>contents(indices)
-        cdef int32_t *starts = <int32_t *>contents(indptr)
+        cdef int64_t *columns = <int64_t *>contents(indices)
+        cdef int64_t *starts = <int64_t *>contents(indptr)
         for i in range(size):
             counts[i], columns[i] = cell[i].count, cell[i].column
             for k in range(row, min(cell[i].row, rows) + 1):

@@ -12,7 +12,7 @@ from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_che
 from extvec.training.crew import Crew, Tally
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
-from extvec.training.monitor import Monitor, check_range
+from extvec.training.monitor import Monitor
 from extvec.training.schedule import Schedule, jobs_per_epoch
 from extvec.training.settings import Settings
 from extvec.training.signals import HeldSignals
@@ -87,13 +87,14 @@ def fit(
                 _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
         seconds = time.monotonic() - started
         tally = sum(team.everyones(monitor.total), Tally())
-        check_range(layers, settings, team.rank)
         if not tally.pairs and not progress.position:
             raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
     except ExtvecError:
         if checkpoints:
             checkpoints.discard()  # resuming would fail in the same way
         raise
+    if not team.rank:
+        layers.warn_if_at_limit()
     waited = checkpoints.seconds if checkpoints else 0.0
     tokens = (schedule.jobs - progress.position) * dataset.team_tokens / schedule.jobs_per_epoch
     sent = sum(team.everyones(team.bytes_sent))

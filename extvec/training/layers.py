@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec._native.sgns import LINE_VALUES, scale_of
+from extvec.errors import warn
 from extvec.parallel import ordered_map
 from extvec.vectors.arrays import Matrix, row_blocks
 
@@ -59,7 +60,7 @@ class Layers:
         self.both: tuple[Integers, Integers] = embedding, prediction
 
     def randomise(self, seed: int, threads: int) -> None:
-        """Embeddings within 1 / dim. The prediction layer stays at zero, as in word2vec."""
+        """Small random embeddings. The prediction layer stays at zero, as in word2vec."""
         embedding, most = self.both[0], max(round(self.scale / self.dim), _LEAST_FIRST_RANGE)
 
         def fill(rows: slice) -> None:
@@ -68,15 +69,12 @@ class Layers:
 
         list(ordered_map(fill, row_blocks(embedding), threads))
 
-    def share_at_limit(self) -> float:
-        """Of the rows, those with a value that could grow no further."""
-        blocks = (matrix[rows] for matrix in self.both for rows in row_blocks(matrix))
-        at_limit = sum(
-            np.count_nonzero((block.max(axis=1) == LARGEST) | (block.min(axis=1) <= -LARGEST))
-            for block in blocks
-            if block.max() == LARGEST or block.min() <= -LARGEST
-        )
-        return float(at_limit / sum(map(len, self.both)))
+    def warn_if_at_limit(self) -> None:
+        if any(max(int(matrix.max()), -int(matrix.min())) >= LARGEST for matrix in self.both):
+            warn(
+                f"some values were held at the limit of {LARGEST / self.scale:.0f}; "
+                "try a lower --alpha, or a --dim under the number of words"
+            )
 
     def into_floats(self, threads: int) -> list[Matrix]:
         """Both layers, which overwrite their integers."""

@@ -1,37 +1,24 @@
-"""Watches a run: the progress bar, and signs of divergence."""
+"""Watches a run: the progress bar, and the loss for signs of divergence."""
 
 import math
 from collections import deque
 from types import TracebackType
 
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
 from extvec.progress import progress_bar
 from extvec.training.crew import Tally
-from extvec.training.layers import LARGEST, Layers
 from extvec.training.schedule import Schedule
 from extvec.training.settings import Settings
 
 _RECENT_TALLIES = 20
 # Untrained vectors lose log 2 on each context and negative. A sound run stays below that.
 _DIVERGED_RATIO = 3.0
-_DIVERGED_SHARE = 0.01  # of the rows, at the limit of their range
 
 
 def _divergence_error(settings: Settings) -> ExtvecError:
     return ExtvecError(
         f"training diverged at --alpha {settings.alpha:g}; try --alpha {settings.alpha / 4:.2g}"
     )
-
-
-def check_range(layers: Layers, settings: Settings, rank: int) -> None:
-    share = layers.share_at_limit()
-    if share > _DIVERGED_SHARE:
-        raise _divergence_error(settings)
-    if share and not rank:
-        warn(
-            f"some values were held at the limit of {LARGEST / layers.scale:.0f}, "
-            f"a sign that --alpha {settings.alpha:g} is too high"
-        )
 
 
 class Monitor:

@@ -1,7 +1,6 @@
 """Where a run writes, checked before it starts."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,14 +63,7 @@ class Outputs:
     def write(self, model: Model, threads: int) -> None:
         for path in (self.folder, *self.files):
             remove_leftovers(path)
-        # The folder mostly waits for the disk, and the text for the CPU.
-        with ThreadPoolExecutor(1) as pool:
-            saving = pool.submit(model.save, self.folder)
-            self._write_files(model, threads)
-            saving.result()
-        self.checkpoint.unlink(missing_ok=True)
-
-    def _write_files(self, model: Model, threads: int) -> None:
+        model.save(self.folder)
         write_vectors(self.word_vectors, model.word_keys, model.words.matrix, self.format, threads)
         if self.context_vectors:
             contexts = model.vectors("contexts", "prediction")
@@ -82,3 +74,4 @@ class Outputs:
             rows = zip(model.word_keys, model.word_counts.tolist(), strict=True)
             with atomic_file(self.word_counts) as temporary:
                 temporary.write_bytes(key_lines([f"{word} {count}" for word, count in rows]))
+        self.checkpoint.unlink(missing_ok=True)

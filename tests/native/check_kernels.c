@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hot.h"
 #include "sgns.h"
 
 #ifdef __x86_64__
@@ -179,10 +180,28 @@ static bool passes(const ev_kernel *kernel) {
     return good;
 }
 
+/* Two threads' changes to one row add up, and stop at the end of the range. */
+static bool exchanges_add_up(void) {
+    enum { STRIDE = EV_LINE_VALUES };
+    ev_value shared[2 * STRIDE] = {[STRIDE] = 100, 32000}, rooms[4][2 * STRIDE];
+    ev_hot threads[2] = {{shared, rooms[0], rooms[1], STRIDE, 2, {0}},
+                         {shared, rooms[2], rooms[3], STRIDE, 2, {0}}};
+    for (int t = 0; t < 2; t++) {
+        ev_hot_begin(threads + t);
+        threads[t].copies[STRIDE] += (ev_value)(1 + 10 * t);
+        threads[t].copies[STRIDE + 1] += 500;
+    }
+    for (int turn = 0; turn < 3; turn++) ev_hot_exchange(threads + turn % 2, 1);
+    bool good = shared[STRIDE] == 112 && shared[STRIDE + 1] == INT16_MAX &&
+                !memcmp(shared, threads[0].copies, sizeof shared);
+    printf("hot rows: %s\n", good ? "ok" : "WRONG");
+    return good;
+}
+
 int main(void) {
-    bool good = true;
+    bool good = exchanges_add_up();
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) good = passes(&sixteen_lanes);
+    if (__builtin_cpu_supports("avx2")) good &= passes(&sixteen_lanes);
 #endif
     for (size_t i = 0; ev_kernel_at(i); i++) good &= passes(ev_kernel_at(i));
     return !good;

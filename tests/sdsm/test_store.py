@@ -219,6 +219,7 @@ def test_a_matrix_is_one_of_scipys_own(meals):
     assert (result.matrix @ result.matrix.T).sum() == (dense @ dense.T).sum() > 0
     result.matrix.resize(3, 3)
     assert result.matrix.shape == (3, 3)
+    assert result.matrix.indices.dtype == result.matrix.indptr.dtype == np.int64
     del result.matrix
     assert np.array_equal(result.matrix.toarray(), dense)
     assert np.array_equal(store.compose_pair("eat", "dobj", "pasta").matrix.toarray(), dense)

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from extvec import ExtvecError, ExtvecWarning
+from extvec import ExtvecWarning
 from extvec.training.layers import LARGEST, Layers
-from extvec.training.monitor import check_range
-from extvec.training.settings import Settings
 
 
 @pytest.mark.parametrize("dim", [1, 15, 17, 33, 300, 10_000])
@@ -17,12 +15,12 @@ def test_integers_become_floats_in_place(dim):
         assert floats.dtype == np.float32 and (floats == wanted).all()
 
 
-def test_values_at_the_limit_are_told():
+@pytest.mark.parametrize("value", [LARGEST, -LARGEST - 1])
+def test_a_value_at_the_limit_is_told(recwarn, value):
     layers = Layers(100, 100, 300)
-    check_range(layers, Settings(), 0)
-    layers.both[1][7, 299] = -LARGEST
+    layers.both[0][3, 0] = LARGEST - 1
+    layers.warn_if_at_limit()
+    assert not recwarn
+    layers.both[1][7, 299] = value
     with pytest.warns(ExtvecWarning, match="limit of 8"):
-        check_range(layers, Settings(), 0)
-    layers.both[0][:5, 0] = LARGEST
-    with pytest.raises(ExtvecError, match="diverged"):
-        check_range(layers, Settings(), 0)
+        layers.warn_if_at_limit()

@@ -15,6 +15,8 @@ from benchmarks.standard import THREADS, WORK, data, print_header, print_row, un
 from extvec.files import atomic_file
 from extvec.training.layers import row_bytes
 
+PHASE_MARKS = ("ext:", "training: 100%")  # in the log: training begins, and writing
+
 
 def grown_corpus(copies: int) -> Path:
     """Copies of the standard corpus, each with its capitals rotated, so that each has new names."""
@@ -32,15 +34,15 @@ def grown_corpus(copies: int) -> Path:
 def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
     flags = ["--min-count", min_count, "--epochs", epochs, "--sample", 1e-4, "--threads", THREADS]
     command = [sys.executable, "-m", "extvec", "train", *corpus, "-o", WORK / "scale", *flags]
-    started, log, peaks = time.perf_counter(), [], [0, 0]
+    started, log, peaks = time.perf_counter(), [], [0, 0, 0]
     with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
         listener = threading.Thread(target=lambda: [log.append(line) for line in process.stderr])
         listener.start()
         while process.poll() is None:
-            training = any(line.startswith("ext:") for line in log)
+            phase = sum(any(line.startswith(mark) for line in log) for mark in PHASE_MARKS)
             status = Path(f"/proc/{process.pid}/status").read_text()
             if anonymous := re.search(r"RssAnon:\s+(\d+)", status):
-                peaks[training] = max(peaks[training], 1024 * int(anonymous[1]))
+                peaks[phase] = max(peaks[phase], 1024 * int(anonymous[1]))
             time.sleep(0.05)
         listener.join()
     seconds, text = time.perf_counter() - started, "".join(log)
@@ -66,7 +68,8 @@ def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
 def main() -> None:
     small, large = uncompressed_corpus(), grown_corpus(10)
     times = ("Whole command, s", "Training, s", "Checkpoints, s")
-    print_header("Tokens", "Rows", "Epochs", *times, "MB reading", "MB training", "MB of matrices")
+    sizes = ("MB reading", "MB training", "MB writing", "MB of matrices")
+    print_header("Tokens", "Rows", "Epochs", *times, *sizes)
     measure([small], min_count=10, epochs=1)
     measure([large], min_count=100, epochs=2)
     measure([small], min_count=2, epochs=2)

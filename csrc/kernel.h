@@ -75,7 +75,7 @@ typedef struct {
 
 typedef struct {
     size_t count;                /* of targets, at least one */
-    ev_value *targets[EV_TILE];     /* all different */
+    ev_value *targets[EV_TILE];  /* all different */
     uint32_t edge_ends[EV_TILE]; /* one past that target's last edge; each has one at least */
     uint32_t groups[EV_TILE];    /* it meets the first so many, at least one */
     float negative_weights[EV_TILE];

@@ -199,7 +199,7 @@ static size_t finish(walk w, bool portable) {
     return w.found;
 }
 
-void ev_prefetch(ev_set set) {
+void ev_prefetch_set(ev_set set) {
     for (size_t k = 0; k < AHEAD && k < set.size; k += 16) __builtin_prefetch(set.ids + k);
 }
 

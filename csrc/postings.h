@@ -12,7 +12,7 @@ typedef struct {
 } ev_set;
 
 /* Start to fetch a set from memory, ahead of its intersection. */
-void ev_prefetch(ev_set set);
+void ev_prefetch_set(ev_set set);
 
 /* Count the set's ids that are below each of two bounds. */
 void ev_rank(ev_set set, const uint32_t bounds[2], size_t below[2]);

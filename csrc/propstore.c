@@ -93,8 +93,8 @@ static void sift(const ev_store *store, const ev_term terms[2], ev_set ends[2], 
     size_t own = ends[1].size < ends[0].size, size = ends[own].size, found = 0;
     const ev_postings *postings = &(own ? store->by_dependent : store->by_head)[terms[own].field];
     if (!postings->partners || terms[!own].field != EV_LEMMA) {
-        ev_prefetch(ends[0]);
-        ev_prefetch(ends[1]);
+        ev_prefetch_set(ends[0]);
+        ev_prefetch_set(ends[1]);
         return;
     }
     const uint8_t *partners = postings->partners + (ends[own].ids - postings->arcs.ids);

@@ -17,7 +17,7 @@ cdef extern from "postings.h" nogil:
     ctypedef struct ev_sparse:
         ev_set cells
         const double *values
-    void ev_prefetch(ev_set)
+    void ev_prefetch_set(ev_set)
     size_t ev_intersect(ev_set, ev_set, uint32_t *, bint)
     size_t ev_match(ev_set, ev_set, uint32_t *, uint32_t *, bint)
     void ev_overlap(ev_sparse, ev_sparse, size_t, uint32_t *, double *, double *)
@@ -40,7 +40,7 @@ cdef int borrow(array, Py_buffer *view, ev_set *ids) except -1:
     if view.itemsize != 4:
         raise ValueError("ids must have 32 bits")
     ids[0] = ev_set(<uint32_t *>view.buf, <size_t>view.len // 4)
-    ev_prefetch(ids[0])
+    ev_prefetch_set(ids[0])
     return 0
 
 

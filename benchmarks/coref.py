@@ -15,9 +15,9 @@ import numpy as np
 import extvec
 from benchmarks.propstore import WORK, wiki_store
 from benchmarks.standard import standard_model
-from extvec.sdsm.coref.display import score_lines
-from extvec.sdsm.coref.ecb import SENTENCE_LIST
-from extvec.sdsm.coref.learning import measures
+from extvec.coref.display import score_lines
+from extvec.coref.ecb import SENTENCE_LIST
+from extvec.coref.learning import measures
 
 PARSER = os.environ.get("EXTVEC_PARSER", "en_core_web_sm")
 LAST_DESIGN_TOPIC = 22

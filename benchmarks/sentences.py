@@ -25,8 +25,9 @@ import extvec.sentences
 from benchmarks.standard import WORK, data, print_header, print_row, standard_model
 from extvec.files import atomic_file
 from extvec.parallel import thread_count
+from extvec.parsing import DEFAULT_PARSER
 from extvec.sentences.cache import cached_parses, parser_digest
-from extvec.sentences.choices import CLASSIFIERS, DEFAULT_PARSER, TASKS
+from extvec.sentences.choices import CLASSIFIERS, TASKS
 from extvec.sentences.tasks import read_task
 from extvec.sentences.workflow import train_and_score
 

@@ -9,6 +9,15 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from extvec.coref.documents import Document as Document
+    from extvec.coref.documents import Mention as Mention
+    from extvec.coref.evaluate import ablate_coref as ablate_coref
+    from extvec.coref.evaluate import evaluate_coref as evaluate_coref
+    from extvec.coref.model import Coreference as Coreference
+    from extvec.coref.model import CorefModel as CorefModel
+    from extvec.coref.model import load_coref as load_coref
+    from extvec.coref.model import train_coref as train_coref
+    from extvec.coref.read import read_mentions as read_mentions
     from extvec.errors import ExtvecError as ExtvecError
     from extvec.errors import ExtvecWarning as ExtvecWarning
     from extvec.evaluation.analogy import evaluate_analogies as evaluate_analogies
@@ -16,23 +25,14 @@ if TYPE_CHECKING:
     from extvec.loading import load_vectors as load_vectors
     from extvec.model import Model as Model
     from extvec.model import load_model as load_model
+    from extvec.parsing.parser import Parser as Parser
     from extvec.sdsm.build import build_propstore as build_propstore
-    from extvec.sdsm.coref.documents import Document as Document
-    from extvec.sdsm.coref.documents import Mention as Mention
-    from extvec.sdsm.coref.evaluate import ablate_coref as ablate_coref
-    from extvec.sdsm.coref.evaluate import evaluate_coref as evaluate_coref
-    from extvec.sdsm.coref.model import Coreference as Coreference
-    from extvec.sdsm.coref.model import CorefModel as CorefModel
-    from extvec.sdsm.coref.model import load_coref as load_coref
-    from extvec.sdsm.coref.model import train_coref as train_coref
-    from extvec.sdsm.coref.read import read_mentions as read_mentions
     from extvec.sdsm.expectations import Expectations as Expectations
     from extvec.sdsm.store import PropStore as PropStore
     from extvec.sdsm.store import load_propstore as load_propstore
     from extvec.sentences.estimators import SentenceClassifier as SentenceClassifier
     from extvec.sentences.estimators import SentenceFeatures as SentenceFeatures
     from extvec.sentences.estimators import load_classifier as load_classifier
-    from extvec.sentences.parser import Parser as Parser
     from extvec.training.api import train as train
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
@@ -43,7 +43,7 @@ _HOMES = {
     "ExtvecError": "extvec.errors",
     "ExtvecWarning": "extvec.errors",
     "Model": "extvec.model",
-    "Parser": "extvec.sentences.parser",
+    "Parser": "extvec.parsing.parser",
     "PropStore": "extvec.sdsm.store",
     "SentenceClassifier": "extvec.sentences.estimators",
     "SentenceFeatures": "extvec.sentences.estimators",
@@ -57,15 +57,15 @@ _HOMES = {
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
     "train": "extvec.training.api",
-    "Document": "extvec.sdsm.coref.documents",
-    "Mention": "extvec.sdsm.coref.documents",
-    "read_mentions": "extvec.sdsm.coref.read",
-    "evaluate_coref": "extvec.sdsm.coref.evaluate",
-    "ablate_coref": "extvec.sdsm.coref.evaluate",
-    "train_coref": "extvec.sdsm.coref.model",
-    "load_coref": "extvec.sdsm.coref.model",
-    "CorefModel": "extvec.sdsm.coref.model",
-    "Coreference": "extvec.sdsm.coref.model",
+    "Document": "extvec.coref.documents",
+    "Mention": "extvec.coref.documents",
+    "read_mentions": "extvec.coref.read",
+    "evaluate_coref": "extvec.coref.evaluate",
+    "ablate_coref": "extvec.coref.evaluate",
+    "train_coref": "extvec.coref.model",
+    "load_coref": "extvec.coref.model",
+    "CorefModel": "extvec.coref.model",
+    "Coreference": "extvec.coref.model",
 }
 __all__ = list(_HOMES)
 

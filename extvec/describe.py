@@ -92,7 +92,7 @@ def _classifier(folder: Path) -> Facts:
 
 
 def _coref(folder: Path) -> Facts:
-    from extvec.sdsm.coref.model import COREF_FORMAT
+    from extvec.coref.model import COREF_FORMAT
 
     fields = {"system": str, "threshold": float, "trained_with": dict}
     manifest = COREF_FORMAT.read_manifest(folder, **fields)

@@ -1,6 +1,7 @@
 """What extvec raises and warns of when the cause is the user's to mend."""
 
 import warnings
+from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
 
@@ -15,6 +16,11 @@ class ExtvecWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, ExtvecWarning, stacklevel=3)
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ExtvecError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -20,8 +20,8 @@ from treebanks import CUP_UD, write_conllu
 
 import extvec
 from extvec.cli import main
+from extvec.parsing.parser import shared_parser
 from extvec.sdsm import build
-from extvec.sentences.parser import shared_parser
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap"),

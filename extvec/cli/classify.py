@@ -6,7 +6,8 @@ import sys
 
 from extvec.cli.common import Commands, add_command
 from extvec.errors import ExtvecError
-from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS, DEFAULT_PARSER, FEATURES, TASKS
+from extvec.parsing import DEFAULT_PARSER
+from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS, FEATURES, TASKS
 
 _TRAINING_FLAGS = ("features", "classifier", "epochs", "seed")
 

@@ -92,7 +92,7 @@ def _add_folds(parser: argparse.ArgumentParser) -> None:
 
 
 def _inputs(args: argparse.Namespace) -> dict[str, Any]:
-    from extvec.sdsm.coref.read import read_mentions
+    from extvec.coref.read import read_mentions
 
     given = {name: getattr(args, name, None) for name in ("store", "vectors", "parser", "wordnet")}
     mentions = read_mentions(args.mentions, encoding=args.encoding)
@@ -109,24 +109,24 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    from extvec.sdsm.coref.display import score_lines
-    from extvec.sdsm.coref.evaluate import evaluate_coref
+    from extvec.coref.display import score_lines
+    from extvec.coref.evaluate import evaluate_coref
 
     rows = evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
     _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "system"))
 
 
 def _ablate(args: argparse.Namespace) -> None:
-    from extvec.sdsm.coref.display import score_lines
-    from extvec.sdsm.coref.evaluate import ablate_coref
+    from extvec.coref.display import score_lines
+    from extvec.coref.evaluate import ablate_coref
 
     rows = ablate_coref(**_inputs(args), **_folds(args))
     _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "added"))
 
 
 def _train(args: argparse.Namespace) -> None:
+    from extvec.coref.model import COREF_FORMAT, train_coref
     from extvec.files import check_replaceable
-    from extvec.sdsm.coref.model import COREF_FORMAT, train_coref
 
     check_replaceable(args.output, COREF_FORMAT.manifest)
     train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
@@ -134,8 +134,8 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    from extvec.sdsm.coref import display
-    from extvec.sdsm.coref.model import load_coref
+    from extvec.coref import display
+    from extvec.coref.model import load_coref
 
     model, inputs = load_coref(args.model), _inputs(args)
     result = model.predict(**inputs)

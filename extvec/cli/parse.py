@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from extvec.cli.common import Commands, add_command
-from extvec.sentences.choices import DEFAULT_PARSER, LAYOUTS
+from extvec.parsing import DEFAULT_PARSER, LAYOUTS
 
 
 def register(commands: Commands) -> None:
@@ -43,7 +43,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.sentences.parse_files import parse_files
+    from extvec.parsing.parse_files import parse_files
 
     sentences, tokens = parse_files(
         args.text,

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec.communicator import COMM_SELF, Communicator
 from extvec.corpus import counting
 from extvec.corpus.columns import SPAN_TOKENS
 from extvec.corpus.contexts import NO_CONTEXT, arcs, spell, unpack
@@ -14,7 +15,6 @@ from extvec.corpus.strings import Strings
 from extvec.corpus.trees import Trees
 from extvec.files import StrPath
 from extvec.parallel import ordered_map
-from extvec.team import ALONE, Team
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -29,7 +29,7 @@ class Workshop:
 
     threads: int
     folder: StrPath | None = None
-    team: Team = ALONE
+    comm: Communicator = COMM_SELF
 
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
         return ordered_map(function, items, min(self.threads, _MAX_COUNTING_THREADS))
@@ -58,12 +58,12 @@ def word_chunks(trees: Trees) -> Iterator[NDArray[np.uint32]]:
         yield trees.word_ids(start, start + SPAN_TOKENS)
 
 
-def count_words(trees: Trees, team: Team, tokens: slice) -> NDArray[np.int64]:
+def count_words(trees: Trees, comm: Communicator, tokens: slice) -> NDArray[np.int64]:
     """Counts by word id. `tokens` picks every second token, for a file of pairs."""
     counts = np.zeros(len(trees.words), np.int64)
     for words in word_chunks(trees):
         np.add.at(counts, words[tokens], 1)
-    team.add_up(counts)
+    comm.allreduce(counts)
     return counts
 
 
@@ -74,25 +74,25 @@ def frequent_words(words: Strings, counts: NDArray[np.int64], min_count: int) ->
 
 
 def frequent_contexts(trees: Trees, min_count: int, workshop: Workshop) -> Symbols:
-    team = workshop.team
+    comm = workshop.comm
 
     def count_span(span: tuple[int, int]) -> counting.Counts:
         found = arcs(trees.chunk(*span))
         return counting.count_run(np.concatenate([found.of_head, found.of_dependent]))
 
     runs = counting.Runs(workshop.map(count_span, trees.corpus.spans()), workshop.folder)
-    turns = sum(team.everyones(len(runs))) // (counting.BUCKET_ENTRIES * team.size) + 1
+    turns = sum(comm.allgather(len(runs))) // (counting.BUCKET_ENTRIES * comm.size) + 1
 
     def own_bucket(turn: int) -> list[counting.Counts]:
         """In each turn, each rank gets everyone's part of one bucket."""
-        buckets = range(turn * team.size, (turn + 1) * team.size)
-        hands = team.deal([runs.bucket(index, turns * team.size) for index in buckets])
-        return [part for hand in hands for part in hand]
+        buckets = range(turn * comm.size, (turn + 1) * comm.size)
+        parts = comm.alltoall([runs.bucket(index, turns * comm.size) for index in buckets])
+        return [part for received in parts for part in received]
 
     own = workshop.map(
         lambda parts: counting.merge(parts, min_count), map(own_bucket, range(turns))
     )
-    merged = [frequent for _, frequent in team.in_turn(list(own))]
+    merged = [frequent for _, frequent in comm.allgather_items(list(own))]
     keys, counts = (np.concatenate(column) for column in zip(*merged, strict=True))
     keys, counts = keys[keys != NO_CONTEXT], counts[keys != NO_CONTEXT]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_file
-from extvec.sentences.parser import Text
+from extvec.parsing.parser import Text
 from extvec.sentences.sentence import Sentence, to_sentences
 
 # Part of each file's name, so that a release which parses differently starts afresh.

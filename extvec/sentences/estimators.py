@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from extvec.errors import ExtvecError, import_extra
+from extvec.errors import ExtvecError, check_choice, import_extra
 from extvec.files import StrPath
+from extvec.parsing import DEFAULT_PARSER
 from extvec.sentences import saved, svm
-from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS, DEFAULT_PARSER, check_choice
+from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS
 from extvec.sentences.features import Encoded, Encoder, VectorSource
 from extvec.sentences.scores import METRICS
 from extvec.sentences.sentence import Sentence, as_list, to_sentences

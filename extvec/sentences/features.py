@@ -15,11 +15,11 @@ from extvec.corpus.contexts import token_contexts
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import StrPath
 from extvec.loading import load_vectors
 from extvec.model import Model, load_model
-from extvec.sentences.choices import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES, check_choice
+from extvec.sentences.choices import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
 from extvec.sentences.sentence import Sentence
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.spelling import label_of, labels_in

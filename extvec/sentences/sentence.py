@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
-from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
+from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
 
 _TAG = re.compile(r"(</?e[12]>)")
 _TAG_ORDERS = (["<e1>", "</e1>", "<e2>", "</e2>"], ["<e2>", "</e2>", "<e1>", "</e1>"])

@@ -11,8 +11,8 @@ from pathlib import Path
 from extvec.corpus.sources import without_compression_suffix
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name
-from extvec.sentences.lines import line_error, numbered_lines
-from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Text
+from extvec.parsing.lines import line_error, numbered_lines
+from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Text
 from extvec.sentences.sentence import unmark
 from extvec.sentences.tasks import Examples
 from extvec.tables import DELIMITERS, HEADER_LINES, Lines, Row, possible_headers, rows, split_line

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from extvec.errors import ExtvecError
+from extvec.errors import ExtvecError, check_choice
 from extvec.files import StrPath
-from extvec.sentences.choices import TASKS, check_choice
-from extvec.sentences.lines import line_error, numbered_lines
-from extvec.sentences.parser import Text
+from extvec.parsing.lines import line_error, numbered_lines
+from extvec.parsing.parser import Text
+from extvec.sentences.choices import TASKS
 from extvec.sentences.sentence import unmark
 
 _TREEBANK_ESCAPES = {

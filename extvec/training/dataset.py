@@ -62,7 +62,7 @@ class Dataset:
     vocabulary: Vocabulary
     offsets: NDArray[np.int64]
     columns: dict[str, NDArray[Any]]
-    team_tokens: int
+    corpus_tokens: int
 
     @property
     def tokens(self) -> int:
@@ -71,7 +71,7 @@ class Dataset:
     @property
     def occurrences(self) -> int:
         """What a symbol's frequency is a share of: tokens, or the lines of a file of pairs."""
-        return self.team_tokens // (2 if self.vocabulary.model == "pairs" else 1)
+        return self.corpus_tokens // (2 if self.vocabulary.model == "pairs" else 1)
 
     def checksum(self) -> int:
         """Of the corpus as training sees it, whatever files or encoding it came in."""
@@ -111,7 +111,7 @@ def count_vocabulary(
     work_dir = workshop.folder
 
     def words(tokens: slice, list_file: StrPath | None = listed.words) -> Symbols:
-        counts = count_words(trees, workshop.team, tokens)
+        counts = count_words(trees, workshop.comm, tokens)
         if list_file:
             keys = encode(list_file, layout="pairs", encoding=listed.encoding, work_dir=work_dir)
             lines = Trees(keys, replace(trees.options, column="form"))
@@ -141,8 +141,8 @@ def write_symbols(trees: Trees, vocabulary: Vocabulary, workshop: Workshop) -> D
                 symbols[_CONTEXTS] = context_symbols.take(words[_CONTEXTS])
             column.append(symbols)
         columns = {"words": column.finish()}
-    team_tokens = sum(workshop.team.everyones(trees.corpus.tokens))
-    return Dataset(vocabulary, trees.corpus.offsets, columns, team_tokens)
+    corpus_tokens = sum(workshop.comm.allgather(trees.corpus.tokens))
+    return Dataset(vocabulary, trees.corpus.offsets, columns, corpus_tokens)
 
 
 def _symbols_by_word_id(trees: Trees, symbols: Symbols, first: int) -> NDArray[np.uint32]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from extvec.communicator import Communicator
 from extvec.errors import ExtvecError, warn
 from extvec.progress import note
-from extvec.team import Team
 from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_checkpoint
 from extvec.training.crew import Crew, Tally
 from extvec.training.dataset import Dataset
@@ -18,7 +18,7 @@ from extvec.training.settings import Settings
 from extvec.training.signals import HeldSignals
 
 if TYPE_CHECKING:
-    from extvec.training.distributed.mpi import MpiTeam
+    from extvec.training.distributed.mpi import MpiCommunicator
 
 # After a signal, how long a job may take to finish before it is cut short.
 _GRACE_SECONDS = 0.5
@@ -69,35 +69,37 @@ def fit(
     layers: Layers,
     running: Running,
     checkpoint: Path | None,
-    team: Team,
+    comm: Communicator,
 ) -> Report:
-    progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, team)
-    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, team.rank, team.size)
+    progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, comm)
+    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, comm.rank, comm.size)
     crew = Crew(dataset, layers, schedule, running.threads, progress.position)
 
     started = time.monotonic()
     try:
-        with Monitor(schedule, progress.position, dataset.team_tokens, running.quiet) as monitor:
-            if team.size > 1:
+        with Monitor(schedule, progress.position, dataset.corpus_tokens, running.quiet) as monitor:
+            if comm.size > 1:
                 from extvec.training.distributed.rounds import Rounds
 
-                rounds = Rounds(cast("MpiTeam", team), crew, schedule, layers, dataset.vocabulary)
+                rounds = Rounds(
+                    cast("MpiCommunicator", comm), crew, schedule, layers, dataset.vocabulary
+                )
                 rounds.run(monitor, checkpoints, running.quiet)
             else:
                 _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
         seconds = time.monotonic() - started
-        tally = sum(team.everyones(monitor.total), Tally())
+        tally = sum(comm.allgather(monitor.total), Tally())
         if not tally.pairs and not progress.position:
             raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
     except ExtvecError:
         if checkpoints:
             checkpoints.discard()  # resuming would fail in the same way
         raise
-    if not team.rank:
+    if not comm.rank:
         layers.warn_if_at_limit()
     waited = checkpoints.seconds if checkpoints else 0.0
-    tokens = (schedule.jobs - progress.position) * dataset.team_tokens / schedule.jobs_per_epoch
-    sent = sum(team.everyones(team.bytes_sent))
+    tokens = (schedule.jobs - progress.position) * dataset.corpus_tokens / schedule.jobs_per_epoch
+    sent = sum(comm.allgather(comm.bytes_sent))
     return Report(tokens, tally, monitor.loss, seconds - waited, waited, sent)
 
 
@@ -107,14 +109,14 @@ def _start(
     layers: Layers,
     running: Running,
     path: Path | None,
-    team: Team,
+    comm: Communicator,
 ) -> tuple[Progress, Checkpoints | None]:
     """Fill the layers. Only rank 0 has a path, so the ranks need no shared disk."""
-    largest_share = max(team.everyones(dataset.tokens))
+    largest_share = max(comm.allgather(dataset.tokens))
     progress = Progress(0, jobs_per_epoch(settings, largest_share))
     checkpoints = None
-    if any(team.everyones(path is not None)) and (running.resume or running.checkpoint_every):
-        identity = Identity(settings, dataset.team_tokens, team.everyones(dataset.checksum()))
+    if any(comm.allgather(path is not None)) and (running.resume or running.checkpoint_every):
+        identity = Identity(settings, dataset.corpus_tokens, comm.allgather(dataset.checksum()))
     if path and running.resume and path.exists():
         progress = read_checkpoint(path, identity, layers, largest_share)
         epochs = progress.position / progress.jobs_per_epoch
@@ -126,10 +128,10 @@ def _start(
     if path and running.checkpoint_every:
         checkpoints = Checkpoints(path, identity, layers, running.checkpoint_every)
 
-    progress = team.everyones(progress)[0]
+    progress = comm.allgather(progress)[0]
     if progress.position:
         for matrix in layers.both:
-            team.copy_from_first(matrix)
+            comm.broadcast(matrix)
     else:
         layers.randomise(settings.seed, running.threads)
     return progress, checkpoints

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass, field
 from functools import partial
 
+from extvec.communicator import COMM_SELF, Communicator
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode, kept_corpus
 from extvec.corpus.sources import CorpusSource
@@ -11,7 +12,6 @@ from extvec.corpus.trees import Trees
 from extvec.corpus.vocabulary import Workshop
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
-from extvec.team import ALONE, Team
 from extvec.training.dataset import Dataset, Listed, count_vocabulary, write_symbols
 from extvec.training.distributed.shares import SharedTrees, own_sentences, own_sources
 from extvec.training.resources import require_disk
@@ -33,9 +33,9 @@ def _read(
     """This rank's share."""
     if reading.input_format not in (None, "conll", "text"):
         raise ExtvecError(f"--input-format must be conll or text, not {reading.input_format!r}")
-    team = workshop.team
+    comm = workshop.comm
     layout = "pairs" if settings.model == "pairs" else reading.input_format
-    share = partial(own_sources, layout=layout, encoding=reading.encoding, team=team)
+    share = partial(own_sources, layout=layout, encoding=reading.encoding, comm=comm)
     corpus = encode(
         source,
         fields=[settings.column],
@@ -46,9 +46,9 @@ def _read(
         layout=layout,
         parse_needed_by=f"--model {settings.model}" if settings.needs_parse else None,
         work_dir=workshop.folder,
-        choose=share if team.size > 1 else list,
+        choose=share if comm.size > 1 else list,
     )
-    return own_sentences(corpus, team) if team.size > 1 and kept_corpus(source) else corpus
+    return own_sentences(corpus, comm) if comm.size > 1 and kept_corpus(source) else corpus
 
 
 def prepare(
@@ -57,11 +57,11 @@ def prepare(
     reading: Reading,
     threads: int,
     quiet: bool,
-    team: Team = ALONE,
+    comm: Communicator = COMM_SELF,
 ) -> tuple[Settings, Dataset]:
-    workshop = Workshop(threads, reading.work_dir, team)
+    workshop = Workshop(threads, reading.work_dir, comm)
     corpus = _read(source, choices.before_reading, reading, workshop, quiet)
-    tokens = sum(team.everyones(corpus.tokens))
+    tokens = sum(comm.allgather(corpus.tokens))
     if not tokens:
         raise ExtvecError("the corpus is empty, so no word can reach --min-count")
     settings = choices.for_corpus(tokens)
@@ -72,8 +72,8 @@ def prepare(
         "name another folder with --work-dir",
     )
     trees = (
-        SharedTrees(corpus, settings.tree_options, team, with_labels=settings.needs_parse)
-        if team.size > 1
+        SharedTrees(corpus, settings.tree_options, comm, with_labels=settings.needs_parse)
+        if comm.size > 1
         else Trees(corpus, settings.tree_options)
     )
     cut_off = max(settings.min_count, 1)

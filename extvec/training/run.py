@@ -3,13 +3,13 @@
 import time
 from dataclasses import asdict, dataclass, replace
 
+from extvec.communicator import Communicator
 from extvec.corpus.sources import CorpusSource
 from extvec.errors import ExtvecError
 from extvec.model import Model
 from extvec.progress import note
-from extvec.team import Team
 from extvec.training.dataset import Dataset
-from extvec.training.distributed.launch import joined_team
+from extvec.training.distributed.launch import join_ranks
 from extvec.training.fit import Report, Running, fit
 from extvec.training.layers import Layers
 from extvec.training.outputs import Outputs
@@ -32,16 +32,16 @@ def run_training(
     running: Running,
     outputs: Outputs | None,
 ) -> Outcome:
-    with joined_team(running.distributed, writes_files=outputs is not None) as team:
+    with join_ranks(running.distributed, writes_files=outputs is not None) as comm:
         if outputs:
             # Beside the output, as the system's temporary folder may be small or held in memory.
             beside = outputs.folder.parent if outputs.folder.parent.is_dir() else None
             reading = replace(reading, work_dir=reading.work_dir or beside)
         elif running.resume:
             raise ExtvecError("resume needs an output, beside which the checkpoint is kept")
-        if team.rank:
+        if comm.rank:
             running, outputs = replace(running, quiet=True), None
-        return _run(source, choices, reading, running, outputs, team)
+        return _run(source, choices, reading, running, outputs, comm)
 
 
 def _run(
@@ -50,19 +50,19 @@ def _run(
     reading: Reading,
     running: Running,
     outputs: Outputs | None,
-    team: Team,
+    comm: Communicator,
 ) -> Outcome:
     started = time.monotonic()
     kernel = chosen_kernel()
     if outputs:
         outputs.check(source, reading.listed)
-    settings, dataset = prepare(source, choices, reading, running.threads, running.quiet, team)
+    settings, dataset = prepare(source, choices, reading, running.threads, running.quiet, comm)
     vocabulary = dataset.vocabulary
     note(f"{_describe(settings, dataset)} --threads {running.threads} ({kernel})", running.quiet)
-    require_room(vocabulary, settings.dim, outputs, bool(running.checkpoint_every), team.size)
+    require_room(vocabulary, settings.dim, outputs, bool(running.checkpoint_every), comm.size)
 
     layers = Layers(vocabulary.embedding_rows, vocabulary.prediction_rows, settings.dim)
-    report = fit(settings, dataset, layers, running, outputs.checkpoint if outputs else None, team)
+    report = fit(settings, dataset, layers, running, outputs.checkpoint if outputs else None, comm)
     embedding, prediction = layers.into_floats(running.threads)
     model = Model(
         settings=asdict(settings),
@@ -73,7 +73,7 @@ def _run(
         embedding=embedding,
         prediction=prediction,
         # Without timings, so that the same run gives the same folder.
-        summary={"tokens": dataset.team_tokens, "kernel": kernel},
+        summary={"tokens": dataset.corpus_tokens, "kernel": kernel},
     )
     if outputs:
         outputs.write(model, running.threads)
@@ -86,7 +86,7 @@ def _describe(settings: Settings, dataset: Dataset) -> str:
     words, contexts = dataset.vocabulary.words, dataset.vocabulary.contexts
     shown = ("dim", "negative", "epochs", "min_count", "sample", "alpha")
     return (
-        f"{settings.model}: {dataset.team_tokens:,} tokens, {len(words):,} words"
+        f"{settings.model}: {dataset.corpus_tokens:,} tokens, {len(words):,} words"
         + (f", {len(contexts):,} contexts" if contexts else "")
         + f"; {' '.join(f'{flag(name)} {getattr(settings, name):g}' for name in shown)}"
     )

@@ -8,7 +8,7 @@ import pytest
 
 import extvec
 from extvec import ExtvecError
-from extvec.sdsm.coref.pairs import SYSTEMS
+from extvec.coref.pairs import SYSTEMS
 
 STORED = Path(__file__).parents[1] / "stored"
 GOLD = [

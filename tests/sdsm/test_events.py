@@ -2,10 +2,10 @@ import pytest
 from conllu import Token, TokenList
 
 import extvec
-from extvec.sdsm.coref.events import collapsed_trees
-from extvec.sdsm.coref.pairs import PairTable, Resources, read_topics
-from extvec.sdsm.coref.roles import roles
-from extvec.sdsm.coref.structured import StructuredFeatures
+from extvec.coref.events import collapsed_trees
+from extvec.coref.pairs import PairTable, Resources, read_topics
+from extvec.coref.roles import roles
+from extvec.coref.structured import StructuredFeatures
 
 # Tokens are word/head/label, with /V for a verb or /N for a past participle. * marks the event.
 CASES = {

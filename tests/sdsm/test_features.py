@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import extvec
-from extvec.sdsm.coref.pairs import PairTable, Resources, read_topics
+from extvec.coref.pairs import PairTable, Resources, read_topics
 
 TRIPLES = [
     ("make", "people", "money"),

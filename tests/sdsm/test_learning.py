@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_sc
 from sklearn.tree import DecisionTreeClassifier
 
 from extvec import ExtvecError
-from extvec.sdsm.coref import forest, learning
+from extvec.coref import forest, learning
 
 
 @pytest.fixture(scope="module")

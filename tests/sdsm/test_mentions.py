@@ -8,9 +8,9 @@ import pytest
 
 import extvec
 from extvec import Document, ExtvecError, ExtvecWarning, Mention
-from extvec.sdsm.coref.documents import by_topic
-from extvec.sdsm.coref.ecb import SENTENCE_LIST
-from extvec.sdsm.coref.pairs import gold_labels
+from extvec.coref.documents import by_topic
+from extvec.coref.ecb import SENTENCE_LIST
+from extvec.coref.pairs import gold_labels
 
 
 def unpacked(archive, folder):

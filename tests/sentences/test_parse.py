@@ -6,8 +6,8 @@ import pytest
 
 from extvec import ExtvecError, Parser
 from extvec.corpus.encode import encode
-from extvec.sentences import parse_files
-from extvec.sentences.parser import shared_parser, span
+from extvec.parsing import parse_files
+from extvec.parsing.parser import shared_parser, span
 
 TEXT = "She asked for a cup of coffee. He didn't\nanswer her.\n\nThe café closed.\n"
 

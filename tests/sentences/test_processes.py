@@ -5,7 +5,7 @@ import time
 import pytest
 
 from extvec import ExtvecError
-from extvec.sentences.processes import process_map
+from extvec.parsing.processes import process_map
 
 
 def test_results_are_in_order_and_items_are_taken_as_needed():

@@ -69,15 +69,15 @@ def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
 MERGE_A_FEW_ROWS = """
 import numpy as np
 from extvec.training.distributed.merge import LayerMerger
-from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.distributed.mpi import MpiCommunicator
 from extvec.training.layers import aligned_zeros
 
-team, matrix = MpiTeam(), aligned_zeros(5, 32, np.int16)
-merger = LayerMerger(matrix, team)
-matrix[2, team.rank] = 100 + team.rank  # rank 1 owns no changed row
+comm, matrix = MpiCommunicator(), aligned_zeros(5, 32, np.int16)
+merger = LayerMerger(matrix, comm)
+matrix[2, comm.rank] = 100 + comm.rank  # rank 1 owns no changed row
 merger.follow(np.int16([[3, 1, 2] + [0] * 29] * 20))
 merger.merge(np.arange(5) == 2)
-assert len(set(team.everyones(matrix.tobytes()))) == 1
+assert len(set(comm.allgather(matrix.tobytes()))) == 1
 assert matrix[2, :3].tolist() == [100, 101, 0]
 assert not matrix[:, 3:].any() and not matrix[[0, 1, 3, 4]].any()
 """

@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from extvec.communicator import COMM_SELF, Communicator
 from extvec.errors import ExtvecError, import_extra
-from extvec.team import ALONE, Team
 
 # Set by Open MPI, by MPICH's and Intel's mpiexec, and by Slurm's srun.
 _RANK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -20,42 +20,42 @@ def launched_ranks() -> int:
 
 
 @contextmanager
-def joined_team(distributed: bool, writes_files: bool) -> Iterator[Team]:
+def join_ranks(distributed: bool, writes_files: bool) -> Iterator[Communicator]:
     if not distributed:
         if writes_files and launched_ranks() > 1:
             raise ExtvecError(
                 f"this is one of {launched_ranks()} ranks, which would overwrite each other's "
                 "output; add --distributed to train one model together"
             )
-        yield ALONE
+        yield COMM_SELF
         return
 
     import_extra("mpi4py.MPI", "mpi")
-    from extvec.training.distributed.mpi import MpiTeam
+    from extvec.training.distributed.mpi import MpiCommunicator
 
-    team = MpiTeam()
-    if team.size < launched_ranks():
+    comm = MpiCommunicator()
+    if comm.size < launched_ranks():
         raise ExtvecError(
-            f"{launched_ranks()} ranks were launched, but MPI joined {team.size}; "
+            f"{launched_ranks()} ranks were launched, but MPI joined {comm.size}; "
             "use the launcher of the MPI library that mpi4py loads"
         )
-    if team.size == 1:
-        yield ALONE
+    if comm.size == 1:
+        yield COMM_SELF
         return
     try:
-        yield team
+        yield comm
     except BaseException as error:
-        if team.stopping:
+        if comm.stopping:
             raise
         # The others may be waiting for this rank, and only an abort is sure to reach them.
-        if team.rank:
+        if comm.rank:
             time.sleep(0.5)  # if all failed alike, rank 0 says it once
         if isinstance(error, ExtvecError | OSError | MemoryError | KeyboardInterrupt):
             print(
-                f"extvec: error: {str(error) or 'interrupted'} (rank {team.rank})", file=sys.stderr
+                f"extvec: error: {str(error) or 'interrupted'} (rank {comm.rank})", file=sys.stderr
             )
         else:
             traceback.print_exc()
         sys.stderr.flush()
         time.sleep(0.1)  # for the launcher to pass the message on
-        team.abort()
+        comm.abort()

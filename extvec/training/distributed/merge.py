@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import merge as native
-from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.distributed.mpi import MpiCommunicator
 from extvec.training.layers import Integers, aligned_zeros
 from extvec.training.sampling import noise_weights
 
@@ -30,15 +30,15 @@ def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
 
 
 class LayerMerger:
-    def __init__(self, matrix: Integers, team: MpiTeam) -> None:
-        self._matrix, self._team = matrix, team
-        stride, own = matrix.shape[1], matrix[team.rank :: team.size]
+    def __init__(self, matrix: Integers, comm: MpiCommunicator) -> None:
+        self._matrix, self._comm = matrix, comm
+        stride, own = matrix.shape[1], matrix[comm.rank :: comm.size]
         self._merged = aligned_zeros(len(own) + 1, stride, np.int16)
         self._merged[: len(own)] = own
         self._stiff = aligned_zeros(native.STIFF_DIRECTIONS, stride, np.float32)
         self._stiff[:] = np.eye(*self._stiff.shape)
         self._chunk = max(_CHUNK_VALUES // stride, 1)
-        shape = 2, self._chunk * team.size, stride
+        shape = 2, self._chunk * comm.size, stride
         self._sent, self._received = np.empty(shape, np.int16)
 
     def follow(self, sample: Integers) -> None:
@@ -49,32 +49,32 @@ class LayerMerger:
 
     def merge(self, changed: NDArray[np.bool_]) -> None:
         """Merge the rows that any rank says it has changed."""
-        team = self._team
-        flags = team.everyones_flags(changed)
+        comm = self._comm
+        flags = comm.allgather_flags(changed)
         rows = np.flatnonzero(np.logical_or.reduce(flags))
-        owners = rows % team.size
-        by_owner = [rows[owners == owner] for owner in range(team.size)]
+        owners = rows % comm.size
+        by_owner = [rows[owners == owner] for owner in range(comm.size)]
         for start in range(0, max(map(len, by_owner)), self._chunk):
             self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags)
 
     def _exchange(self, by_owner: list[NDArray[np.intp]], flags: NDArray[np.bool_]) -> None:
-        team, matrix, own = self._team, self._matrix, by_owner[self._team.rank]
-        outgoing = [rows[flags[team.rank][rows]] for rows in by_owner]
-        outgoing[team.rank] = own[:0]
+        comm, matrix, own = self._comm, self._matrix, by_owner[self._comm.rank]
+        outgoing = [rows[flags[comm.rank][rows]] for rows in by_owner]
+        outgoing[comm.rank] = own[:0]
         changed = flags.take(own, axis=1).view(np.uint8)
         incoming = changed.sum(axis=1).tolist()
-        incoming[team.rank] = 0
+        incoming[comm.rank] = 0
         sent, received = self._sent[: sum(map(len, outgoing))], self._received[: sum(incoming)]
         native.pack(matrix, np.concatenate(outgoing), sent)
-        team.deal_rows(sent, list(map(len, outgoing)), received, incoming)
+        comm.alltoall_rows(sent, list(map(len, outgoing)), received, incoming)
 
         counts = list(map(len, by_owner))
         results = self._sent[: sum(counts)]
         parts = np.split(results, np.cumsum(counts[:-1]))
         native.combine(
-            matrix, own, parts[team.rank], self._merged, team.rank, changed, received, self._stiff
+            matrix, own, parts[comm.rank], self._merged, comm.rank, changed, received, self._stiff
         )
-        team.share_rows(results, counts)
+        comm.allgather_rows(results, counts)
         for owner, (rows, parcels) in enumerate(zip(by_owner, parts, strict=True)):
-            if owner != team.rank:
+            if owner != comm.rank:
                 native.unpack(matrix, rows, parcels)

@@ -1,4 +1,4 @@
-"""A Team on MPI. No single message comes near MPI's 32-bit counts."""
+"""A Communicator on MPI. No single message comes near MPI's 32-bit counts."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -8,37 +8,37 @@ import numpy as np
 from mpi4py import MPI
 from numpy.typing import NDArray
 
-from extvec.team import T, Team
+from extvec.communicator import Communicator, T
 
 MESSAGE_VALUES = 1 << 24
 
 
-class MpiTeam(Team):
+class MpiCommunicator(Communicator):
     def __init__(self) -> None:
         self._world = MPI.COMM_WORLD
         self.rank, self.size = self._world.rank, self._world.size
 
-    def everyones(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         _wait(self._world.Ibarrier())
         return self._world.allgather(value)
 
-    def in_turn(self, items: list[T]) -> Iterator[tuple[int, T]]:
-        for rank, count in enumerate(self.everyones(len(items))):
+    def allgather_items(self, items: list[T]) -> Iterator[tuple[int, T]]:
+        for rank, count in enumerate(self.allgather(len(items))):
             for index in range(count):
                 yield rank, self._world.bcast(items[index] if rank == self.rank else None, rank)
 
-    def deal(self, hands: list[T]) -> list[T]:
-        return self._world.alltoall(hands)
+    def alltoall(self, parts: list[T]) -> list[T]:
+        return self._world.alltoall(parts)
 
-    def add_up(self, array: NDArray[Any]) -> None:
+    def allreduce(self, array: NDArray[Any]) -> None:
         for part in _messages(array):
             self._world.Allreduce(MPI.IN_PLACE, part)
 
-    def copy_from_first(self, array: NDArray[Any]) -> None:
+    def broadcast(self, array: NDArray[Any]) -> None:
         for part in _messages(array):
             self._world.Bcast(part)
 
-    def everyones_flags(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def allgather_flags(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A row of flags for each rank."""
         mine = np.packbits(flags)
         packed = np.empty((self.size, len(mine)), np.uint8)
@@ -46,7 +46,7 @@ class MpiTeam(Team):
         self.bytes_sent += (self.size - 1) * len(mine)
         return np.unpackbits(packed, axis=1, count=len(flags)).view(bool)
 
-    def deal_rows(
+    def alltoall_rows(
         self, rows: NDArray[Any], counts: Sequence[int], into: NDArray[Any], incoming: Sequence[int]
     ) -> None:
         """Send the next counts[r] rows to each rank r, and take incoming[r] from it."""
@@ -55,7 +55,7 @@ class MpiTeam(Team):
         _wait(self._world.Ialltoallv((rows, sizes), (into, incoming_sizes)))
         self.bytes_sent += (sum(counts) - counts[self.rank]) * width * rows.itemsize
 
-    def share_rows(self, rows: NDArray[Any], counts: Sequence[int]) -> None:
+    def allgather_rows(self, rows: NDArray[Any], counts: Sequence[int]) -> None:
         """Rank r has filled in its counts[r] rows; fill in everyone else's."""
         width = rows.shape[1]
         _wait(self._world.Iallgatherv(MPI.IN_PLACE, (rows, [n * width for n in counts])))

@@ -11,7 +11,7 @@ from extvec.training.checkpoint import Checkpoints, Progress
 from extvec.training.crew import Crew
 from extvec.training.dataset import Vocabulary
 from extvec.training.distributed.merge import LayerMerger, typical_rows
-from extvec.training.distributed.mpi import MpiTeam
+from extvec.training.distributed.mpi import MpiCommunicator
 from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor
 from extvec.training.schedule import Schedule
@@ -44,50 +44,50 @@ def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
 class Rounds:
     def __init__(
         self,
-        team: MpiTeam,
+        comm: MpiCommunicator,
         crew: Crew,
         schedule: Schedule,
         layers: Layers,
         vocabulary: Vocabulary,
     ) -> None:
-        self._team, self._crew, self._schedule, self._layers = team, crew, schedule, layers
-        threads = max(team.everyones(len(crew.workers)))
+        self._comm, self._crew, self._schedule, self._layers = comm, crew, schedule, layers
+        threads = max(comm.allgather(len(crew.workers)))
         self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
         counts = vocabulary.counts
-        per_round = counts * crew.keep / (team.size * self._rounds)
+        per_round = counts * crew.keep / (comm.size * self._rounds)
         periods = merge_periods(per_round, len(vocabulary.words), self._rounds)
         rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
         self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
-        self._mergers = [LayerMerger(matrix, team) for matrix in layers.both]
+        self._mergers = [LayerMerger(matrix, comm) for matrix in layers.both]
         for _ in range(3):  # a resumed run starts with trained layers
             self._follow()
 
     def run(self, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool) -> None:
         """Only rank 0 has checkpoints. All ranks decide together when to stop or save."""
-        crew, team, per_epoch = self._crew, self._team, self._schedule.jobs_per_epoch
+        crew, comm, per_epoch = self._crew, self._comm, self._schedule.jobs_per_epoch
         number = -(-(crew.position + 1) * self._rounds // per_epoch)
         # The ranks have the cores; threads of the BLAS would only fight them.
         with HeldSignals() as signals, threadpool_limits(1, "blas"):
-            while crew.position < self._schedule.jobs and not team.stopping:
+            while crew.position < self._schedule.jobs and not comm.stopping:
                 crew.run(
                     number * per_epoch // self._rounds,
                     lambda: monitor.update(crew.position, crew.take_tally()),
                 )
                 unfinished = crew.position < self._schedule.jobs
                 due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
-                received, wishes = zip(*team.everyones((signals.received, due)), strict=True)
-                team.stopping = any(received)
-                save = team.stopping or any(wishes)
+                received, wishes = zip(*comm.allgather((signals.received, due)), strict=True)
+                comm.stopping = any(received)
+                save = comm.stopping or any(wishes)
                 self._merge(self._rounds if save else math.gcd(number, self._rounds))
                 if checkpoints and save:
                     checkpoints.save(Progress(crew.position, per_epoch))
                 number += 1
             if checkpoints:
-                checkpoints.close(team.stopping, quiet)
+                checkpoints.close(comm.stopping, quiet)
             # Also a barrier: the launcher ends every rank once one has left.
-            signals.received = next(filter(None, team.everyones(signals.received)), None)
-            team.stopping = signals.received in (signal.SIGINT, signal.SIGTERM)
+            signals.received = next(filter(None, comm.allgather(signals.received)), None)
+            comm.stopping = signals.received in (signal.SIGINT, signal.SIGTERM)
 
     def _merge(self, longest_period: int) -> None:
         self._follow()

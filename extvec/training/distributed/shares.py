@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native.reader import Interner
+from extvec.communicator import Communicator
 from extvec.corpus.blocks import BOUNDARIES, MAX_SENTENCE_BYTES, layout_of
 from extvec.corpus.columns import Corpus
 from extvec.corpus.options import TreeOptions
@@ -20,26 +21,25 @@ from extvec.corpus.strings import Strings
 from extvec.corpus.trees import TreeChunk, Trees
 from extvec.errors import ExtvecError
 from extvec.files import open_input
-from extvec.team import Team
 
 _USUAL_COMPRESSION = 8
 
 
 def own_sources(
-    sources: list[Source], layout: str | None, encoding: str, team: Team
+    sources: list[Source], layout: str | None, encoding: str, comm: Communicator
 ) -> list[Source]:
     """Lay the files end to end, and take this rank's equal stretch."""
     paths = [source.path for source in sources if source.path and source.path.is_file()]
     if len(paths) < len(sources):
         raise ExtvecError("--distributed needs files that every rank can open, not a stream")
     sizes = [path.stat().st_size for path in paths]
-    if len(set(team.everyones(hash(tuple(sizes))))) > 1:
+    if len(set(comm.allgather(hash(tuple(sizes))))) > 1:
         raise ExtvecError("the ranks see different corpus files; each needs the same ones")
     plain = [_is_uncompressed(path) for path in paths]
     weights = [
         size * (1 if p else _USUAL_COMPRESSION) for size, p in zip(sizes, plain, strict=True)
     ]
-    low, high = (sum(weights) * rank // team.size for rank in (team.rank, team.rank + 1))
+    low, high = (sum(weights) * rank // comm.size for rank in (comm.rank, comm.rank + 1))
 
     own = []
     for source, path, weight, is_plain in zip(sources, paths, weights, plain, strict=True):
@@ -92,9 +92,9 @@ def _chunks(path: Path, start: int, end: int) -> Iterator[bytes]:
             yield file.read(min(CHUNK_BYTES, end - offset))
 
 
-def own_sentences(corpus: Corpus, team: Team) -> Corpus:
+def own_sentences(corpus: Corpus, comm: Communicator) -> Corpus:
     """This rank's stretch of an encoded corpus."""
-    tokens = [corpus.tokens * rank // team.size for rank in (team.rank, team.rank + 1)]
+    tokens = [corpus.tokens * rank // comm.size for rank in (comm.rank, comm.rank + 1)]
     first, last = np.searchsorted(corpus.offsets, tokens)
     offsets = corpus.offsets[first : last + 1]
     columns = {name: column[offsets[0] : offsets[-1]] for name, column in corpus.columns.items()}
@@ -102,16 +102,18 @@ def own_sentences(corpus: Corpus, team: Team) -> Corpus:
 
 
 class SharedTrees(Trees):
-    """A rank's own trees, with the word and label ids of the whole team."""
+    """A rank's own trees, with the word and label ids of all the ranks."""
 
-    def __init__(self, corpus: Corpus, options: TreeOptions, team: Team, with_labels: bool) -> None:
+    def __init__(
+        self, corpus: Corpus, options: TreeOptions, comm: Communicator, with_labels: bool
+    ) -> None:
         super().__init__(corpus, options)
-        self.words, shared_ids = _unite(self.words, team)
+        self.words, shared_ids = _unite(self.words, comm)
         self._word_ids = shared_ids[self._word_ids]
         if with_labels:
             for span in corpus.spans():
                 super().chunk(*span)  # finds the collapsed labels
-            self._shared_labels, self._label_ids = _unite(super().labels, team)
+            self._shared_labels, self._label_ids = _unite(super().labels, comm)
 
     @property
     def labels(self) -> Strings:
@@ -122,11 +124,11 @@ class SharedTrees(Trees):
         return replace(own, labels=self._label_ids.take(own.labels))
 
 
-def _unite(strings: Strings, team: Team) -> tuple[Strings, NDArray[np.uint32]]:
+def _unite(strings: Strings, comm: Communicator) -> tuple[Strings, NDArray[np.uint32]]:
     """Everyone's strings, and the ids among them of this rank's."""
     interner, own_ids = Interner(), [np.empty(0, np.uint32)]
-    for rank, batch in team.in_turn(list(strings.batches())):
+    for rank, batch in comm.allgather_items(list(strings.batches())):
         ids = interner.add(batch)
-        if rank == team.rank:
+        if rank == comm.rank:
             own_ids.append(ids)
     return Strings(interner.lines()), np.concatenate(own_ids)

@@ -1,4 +1,4 @@
-"""The processes that share a job. Alone, a process is a team of one, and runs the same code."""
+"""The processes that share a job. A lone process runs the same code, as rank 0 of 1."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
-class Team:
+class Communicator:
     """Every rank makes the same calls in the same order."""
 
     rank = 0
@@ -16,23 +16,23 @@ class Team:
     bytes_sent = 0  # while merging rows
     stopping = False  # all ranks have agreed to leave
 
-    def everyones(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Each rank's value, which should be small."""
         return [value]
 
-    def in_turn(self, items: list[T]) -> Iterator[tuple[int, T]]:
+    def allgather_items(self, items: list[T]) -> Iterator[tuple[int, T]]:
         """Each rank's items with that rank, one message at a time."""
         return ((0, item) for item in items)
 
-    def deal(self, hands: list[T]) -> list[T]:
-        """Give hands[r] to rank r, and return what each rank gave this one."""
-        return hands
+    def alltoall(self, parts: list[T]) -> list[T]:
+        """Give parts[r] to rank r, and return what each rank gave this one."""
+        return parts
 
-    def add_up(self, array: NDArray[Any]) -> None:
+    def allreduce(self, array: NDArray[Any]) -> None:
         """Replace the array by its sum over the ranks."""
 
-    def copy_from_first(self, array: NDArray[Any]) -> None:
+    def broadcast(self, array: NDArray[Any]) -> None:
         """Replace the array by rank 0's."""
 
 
-ALONE = Team()
+COMM_SELF = Communicator()

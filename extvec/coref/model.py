@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, atomic_folder
-from extvec.sdsm.coref.forest import NODE, Forest
-from extvec.sdsm.coref.learning import Classifier, Scores, check_seed, fit
-from extvec.sdsm.coref.pairs import (
+from extvec.coref.forest import NODE, Forest
+from extvec.coref.learning import Classifier, Scores, check_seed, fit
+from extvec.coref.pairs import (
     SYSTEMS,
     Mentions,
     PairTable,
@@ -21,9 +19,11 @@ from extvec.sdsm.coref.pairs import (
     gold_labels,
     read_topics,
 )
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath, atomic_folder
+from extvec.parsing import DEFAULT_PARSER
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import HOW_TO_INSTALL
-from extvec.sentences.choices import DEFAULT_PARSER
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.vectors import Vectors
 

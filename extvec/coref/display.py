@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from extvec.sdsm.coref.documents import Document
-from extvec.sdsm.coref.model import Coreference
+from extvec.coref.documents import Document
+from extvec.coref.model import Coreference
 
 _MEASURES = ("precision", "recall", "f1", "accuracy")
 _CONTEXT = 30  # characters to each side of a mention

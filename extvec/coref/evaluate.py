@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath
-from extvec.sdsm.coref.documents import Document
-from extvec.sdsm.coref.learning import SPLITS, check_seed, cross_validate, measures
-from extvec.sdsm.coref.pairs import (
+from extvec.coref.documents import Document
+from extvec.coref.learning import SPLITS, check_seed, cross_validate, measures
+from extvec.coref.pairs import (
     SYSTEMS,
     Mentions,
     PairTable,
@@ -19,9 +17,11 @@ from extvec.sdsm.coref.pairs import (
     gold_labels,
     read_topics,
 )
-from extvec.sdsm.coref.structured import COMPOSED, SINGLE
+from extvec.coref.structured import COMPOSED, SINGLE
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath
+from extvec.parsing import DEFAULT_PARSER
 from extvec.sdsm.store import PropStore
-from extvec.sentences.choices import DEFAULT_PARSER
 from extvec.vectors.vectors import Vectors
 
 Row = dict[str, Any]

@@ -8,18 +8,18 @@ from os import PathLike
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec.coref.context import ContextFeatures, unit_vectors
+from extvec.coref.distances import METRICS, Features, Pairs, numbered
+from extvec.coref.documents import Document, by_topic
+from extvec.coref.events import Topic, parse_topics
+from extvec.coref.read import read_mentions
+from extvec.coref.structured import SINGLE, StructuredFeatures
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath
 from extvec.loading import load_vectors
-from extvec.sdsm.coref.context import ContextFeatures, unit_vectors
-from extvec.sdsm.coref.distances import METRICS, Features, Pairs, numbered
-from extvec.sdsm.coref.documents import Document, by_topic
-from extvec.sdsm.coref.events import Topic, parse_topics
-from extvec.sdsm.coref.read import read_mentions
-from extvec.sdsm.coref.structured import SINGLE, StructuredFeatures
+from extvec.parsing.parser import Parser
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import HOW_TO_INSTALL, WordNet, find_wordnet
-from extvec.sentences.parser import Parser
 from extvec.vectors.vectors import Vectors
 
 SYSTEMS = ("lemma", "dsm", "embeddings", "avc", "mvc", "sdsm", "best-without-sdsm", "best")

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from extvec.corpus.sources import expand
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import StrPath, check_writable, display_name, open_output
 from extvec.parallel import MAX_THREADS, thread_count
+from extvec.parsing import DEFAULT_PARSER, LAYOUTS
+from extvec.parsing.lines import line_error, line_pieces, numbered_lines
+from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Parser, shared_parser
+from extvec.parsing.processes import process_map
 from extvec.progress import progress_bar
-from extvec.sentences.choices import DEFAULT_PARSER, LAYOUTS, check_choice
-from extvec.sentences.lines import line_error, line_pieces, numbered_lines
-from extvec.sentences.parser import MAX_SENTENCE_TOKENS, Parser, shared_parser
-from extvec.sentences.processes import process_map
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
 _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS

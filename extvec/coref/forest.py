@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec.coref.distances import Features, numbered
 from extvec.errors import ExtvecError
-from extvec.sdsm.coref.distances import Features, numbered
 
 # A row goes left if its feature is at most the threshold. A node's children come after it, and a
 # leaf has the feature -1. Leaves hold log-odds, which the trees add up.

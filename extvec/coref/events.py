@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from conllu import TokenList
 
+from extvec.coref.documents import Document, Mention
+from extvec.coref.roles import Tree, roles
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions, normalise
 from extvec.corpus.trees import Trees
-from extvec.sdsm.coref.documents import Document, Mention
-from extvec.sdsm.coref.roles import Tree, roles
+from extvec.parsing.parser import Parser, span
 from extvec.sdsm.wordnet import WordNet, part_of_speech
-from extvec.sentences.parser import Parser, span
 
 
 @dataclass(frozen=True)

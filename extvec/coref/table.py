@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from extvec import tables
+from extvec.coref.documents import Document, Mention
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name
-from extvec.sdsm.coref.documents import Document, Mention
 
 _REQUIRED = ("sentence", "event")
 _COLUMNS = (*_REQUIRED, "id", "topic", "document", "chain")

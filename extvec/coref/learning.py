@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import cophenet, fcluster, linkage
 
+from extvec.coref.distances import Features
+from extvec.coref.forest import Forest, Labels, boosted_trees, pruned_tree, stump
 from extvec.errors import ExtvecError
-from extvec.sdsm.coref.distances import Features
-from extvec.sdsm.coref.forest import Forest, Labels, boosted_trees, pruned_tree, stump
 
 SPLITS = ("topics", "pairs")
 _INNER_FOLDS = 3

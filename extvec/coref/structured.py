@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.sdsm.coref.distances import (
+from extvec.coref.distances import (
     METRICS,
     NORMALISATIONS,
     Cells,
@@ -21,8 +21,8 @@ from extvec.sdsm.coref.distances import (
     distinct_pairs,
     numbered,
 )
-from extvec.sdsm.coref.events import Event
-from extvec.sdsm.coref.roles import AGENT_RELATIONS, PATIENT_RELATIONS
+from extvec.coref.events import Event
+from extvec.coref.roles import AGENT_RELATIONS, PATIENT_RELATIONS
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import WordNet, part_of_speech
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from extvec.coref.documents import Document
+from extvec.coref.ecb import read_folder
+from extvec.coref.table import read_table
 from extvec.files import StrPath
-from extvec.sdsm.coref.documents import Document
-from extvec.sdsm.coref.ecb import read_folder
-from extvec.sdsm.coref.table import read_table
 
 
 def read_mentions(path: StrPath, *, encoding: str = "utf-8") -> list[Document]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from extvec.coref.documents import Document, Mention
 from extvec.errors import ExtvecError, warn
-from extvec.sdsm.coref.documents import Document, Mention
 from extvec.tables import read_text
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"

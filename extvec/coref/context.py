@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from extvec.sdsm.coref.distances import Pairs, numbered
-from extvec.sdsm.coref.events import Event, Topic
+from extvec.coref.distances import Pairs, numbered
+from extvec.coref.events import Event, Topic
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import WordNet
 from extvec.vectors.search import unit_rows

@@ -1,0 +1,4 @@
+"""Raw text to dependency trees, through spaCy."""
+
+DEFAULT_PARSER = "en_core_web_sm"
+LAYOUTS = ("paragraphs", "sentences", "wrapped")

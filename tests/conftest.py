@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import extvec
 from extvec.cli import main
+from extvec.sdsm import wordnet as wordnet_module
+
+MEALS = Path(__file__).parent / "sdsm/meals.conllu"
 
 # A background job starts with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -38,6 +42,39 @@ def parser():
 def stored():
     """The folder with a small file of every released format."""
     return Path(__file__).parent / "stored"
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    return wordnet_module.find_wordnet() or pytest.skip("needs WordNet: install wordnet-base")
+
+
+@pytest.fixture
+def no_wordnet(monkeypatch):
+    monkeypatch.setattr(wordnet_module, "USUAL_FOLDERS", ())
+    monkeypatch.delenv("WNHOME", raising=False)
+    monkeypatch.delenv("WNSEARCHDIR", raising=False)
+
+
+@pytest.fixture(scope="session")
+def meals_corpus():
+    return MEALS
+
+
+@pytest.fixture(scope="session")
+def meals(tmp_path_factory, wordnet):
+    """The folder of a store of six sentences."""
+    folder = tmp_path_factory.mktemp("meals") / "store"
+    extvec.build_propstore(MEALS, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def treebank(tmp_path_factory, data, wordnet):
+    """The folder of a store of UD English's development set."""
+    folder = tmp_path_factory.mktemp("treebank") / "store"
+    extvec.build_propstore(data / "ud/en_ewt-ud-dev.conllu.xz", folder)
+    return folder
 
 
 @dataclass

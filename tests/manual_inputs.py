@@ -62,7 +62,7 @@ def _treebank():
 def _event_corpus():
     """The mentions of the coreference tests, as ECB lays them out."""
     files = {}
-    for document in extvec.read_mentions(ROOT / "tests/sdsm/mentions.csv"):
+    for document in extvec.read_mentions(ROOT / "tests/coref/mentions.csv"):
         lines = list(document.sentences)
         for mention in sorted(document.mentions, key=lambda mention: -mention.start):
             line, start, end = lines[mention.sentence], mention.start, mention.end

@@ -2,103 +2,144 @@
 
 import csv
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from extvec.errors import ExtvecError
-from extvec.files import StrPath, display_name, open_input
+from extvec.errors import ExtvecError, warn
+from extvec.files import StrPath, display_name
+from extvec.lines import Line, line_error
 
-MAX_BYTES = 256 << 20
-DELIMITERS = "\t,;|"
-# Spreadsheets often have a title or notes above the header.
-HEADER_LINES = 20
+DELIMITERS = "\t;,|"
+# The delimiter and the header are looked for in these. A title or notes may come first.
+SAMPLE_LINES = 200
 
-Lines: TypeAlias = list[tuple[int, str]]
 Row: TypeAlias = tuple[int, list[str]]
 
-_LINE_END = re.compile(r"\r\n?")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_BETWEEN_SPACES = re.compile(r'"([^"]*)"(?=[ \t]|$)|([^ \t]+)')
+_INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
+_NUMBER_PADDING = re.compile(r"^\+?0*(?=\d)|\.0*$")
 
 
-def read_text(path: StrPath, encoding: str = "utf-8", flag: str = "--encoding") -> str:
-    """A whole file, with every line end made a line feed. `flag` is what sets the encoding."""
-    with open_input(path) as stream:
-        content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise ExtvecError(f"{display_name(path)}: over the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        return _LINE_END.sub("\n", content.decode(encoding).removeprefix("\ufeff"))
-    except (UnicodeError, LookupError) as error:
-        raise ExtvecError(
-            f"{display_name(path)}: cannot read it as {encoding} ({error}); "
-            f"save it as UTF-8, or give its {flag}"
-        ) from error
+def clean(cell: str) -> str:
+    """Without the differences that a reader cannot see."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
 
 
-def read_lines(path: StrPath, encoding: str, flag: str = "--encoding") -> Lines:
-    return list(enumerate(read_text(path, encoding, flag).split("\n"), 1))
-
-
-def split_line(line: str, delimiter: str, strict: bool = True) -> list[str]:
-    """The cells of one line. A quote out of place is text or, unless `strict`, opens a cell."""
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=strict))
-    except csv.Error:
-        cells = line.split(delimiter)
+def split_line(line: str, delimiter: str) -> list[str]:
+    """One line's cells, up to the last that is filled. " " stands for any spaces and tabs."""
+    if delimiter == " ":
+        cells = [quoted or bare for quoted, bare in _BETWEEN_SPACES.findall(line)]
+    else:
+        try:
+            cells = next(_reader([line], delimiter))
+        except csv.Error:  # a quote out of place is text
+            cells = line.split(delimiter)
+    while cells and not cells[-1].strip():
+        cells.pop()
     return [cell.strip() for cell in cells]
 
 
-def possible_headers(lines: Lines) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line that may be the header, with each delimiter: its number, that, and its names."""
-    for number, line in lines[:HEADER_LINES]:
-        for delimiter in DELIMITERS:
-            yield number, delimiter, [c.strip('"').casefold() for c in split_line(line, delimiter)]
+def guess_delimiter(
+    lines: Sequence[Line], fits: Callable[[list[str]], bool], delimiters: str = DELIMITERS
+) -> str:
+    """The one that makes most lines fit. Of equals, the one whose rows most agree in width."""
+
+    def evidence(delimiter: str) -> tuple[int, int]:
+        rows = (split_line(line, delimiter) for _, line in lines[:SAMPLE_LINES])
+        widths = Counter(len(row) for row in rows if fits(row))
+        return widths.total(), max(widths.values(), default=0)
+
+    return max(delimiters, key=evidence)
 
 
-def rows(name: str, lines: Lines, delimiter: str, width: int, unquote: bool) -> Iterator[Row]:
-    """The line and cells of each row that is not blank. None has text past `width` cells.
+def find_header(
+    lines: Sequence[Line], required: Sequence[Sequence[str]]
+) -> tuple[int, str, list[str]] | None:
+    """The line number, delimiter and lower-cased names of the first line that has, for each
+    required column, one of the names that it may go by."""
 
-    Where stray quotes show that a TSV file is not quoted, `unquote` still takes off those
-    that enclose a whole cell.
+    def is_header(cells: list[str]) -> bool:
+        return all(set(names) & set(_names(cells)) for names in required)
+
+    delimiter = guess_delimiter(lines, is_header)
+    for number, line in lines[:SAMPLE_LINES]:
+        if is_header(cells := split_line(line, delimiter)):
+            return number, delimiter, _names(cells)
+    return None
+
+
+def read_rows(
+    path: StrPath,
+    lines: Sequence[Line],
+    delimiter: str,
+    header: list[str] | None,
+    unquote: bool = True,
+) -> Iterator[Row]:
+    """The line and cells of each row that is neither blank nor the header once more.
+
+    No row may be wider than the header, or else the first row. Where stray quotes show that a
+    TSV file is not quoted, `unquote` still takes off those that enclose a whole cell.
     """
-    found = _tsv(name, lines, width, unquote) if delimiter == "\t" else _csv(name, lines, delimiter)
+    width = len(header or [])
+    found = _tsv(path, lines, width, unquote) if delimiter == "\t" else _csv(path, lines, delimiter)
     for number, row in found:
         cells = [cell.strip() for cell in row]
+        if not any(map(clean, cells)) or _names(cells[:width]) == header:
+            continue
+        width = width or len(cells)
         if any(cells[width:]):
-            raise ExtvecError(
-                f"{name}, line {number}: {len(cells)} cells under {width} columns; "
-                f'put "quotes" around a cell that holds {delimiter!r}'
+            advice = f'put "quotes" around a cell that holds {delimiter!r}'
+            raise line_error(path, number, f"{len(cells)} cells under {width} columns; {advice}")
+        yield number, cells
+
+
+def warn_of_typos(path: StrPath, column: str, first_lines: Mapping[str, int]) -> None:
+    """`Quake` and `quake.`, or `7` and `7.0`, are more likely a typo than two values."""
+    spellings: dict[str, str] = {}
+    for value, line in first_lines.items():
+        loose = _NUMBER_PADDING.sub("", unicodedata.normalize("NFKC", value).casefold())
+        if (first := spellings.setdefault(loose, value)) != value:
+            warn(
+                f"{display_name(path)}, line {line}: the {column} {value!r} is taken to differ "
+                f"from {first!r} on line {first_lines[first]}; if they are one, spell them alike"
             )
-        if any(cells):
-            yield number, cells
+            return
 
 
-def _csv(name: str, lines: Lines, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(
-        (line + "\n" for _, line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+def _names(cells: list[str]) -> list[str]:
+    return [clean(cell).strip('"').casefold() for cell in cells]
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _csv(path: StrPath, lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
+    reader = _reader((line + "\n" for _, line in lines), delimiter)
     while reader.line_num < len(lines):
         number = lines[reader.line_num][0]
         try:
             yield number, next(reader)
         except csv.Error as error:
-            raise ExtvecError(
-                f"{name}, line {number}: a quoted cell is not closed, or has a quote that is not "
-                f"doubled ({error})"
-            ) from error
+            cause = f"a quoted cell is not closed, or has a quote that is not doubled ({error})"
+            raise line_error(path, number, cause) from error
 
 
-def _tsv(name: str, lines: Lines, width: int, unquote: bool) -> list[Row]:
+def _tsv(path: StrPath, lines: Sequence[Line], width: int, unquote: bool) -> list[Row]:
     """Spreadsheets quote cells between tabs; in a script's output, a quote is just text."""
     with suppress(ExtvecError):
-        quoted = list(_csv(name, lines, "\t"))
+        quoted = list(_csv(path, lines, "\t"))
         joined = [cell for _, row in quoted for cell in row if "\n" in cell or "\t" in cell]
-        even = all(line.count("\t") == width - 1 for _, line in lines if line.strip())
+        widths = {line.count("\t") + 1 for _, line in lines if line.strip()}
+        even = widths == {width} if width else len(widths) == 1
         if not any(even or _holds_rows(cell) for cell in joined):
             return quoted
-    clean = _unquoted if unquote else str
-    return [(number, list(map(clean, line.split("\t")))) for number, line in lines]
+    as_cell = _unquoted if unquote else str
+    return [(number, list(map(as_cell, line.split("\t")))) for number, line in lines]
 
 
 def _holds_rows(cell: str) -> bool:

@@ -75,7 +75,8 @@ CASES = {
     ),
     "similarity set": (f"eval similarity {MODEL} -", lambda: endless("", "a b 1\n"), "256 MiB"),
     "analogy set": (f"eval analogy {MODEL} -", lambda: endless("", "a b c d\n"), "256 MiB"),
-    "labelled line": (CLASSIFY, lambda: endless("text,label\n", "w"), "1,048,576 characters"),
+    "labelled file": (CLASSIFY, lambda: endless("text,label\n", "w"), "256 MiB"),
+    "labelled line": (CLASSIFY, lambda: ["text,label\n" + "w" * 2**21], "1,048,576 characters"),
     "labelled text": (CLASSIFY, lambda: lines("label,text\na,", "w{} ".format, 10_001), "10,000"),
     "classes": (CLASSIFY, lambda: lines("text,label\n", "a,{}\n".format, 1001), "to 1,000"),
     "SVM": (CLASSIFY, lambda: ["text,label\n" + "a,b\nc,d\n" * 100_001], "limit is 200,000"),
@@ -101,7 +102,7 @@ CASES = {
 @pytest.fixture
 def capped(tmp_path, capfd):
     """Run `function` in a fork, which saves importing again, and give its status and errors."""
-    for module in ("training.run", "sentences.workflow", "sdsm.coref.model"):
+    for module in ("training.run", "sentences.workflow", "coref.model"):
         import_module(f"extvec.{module}")
 
     def child(function, reading, writing):

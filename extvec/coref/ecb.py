@@ -1,6 +1,5 @@
 """The EventCorefBank (ECB) and ECB+, as published."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,8 @@ from xml.etree import ElementTree
 
 from extvec.coref.documents import Document, Mention
 from extvec.errors import ExtvecError, warn
-from extvec.tables import read_text
+from extvec.lines import read_lines
+from extvec.tables import split_line
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
 
@@ -42,7 +42,7 @@ def _files(folder: Path, pattern: str) -> list[Path]:
 def _read_ecb(path: Path, encoding: str) -> Document:
     topic = path.absolute().parent.name
     document = Document(topic, f"{topic}/{path.stem}")
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in read_lines(path, encoding):
         text, *rest = _MENTION.split(line)
         for chain, words, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
             name = f"{document.name}:{len(document.mentions) + 1}"
@@ -62,8 +62,8 @@ def _listed_sentences(folder: Path) -> set[tuple[str, str]] | None:
     """The (document, sentence number) pairs whose coreference the annotators checked."""
     beside = folder.resolve().parent / SENTENCE_LIST
     for path in filter(Path.is_file, [*folder.rglob(SENTENCE_LIST), beside]):
-        rows = [[cell.strip() for cell in row] for row in csv.reader(read_text(path).split("\n"))]
-        if rows[0] != ["Topic", "File", "Sentence Number"] or {len(r) for r in rows} - {0, 3}:
+        rows = [split_line(line, ",") for _, line in read_lines(path)]
+        if rows[:1] != [["Topic", "File", "Sentence Number"]] or {len(r) for r in rows} - {0, 3}:
             raise ExtvecError(f"{path}: expected the columns Topic,File,Sentence Number")
         return {(f"{topic}_{name}", number) for topic, name, number in filter(None, rows[1:])}
     warn(f"no {SENTENCE_LIST} in or beside {folder}: using all sentences, checked or not")

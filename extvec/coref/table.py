@@ -1,19 +1,19 @@
 """A user's own mentions: a table with one mention a row."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from extvec import tables
 from extvec.coref.documents import Document, Mention
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name
+from extvec.lines import read_lines
 
 _REQUIRED = ("sentence", "event")
 _COLUMNS = (*_REQUIRED, "id", "topic", "document", "chain")
 # Taken as a name, any of these would join all the mentions that have no chain.
 _NO_CHAIN = ("", "-", "_", "?", "na", "n/a", "#n/a", "nan", "none", "null")
-_INVISIBLE = re.compile("[\0\u00ad\u200b\ufeff]")
 _MARKED = re.compile(r"\[\[(.+?)\]\]")
 
 
@@ -23,8 +23,8 @@ def read_table(path: StrPath, encoding: str) -> list[Document]:
     sentences: dict[tuple[str, str, str], int] = {}
     lines: dict[tuple[int, int, int, int], int] = {}
     count = 0
-    rows = list(_rows(tables.read_lines(path, encoding), name))
-    _warn_of_near_twins(rows, name)
+    rows = list(_rows(path, encoding))
+    _warn_of_typos(rows, path)
     for line, row in rows:
         for column in ("sentence", "topic", "document"):
             if row.get(column) == "":
@@ -71,45 +71,25 @@ def _locate(event: str, sentence: str, place: str) -> tuple[int, int]:
     return found[0].span()
 
 
-def _warn_of_near_twins(rows: list[tuple[int, dict[str, str]]], name: str) -> None:
-    """`Quake` and `quake.`, or `7` and `7.0`, are more likely a slip than two names."""
-    firsts: dict[tuple[str, str, str], tuple[int, str]] = {}
+def _warn_of_typos(rows: list[tuple[int, dict[str, str]]], path: StrPath) -> None:
+    first_lines: dict[tuple[str, str], dict[str, int]] = {}
     for line, row in rows:
         for column in row.keys() & {"topic", "document", "chain"}:
-            loose = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", row[column]).casefold())
             scope = "" if column == "topic" else row.get("topic", "")
-            first_line, first = firsts.setdefault((column, scope, loose), (line, row[column]))
-            if first != row[column]:
-                warn(
-                    f"{name}, line {line}: the {column} {row[column]!r} is taken to differ from "
-                    f"{first!r} on line {first_line}; if they are one, spell them alike"
-                )
-                return
+            first_lines.setdefault((column, scope), {}).setdefault(row[column], line)
+    for (column, _), values in first_lines.items():
+        tables.warn_of_typos(path, column, values)
 
 
-def _clean(cell: str) -> str:
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
-
-
-def _header(lines: tables.Lines, name: str) -> tuple[int, str, list[str]]:
-    """The header's line, its delimiter and its names."""
-    for number, delimiter, cells in tables.possible_headers(lines):
-        names = [_clean(cell).strip('"') for cell in cells]
-        if all(column in names for column in _REQUIRED):
-            for column in _COLUMNS:
-                if names.count(column) > 1:
-                    raise ExtvecError(f"{name}: two columns are called {column!r}")
-            return number, delimiter, names
-    raise ExtvecError(f"{name}: no header line with the columns 'sentence' and 'event'")
-
-
-def _rows(lines: tables.Lines, name: str) -> Iterator[tuple[int, dict[str, str]]]:
-    header_line, delimiter, names = _header(lines, name)
-    unread = [column for column in names if column and column not in _COLUMNS]
-    if unread and (absent := [c for c in ("topic", "document") if c not in names]):
+def _rows(path: StrPath, encoding: str) -> Iterator[tuple[int, dict[str, str]]]:
+    name, lines = display_name(path), read_lines(path, encoding)
+    if not (found := tables.find_header(lines, [[column] for column in _REQUIRED])):
+        raise ExtvecError(f"{name}: no header line with the columns 'sentence' and 'event'")
+    header_line, delimiter, header = found
+    if twice := [column for column in _COLUMNS if header.count(column) > 1]:
+        raise ExtvecError(f"{name}: two columns are called {twice[0]!r}")
+    unread = [column for column in header if column and column not in _COLUMNS]
+    if unread and (absent := [c for c in ("topic", "document") if c not in header]):
         warn(f"{name} has no column {absent[0]!r}; ignoring the columns {', '.join(unread)}")
-    for line, cells in tables.rows(name, lines[header_line:], delimiter, len(names), unquote=False):
-        cells = [_clean(cell) for cell in cells]
-        if any(cells) and [cell.casefold() for cell in cells] != names:
-            cells += [""] * (len(names) - len(cells))
-            yield line, dict(zip(names, cells, strict=False))
+    for line, cells in tables.read_rows(path, lines[header_line:], delimiter, header, False):
+        yield line, dict(zip_longest(header, map(tables.clean, cells[: len(header)]), fillvalue=""))

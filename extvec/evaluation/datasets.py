@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from itertools import dropwhile
 from typing import NamedTuple
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, display_name
-from extvec.tables import Lines, read_lines, split_line
+from extvec.lines import line_error, read_lines
+from extvec.tables import SAMPLE_LINES, Row, guess_delimiter, split_line
 
-_SAMPLE_LINES = 200
 _SCORE = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", re.ASCII)
 _NO_SCORE = re.compile(r"nan|inf|n/?a|null|none|[-?]|#.*!|\d+[.,].*", re.I)
-_SPACED_FIELD = re.compile(r'"([^"]*)"(?=[ \t]|$)|([^ \t]+)')
 _SPACED_HEADING = re.compile(r"(word) (1[ \t]+word) (?=2[ \t])", re.I)
 _WORD_HEADING = re.compile(r"(?:word|w|term)[ _]?[12]", re.I)
 _SCORE_HEADING = re.compile(r"simlex|sim$|similarity|score|mean|human|relatedness|gold", re.I)
@@ -35,14 +36,8 @@ class Question(NamedTuple):
 
 def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
     """Two columns of words and one of scores; lines above the first pair are the heading."""
-    name, lines = display_name(path), _read_lines(path, encoding)
-    # Between spaces, the heading `Word 1 Word 2` would pass for a pair and its score.
-    lines[:_SAMPLE_LINES] = [
-        (number, _SPACED_HEADING.sub(r"\1\2", line)) for number, line in lines[:_SAMPLE_LINES]
-    ]
-    delimiter = _delimiter([line for _, line in lines[:_SAMPLE_LINES] if line[0] != "#"])
-    rows = [(number, _split(line, delimiter)) for number, line in lines]
-    rows = [(number, row) for number, row in rows if any(row) and not _is_comment(row)]
+    name, (delimiter, rows) = display_name(path), _read_rows(path, encoding, _is_pair)
+    rows = [(number, row) for number, row in rows if not _is_comment(row)]
     start = next((at for at, (_, row) in enumerate(rows) if _is_pair(row)), None)
     if start is None:
         raise ExtvecError(
@@ -52,7 +47,7 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
     if start and _is_faulty_pair([row for _, row in rows[: start + 1]], delimiter):
         start -= 1
     heading = rows[start - 1][1] if start else []
-    first, second, score = _columns(heading, [row for _, row in rows[start:][:_SAMPLE_LINES]])
+    first, second, score = _columns(heading, [row for _, row in rows[start:][:SAMPLE_LINES]])
 
     pairs = []
     for number, row in rows[start:]:
@@ -74,46 +69,36 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
 def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
     """Four words a line; a line `: name` opens a section."""
     questions, section = [], "unnamed"
-    for number, line in _read_lines(path, encoding):
-        if line.lstrip('"').startswith(": ") or re.fullmatch(r":\w[\w-]*[\s,;]*", line):
-            section = line.strip(' \t,;:"')
-            continue
-        splits = (_split(line, mark) for mark in "\t;, ")
-        words = next((row for row in splits if len(row) == 4 and all(row)), None)
-        if line.startswith("# ") or not line.strip(" \t,;"):
-            continue
-        if not words:
-            raise ExtvecError(
-                f"{display_name(path)}, line {number}: expected four words or `: section`, "
-                f"but found {line[:80]!r}"
-            )
-        questions.append(Question(section, *words))
+    for number, row in _read_rows(path, encoding, _is_question)[1]:
+        line = " ".join(row)
+        if line.startswith(": ") or re.fullmatch(r":\w[\w-]*", line):
+            section = line.strip(' ,;:"')
+        elif not line.startswith("# ") and line.strip(" ,;"):
+            if not _is_question(row):
+                cause = f"expected four words or `: section`, but found {line[:80]!r}"
+                raise line_error(path, number, cause)
+            questions.append(Question(section, *row))
     if not questions:
         raise ExtvecError(f"{display_name(path)}: no questions")
     return questions
 
 
-def _read_lines(path: StrPath, encoding: str) -> Lines:
-    lines = read_lines(path, encoding, "--dataset-encoding")
-    return [(number, line) for number, line in lines if line.strip()]
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The mark that makes most lines pairs; spaces only if they do better below any title."""
-    fits = {mark: [_is_pair(_split(line, mark)) for line in lines] for mark in "\t;,| "}
-    best = max("\t;,|", key=lambda mark: sum(fits[mark]))
-    start = fits[best].index(True) if any(fits[best]) else 0
-    return " " if sum(fits[" "][start:]) > sum(fits[best]) else best
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        cells = [(quoted or bare).strip() for quoted, bare in _SPACED_FIELD.findall(line)]
-    else:
-        cells = split_line(line, delimiter)
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _read_rows(
+    path: StrPath, encoding: str, fits: Callable[[list[str]], bool]
+) -> tuple[str, list[Row]]:
+    """The delimiter, and the rows that are not blank."""
+    lines = [line for line in read_lines(path, encoding, "--dataset-encoding") if line[1].strip()]
+    # Between spaces, the heading `Word 1 Word 2` would pass for a pair and its score.
+    lines[:SAMPLE_LINES] = [
+        (number, _SPACED_HEADING.sub(r"\1\2", line)) for number, line in lines[:SAMPLE_LINES]
+    ]
+    sample = [line for line in lines[:SAMPLE_LINES] if line[1][0] != "#"]
+    delimiter = guess_delimiter(sample, fits)
+    # Spaces must do better below any title, which they may well make fit.
+    below = list(dropwhile(lambda line: not fits(split_line(line[1], delimiter)), sample))
+    delimiter = guess_delimiter(below or sample, fits, delimiter + " ")
+    rows = ((number, split_line(line, delimiter)) for number, line in lines)
+    return delimiter, [(number, row) for number, row in rows if row]
 
 
 def _is_comment(row: list[str]) -> bool:
@@ -125,6 +110,10 @@ def _is_pair(row: list[str]) -> bool:
     scores = sum(bool(_SCORE.fullmatch(cell)) for cell in cells)
     # Words may be numbers, but a row of column numbers is a heading.
     return len(cells) > 2 and scores > 0 and cells != [str(at) for at in range(len(cells))]
+
+
+def _is_question(row: list[str]) -> bool:
+    return len(row) == 4 and all(row)
 
 
 def _is_faulty_pair(rows: list[list[str]], delimiter: str) -> bool:

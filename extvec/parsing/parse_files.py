@@ -9,10 +9,10 @@ from itertools import chain, islice
 
 from extvec.corpus.sources import expand
 from extvec.errors import ExtvecError, check_choice, warn
-from extvec.files import StrPath, check_writable, display_name, open_output
+from extvec.files import StrPath, check_writable, display_name, open_input, open_output
+from extvec.lines import Line, decode_lines, decode_pieces, line_error
 from extvec.parallel import MAX_THREADS, thread_count
 from extvec.parsing import DEFAULT_PARSER, LAYOUTS
-from extvec.parsing.lines import line_error, line_pieces, numbered_lines
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Parser, shared_parser
 from extvec.parsing.processes import process_map
 from extvec.progress import progress_bar
@@ -35,7 +35,7 @@ class _Job:
     tokenised: bool
     one_sentence_each: bool
     path: StrPath
-    passages: list[tuple[int, str]]
+    passages: list[Line]
 
 
 @dataclass(frozen=True)
@@ -89,13 +89,19 @@ def parse_files(
     return sentences, tokens
 
 
-def _passages(path: StrPath, encoding: str, layout: str) -> Iterator[tuple[int, str]]:
+def _passages(path: StrPath, encoding: str, layout: str) -> Iterator[Line]:
     """The texts to parse, each with the line on which it ends."""
-    if layout == "sentences":
-        yield from numbered_lines(path, encoding)
-        return
+    with open_input(path) as stream:
+        if layout == "sentences":
+            yield from decode_lines(stream, path, encoding)
+        else:
+            pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
+            yield from _paragraphs(pieces, path, layout)
+
+
+def _paragraphs(pieces: Iterable[Line], path: StrPath, layout: str) -> Iterator[Line]:
     held, number, warned, at_line_start = "", 0, False, True
-    for number, piece in line_pieces(path, encoding, _PASSAGE_CHARACTERS):
+    for number, piece in pieces:
         held += piece
         while len(held) > _PASSAGE_CHARACTERS:
             start = held[:_PASSAGE_CHARACTERS]
@@ -118,7 +124,7 @@ def _passages(path: StrPath, encoding: str, layout: str) -> Iterator[tuple[int, 
     yield number, held
 
 
-def _batches(passages: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+def _batches(passages: Iterable[Line]) -> Iterator[list[Line]]:
     batch, characters = [], 0
     for number, text in passages:
         if text := text.strip():

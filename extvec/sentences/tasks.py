@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extvec.errors import ExtvecError, check_choice
 from extvec.files import StrPath
-from extvec.parsing.lines import line_error, numbered_lines
+from extvec.lines import line_error, read_lines
 from extvec.parsing.parser import Text
 from extvec.sentences.choices import TASKS
 from extvec.sentences.sentence import unmark
@@ -79,7 +79,7 @@ def _examples(reader: Callable[[Path], Rows], path: Path) -> Examples:
 
 
 def _filled_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
-    return ((n, line.strip()) for n, line in numbered_lines(path, encoding) if line.strip())
+    return ((n, line.strip()) for n, line in read_lines(path, encoding) if line.strip())
 
 
 def _words(tokens: str) -> list[str]:

@@ -95,8 +95,8 @@ def test_a_header_is_not_taken_for_an_example(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("a,yes\nb,Yes.\n", r"'yes' \(line 2\) and 'Yes.' \(line 3\)"),
-        ("a,1\nb,1.0\n", "count as different labels"),
+        ("a,yes\nb,Yes.\n", "line 3: the label 'Yes.' .* 'yes' on line 2"),
+        ("a,1\nb,1.0\n", "'1.0' is taken to differ from '1'"),
         ("a,1\nb,0\n" * 20 + "Total,20\n", r"only once, such as '20' \(line 42\)"),
     ],
     ids=["case", "number", "total"],

@@ -3,9 +3,9 @@
 import mmap
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec._native import tree
+from extvec._native.reader import MAX_SENTENCE, Interner
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
@@ -75,6 +76,24 @@ class Corpus:
     columns: dict[str, NDArray[Any]]
     strings: dict[str, Strings]
     skipped: int = 0
+
+    @classmethod
+    def from_lists(cls, **lists: Sequence[Sequence[Any]]) -> "Corpus":
+        """A corpus in memory. Each keyword is a column, given as a list for each sentence."""
+        offsets = np.cumsum([0, *map(len, lists["form"])], dtype=np.int64)
+        flat = {name: list(chain.from_iterable(values)) for name, values in lists.items()}
+        if "lemma" in flat:
+            both = zip(flat["lemma"], flat["form"], strict=True)
+            flat["lemma"] = [form if lemma in (None, "", "_") else lemma for lemma, form in both]
+        corpus = cls(offsets, {}, {})
+        if "head" in flat:
+            corpus.columns["head"] = _checked_heads(offsets, flat.pop("head"))
+        for name, values in flat.items():
+            interner = Interner()
+            lines = "".join(str(value).replace("\n", " ") + "\n" for value in values)
+            corpus.columns[name] = interner.add(lines.encode(errors="replace"))
+            corpus.strings[name] = Strings(interner.lines())
+        return corpus
 
     @property
     def tokens(self) -> int:
@@ -148,6 +167,24 @@ class Corpus:
             if name in self.strings:
                 crc = zlib.crc32(self.strings[name].lines, crc)
         return crc
+
+
+def _checked_heads(offsets: NDArray[np.int64], values: list[Any]) -> NDArray[np.uint16]:
+    def refuse(wrong: NDArray[np.bool_], cause: str) -> None:
+        if wrong.any():
+            raise ExtvecError(f"sentence {offsets.searchsorted(wrong.argmax(), 'right')}: {cause}")
+
+    heads = np.array([int(v) if str(v).isdecimal() else -1 for v in values], np.int64)
+    lengths = np.diff(offsets)
+    starts, lengths = offsets[:-1].repeat(lengths), lengths.repeat(lengths)
+    refuse(lengths > MAX_SENTENCE, f"it is over the limit of {MAX_SENTENCE:,} tokens")
+    refuse((heads < 0) | (heads > lengths), "a HEAD is out of range, or not a token number")
+    # Pointer jumping, with tokens counted from 1: in a tree, every token ends up at 0.
+    ancestors = np.append(0, np.where(heads, starts + heads, 0))
+    for _ in range(MAX_SENTENCE.bit_length()):
+        ancestors = ancestors[ancestors]
+    refuse(ancestors[1:] != 0, "the HEADs form a cycle")
+    return heads.astype(np.uint16)
 
 
 def needs_parse_error(name: str, what: str) -> ExtvecError:

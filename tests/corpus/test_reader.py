@@ -17,6 +17,7 @@ from xopen import xopen
 from extvec import ExtvecError, ExtvecWarning
 from extvec._native.reader import Interner
 from extvec.corpus import sources
+from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 
 CLEAN = conllu_text([CUP_UD, [("Grüße", 0, "root"), ("!", 1, "punct")], CUP_UD])
@@ -189,6 +190,18 @@ def test_sentences_in_memory(read):
     lists[2][0]["head"] = None
     with pytest.raises(ExtvecError, match=r"sentence 3 of .*HEAD is '_'"):
         encode(lists)
+
+
+def test_a_corpus_from_lists_is_the_files(read):
+    sentences = conllu.parse(CLEAN)
+    names = {"form": "form", "lemma": "lemma", "head": "head", "label": "deprel"}
+    lists = {name: [[t[key] for t in s] for s in sentences] for name, key in names.items()}
+    assert rows(Corpus.from_lists(**lists), names) == rows(read(CLEAN, fields=["lemma"]), names)
+    for heads, cause in (([0, 3], "out of range"), ([0, None], "number"), ([2, 1], "cycle")):
+        lists["head"][1] = heads
+        with pytest.raises(ExtvecError, match=f"sentence 2: .*{cause}"):
+            Corpus.from_lists(**lists)
+    assert Corpus.from_lists(form=[["w"] * 10_000], head=[range(10_000)]).tokens == 10_000
 
 
 def test_ids_do_not_depend_on_threads(tmp_path, monkeypatch):

@@ -14,5 +14,5 @@ void ev_hot_exchange(ev_hot *hot, uint32_t row) {
     ev_value *restrict shared = hot->shared + at, *restrict copy = hot->copies + at;
     ev_value *restrict base = hot->bases + at;
     for (size_t i = 0; i < stride; i++)
-        shared[i] = copy[i] = base[i] = ev_in_range(shared[i] + copy[i] - base[i]);
+        shared[i] = copy[i] = base[i] = ev_saturate(shared[i] + copy[i] - base[i]);
 }

@@ -1,8 +1,8 @@
 /* A thread's own copies of the commonest prediction rows.
  *
- * A context stays in use for several steps. When two threads use one at once, its lines pass
- * between their cores at every step, and the commonest rows are where that happens. So a thread
- * trains its copy of such a row, and every so many pairs adds what that learnt to the shared row. */
+ * When two threads write one row at once, its cache lines pass between their cores at every step,
+ * and that happens mostly to the commonest rows. So a thread trains its own copy of such a row, and
+ * exchanges it every so many pairs: shared += copy - base, then copy = base = shared. */
 #ifndef EV_HOT_H
 #define EV_HOT_H
 
@@ -21,7 +21,6 @@ typedef struct {
 /* Copies every row afresh. */
 void ev_hot_begin(ev_hot *hot);
 
-/* Adds the copy's change to the shared row, and takes the result. */
 void ev_hot_exchange(ev_hot *hot, uint32_t row);
 
 /* Counts a pair with any row, without a branch. Returns the row's count, or 0 if it is not hot. */

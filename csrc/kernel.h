@@ -1,11 +1,11 @@
-/* The arithmetic of skip-gram, built once for each instruction set (see simd/).
+/* The arithmetic of negative sampling, built once for each instruction set (see simd/).
  *
- * A target x that meets a row y with weight w, positive for a context and negative for a negative,
- * has the gain g = rate * w * sigmoid(-sign(w) * x.y). Then x += g y and y += g x.
+ * A pair is a target's row x, a prediction row y, and a weight w: positive for a context, negative
+ * for a negative sample. Its score is x.y, and its gradient, as in word2vec, is
+ * g = rate * w * sigmoid(-sign(w) * x.y). The step is x += g y and y += g x.
  *
- * Rows hold 16-bit integers (see ev_scale), and a step is rounded up or down at random. Shared
- * negatives meet their targets as packed rows: a row's direction in 8-bit integers, with its length
- * kept beside it. */
+ * Rows are 16-bit fixed point (see ev_scale), with stochastic rounding. Pairs with shared negatives
+ * use quantized rows: the direction y / |y| in 8 bits, and the norm |y| as a float. */
 #ifndef EV_KERNEL_H
 #define EV_KERNEL_H
 
@@ -18,22 +18,21 @@ typedef int16_t ev_value;
 enum {
     EV_LINE_VALUES = 32, /* rows are aligned to cache lines, and padded with zeros to whole ones */
     EV_TILE = 4,         /* targets that go through the kernel together */
-    EV_GROUP = 4,        /* negatives that are drawn, met and updated together */
+    EV_GROUP = 4,        /* negatives that are drawn, scored and updated together */
     EV_MAX_GROUPS = 16,
-    EV_MAX_BATCH = 64, /* the targets that meet one group */
+    EV_MAX_BATCH = 64, /* the targets that share one group */
     EV_MAX_CONTEXTS = 16,
-    EV_MOST_WEIGHT = 2, /* of an edge */
-    EV_MAX_EDGES = 128, /* a multiple of 16, above EV_TILE * EV_MAX_CONTEXTS */
-    EV_MAX_MEETINGS = EV_TILE * EV_MAX_GROUPS * EV_GROUP
+    EV_MAX_WEIGHT = 2,  /* of a context */
+    EV_MAX_PAIRS = 128, /* a multiple of 16, above EV_TILE * EV_MAX_CONTEXTS */
+    EV_MAX_NEGATIVE_PAIRS = EV_TILE * EV_MAX_GROUPS * EV_GROUP
 };
 
-/* A shared negative stands for many, and cannot correct itself between them as a pair's own
- * negatives do. Its rare large steps would lengthen rows, and long rows make larger steps. So there
- * are bounds on how far one step g y moves a score, |g| y.y; on the sum of a target's |g|; and on
- * the sum of a negative's over its batch. */
-#define EV_MOST_SHIFT 5.0f
-#define EV_MOST_TARGET_GAIN 1.5f
-#define EV_MOST_NEGATIVE_GAIN 4.0f
+/* Gradient clipping for shared negatives. One has the weight of several, so its rare large steps
+ * would lengthen rows, and long rows take larger steps. The bounds are on the change that a step
+ * g y makes to its score, |g| y.y; on a target's sum of |g|; and on a negative's over its batch. */
+#define EV_MAX_SCORE_CHANGE 5.0f
+#define EV_MAX_TARGET_GRADIENT 1.5f
+#define EV_MAX_NEGATIVE_GRADIENT 4.0f
 
 /* The integer that stands for 1. Rows are about as long whatever their dimension, so their values
  * shrink as it grows. */
@@ -41,52 +40,52 @@ static inline float ev_scale(size_t stride) {
     return (float)(1024 << ((stride > 32) + (stride > 128) + (stride > 608)));
 }
 
-static inline ev_value ev_in_range(int32_t value) {
+static inline ev_value ev_saturate(int32_t value) {
     value = value < INT16_MAX ? value : INT16_MAX;
     return (ev_value)(value > INT16_MIN ? value : INT16_MIN);
 }
 
-/* The bytes of a packed row, and of a group's: whole cache lines. */
-static inline size_t ev_packed_size(size_t stride) { return (stride + 63) / 64 * 64; }
-static inline size_t ev_group_size(size_t stride) {
-    return EV_GROUP * (64 + 2 * ev_packed_size(stride));
+/* The bytes of a quantized row, and of a group's: whole cache lines. */
+static inline size_t ev_quantized_size(size_t stride) { return (stride + 63) / 64 * 64; }
+static inline size_t ev_negatives_size(size_t stride) {
+    return EV_GROUP * (64 + 2 * ev_quantized_size(stride));
 }
 
-/* Single meetings of a target and a row; those of one target are adjacent. */
+/* Pairs that are trained in 16 bits. Those of one target are adjacent. */
 typedef struct {
-    _Alignas(64) float weights[EV_MAX_EDGES];
-    _Alignas(64) float scores[EV_MAX_EDGES + 4]; /* out: x.y */
-    ev_value *rows[EV_MAX_EDGES];
+    _Alignas(64) float weights[EV_MAX_PAIRS];
+    _Alignas(64) float scores[EV_MAX_PAIRS + 4]; /* out: x.y */
+    ev_value *rows[EV_MAX_PAIRS];
     size_t count;
-} ev_edges;
+} ev_pairs;
 
-/* Negatives that a batch of targets share. The targets meet private copies, so that the shared rows
- * are touched only as the batch begins and ends. */
+/* A group of negatives that a batch of targets share. Targets are scored against the thread's
+ * quantized copies, so the matrix is read only as the batch begins and written only as it ends. */
 typedef struct {
-    _Alignas(64) float lengths[EV_GROUP];
-    float lowest_gains[EV_GROUP]; /* with which each may join a target */
-    float gain_sums[EV_GROUP];
-    uint8_t *packed; /* room for ev_group_size */
-    size_t count;    /* of the targets met */
-    _Alignas(16) float pushes[EV_MAX_BATCH + 1][EV_GROUP]; /* a gain times the target's length */
-    const uint8_t *targets[EV_MAX_BATCH + 1];              /* packed */
+    _Alignas(64) float norms[EV_GROUP];
+    float min_gradients[EV_GROUP]; /* -EV_MAX_SCORE_CHANGE / norm^2 */
+    float gradient_sums[EV_GROUP];
+    uint8_t *quantized; /* room for ev_negatives_size */
+    size_t count;       /* of targets so far */
+    _Alignas(16) float coefficients[EV_MAX_BATCH + 1][EV_GROUP]; /* g |x| */
+    const uint8_t *targets[EV_MAX_BATCH + 1];                    /* quantized */
     ev_value *rows[EV_GROUP];
-} ev_group;
+} ev_negatives;
 
 typedef struct {
     size_t count;                /* of targets, at least one */
     ev_value *targets[EV_TILE];  /* all different */
-    uint32_t edge_ends[EV_TILE]; /* one past that target's last edge; each has one at least */
-    uint32_t groups[EV_TILE];    /* it meets the first so many, at least one */
+    uint32_t pair_ends[EV_TILE]; /* one past that target's last pair; each has one at least */
+    uint32_t groups[EV_TILE];    /* its negatives are the first so many; at least one */
     float negative_weights[EV_TILE];
-    uint8_t *packed; /* room for EV_TILE packed rows, which the groups need until they end */
+    uint8_t *quantized; /* room for EV_TILE quantized rows, which the groups need until they end */
     uint64_t random_bits;
-    ev_edges edges;
+    ev_pairs pairs;
 
-    /* Out: each meeting with a negative, target by target. */
-    size_t meetings;
-    _Alignas(64) float weights[EV_MAX_MEETINGS];
-    _Alignas(64) float scores[EV_MAX_MEETINGS];
+    /* Out: each pair with a shared negative, target by target. */
+    size_t negative_pairs;
+    _Alignas(64) float weights[EV_MAX_NEGATIVE_PAIRS];
+    _Alignas(64) float scores[EV_MAX_NEGATIVE_PAIRS];
 } ev_tile;
 
 /* Rows that will be needed soon. The kernel fetches them one at a time amid its arithmetic, as a
@@ -98,19 +97,19 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* Scores one target's edges, then updates both sides. */
-    void (*train_edges)(ev_value *target, ev_edges *edges, size_t stride, float rate,
+    /* Scores one target's pairs, then updates both sides. */
+    void (*train_pairs)(ev_value *target, ev_pairs *pairs, size_t stride, float rate,
                         uint32_t random_bits);
 
     /* Copies the group's rows. */
-    void (*begin_group)(ev_group *group, size_t stride, uint32_t random_bits);
+    void (*begin_group)(ev_negatives *group, size_t stride, uint32_t random_bits);
 
-    /* Scores the tile's edges and negatives, then updates the targets and their contexts. */
-    void (*train_tile)(ev_tile *tile, ev_group *groups, size_t stride, float rate,
+    /* Scores the tile's pairs and negatives, then updates the targets and their contexts. */
+    void (*train_tile)(ev_tile *tile, ev_negatives *groups, size_t stride, float rate,
                        ev_prefetch *prefetch);
 
-    /* Updates the negatives, which some target has met, and prefetches as many `upcoming`. */
-    void (*end_group)(ev_group *group, size_t stride, uint64_t random_bits,
+    /* Updates the negatives of a batch that is not empty, and prefetches as many `upcoming`. */
+    void (*end_group)(ev_negatives *group, size_t stride, uint64_t random_bits,
                       ev_value *const *upcoming);
 } ev_kernel;
 

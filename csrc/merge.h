@@ -6,29 +6,30 @@
 
 #include "kernel.h"
 
-enum { EV_STIFF_DIRECTIONS = 16 };
+enum { EV_COMPONENTS = 16 }; /* principal components of the other layer */
 
+/* Some rows of a matrix, and the buffer in which they travel. */
 typedef struct {
     ev_value *matrix;
     size_t stride;
     const int64_t *rows;
     size_t count;
-    ev_value *parcels; /* room for a copy of each of `rows` */
-} ev_shipment;
+    ev_value *buffer; /* room for a copy of each of `rows` */
+} ev_message;
 
-/* What the owner of a shipment's rows knows. */
+/* What the owner of a message's rows knows. */
 typedef struct {
     ev_value *merged; /* row r as of its last merge, at r / ranks */
     size_t rank, ranks;
-    const uint8_t *changed; /* [ranks][count]: whether that rank changed that row */
-    const ev_value **next;  /* by rank, the parcels of the rows that it changed; not its own */
-    const float *stiff;     /* [EV_STIFF_DIRECTIONS][stride], aligned; orthonormal or zero */
+    const uint8_t *changed;  /* [ranks][count]: whether that rank changed that row */
+    const ev_value **next;   /* by rank, its copies of the rows that it changed; not its own */
+    const float *components; /* [EV_COMPONENTS][stride], aligned; orthonormal or zero */
 } ev_owner;
 
-void ev_merge_pack(const ev_shipment *shipment);
-void ev_merge_unpack(const ev_shipment *shipment);
+void ev_merge_pack(const ev_message *message);
+void ev_merge_unpack(const ev_message *message);
 
-/* Fills the parcels with the rows' new values, and writes the same to both matrices. */
-void ev_merge_combine(const ev_shipment *shipment, const ev_owner *owner);
+/* Fills the buffer with the rows' new values, and writes the same to both matrices. */
+void ev_merge_combine(const ev_message *message, const ev_owner *owner);
 
 #endif

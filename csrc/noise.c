@@ -12,9 +12,9 @@ void ev_noise_build(ev_noise_cell *table, double *weights, uint32_t *work, uint3
         work[weights[i] < 1 ? light++ : --heavy] = i;
     }
     while (light > 0 && heavy < count) {
-        uint32_t taker = work[--light], giver = work[heavy];
-        table[taker] = (ev_noise_cell){(uint32_t)(weights[taker] * 0x1p32), giver};
-        weights[giver] = (weights[giver] + weights[taker]) - 1;
-        if (weights[giver] < 1) work[light++] = work[heavy++];
+        uint32_t small = work[--light], large = work[heavy];
+        table[small] = (ev_noise_cell){(uint32_t)(weights[small] * 0x1p32), large};
+        weights[large] = (weights[large] + weights[small]) - 1;
+        if (weights[large] < 1) work[light++] = work[heavy++];
     }
 }

@@ -7,12 +7,12 @@
 #include "kernel.h"
 #include "noise.h"
 
-/* How targets share negatives. Every choice gives the per-pair gradient in expectation; they trade
- * noise for speed. */
+/* How targets share negatives, which trades variance for speed. The expected gradient is that of
+ * drawing for each pair, except where the three bounds in kernel.h clip it. */
 typedef struct {
     uint32_t batch;      /* targets that share a draw, EV_TILE or more; 0 to draw for each pair */
     uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
-    uint32_t groups[EV_MAX_CONTEXTS + 1]; /* by its pairs, the groups that a target meets; rising */
+    uint32_t groups[EV_MAX_CONTEXTS + 1]; /* of negatives, by a target's pairs; rising */
     uint32_t hot_pairs; /* between a hot row's exchanges (see hot.h); 0 for no copies */
 } ev_sharing;
 
@@ -23,7 +23,7 @@ typedef struct {
     uint32_t first_context;     /* the symbol in row 0 of `prediction` */
     const ev_noise_cell *noise; /* over the rows of `prediction` */
     uint32_t prediction_rows;
-    uint32_t negative; /* 1 to EV_MAX_EDGES - 1 */
+    uint32_t negative; /* 1 to EV_MAX_PAIRS - 1 */
     ev_sharing sharing;
     const volatile int *stop; /* set by another thread to cut jobs short */
 } ev_sgns;
@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     uint64_t pairs, products; /* a product is one multiply-add a dimension */
     double loss, loss_pairs;  /* summed over a sample of the steps */
-} ev_tally;
+} ev_train_stats;
 
 typedef struct ev_worker ev_worker;
 
@@ -49,6 +49,6 @@ ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
 void ev_worker_free(ev_worker *worker);
 
 /* No state carries over from job to job but the matrices. Returns false if it was stopped. */
-bool ev_train(ev_worker *worker, const ev_symbols *corpus, const ev_job *job, ev_tally *tally);
+bool ev_train(ev_worker *, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats);
 
 #endif

@@ -21,7 +21,7 @@ typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t iquad __attribute__((vector_size(16)));
 typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 
-/* Adding 1.5 * 2^23 leaves the rounded value in the low bits. */
+/* A float of 1.5 * 2^23 has steps of 1, so x + TO_INTEGER has round(x) in its low bits. */
 #define TO_INTEGER 12582912.0f
 
 /* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
@@ -42,7 +42,7 @@ typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 #endif
 
 INLINE vec splat(float x) { return x - (vec){0}; }
-INLINE quad four_of(float x) { return x - (quad){0}; }
+INLINE quad splat_four(float x) { return x - (quad){0}; }
 
 /* Makes the compiler hold a vector in a register here. */
 #ifdef REGISTER_CLASS
@@ -52,13 +52,13 @@ INLINE quad four_of(float x) { return x - (quad){0}; }
 #endif
 
 /* Hides where a pointer came from, or GCC keeps each address near it in a variable of its own. */
-#define AS_GIVEN(pointer) __asm__("" : "+r"(pointer))
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
 
-INLINE vec within(vec x, float limit) {
+INLINE vec clamp(vec x, float limit) {
 #ifdef FLOAT_INTRINSIC
     return FLOAT_INTRINSIC(max_ps, FLOAT_INTRINSIC(min_ps, x, splat(limit)), splat(-limit));
 #else
@@ -67,14 +67,14 @@ INLINE vec within(vec x, float limit) {
 #endif
 }
 
-INLINE quad larger(quad a, quad b) {
+INLINE quad max_four(quad a, quad b) {
     iquad mask = a > b;
     return (quad)((mask & (iquad)a) | (~mask & (iquad)b));
 }
 
-INLINE float total(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
+INLINE float sum_lanes(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
-/* The sum of each one's lanes. */
+/* {sum(a), sum(b), sum(c), sum(d)}, by transposing and adding. */
 #define DEFINE_SUM_FOUR(name, vector, four)                                           \
     INLINE four name(vector a, vector b, vector c, vector d) {                        \
         vector ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);            \
@@ -88,7 +88,8 @@ INLINE float total(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 DEFINE_SUM_FOUR(sum_four, vec, quad)
 DEFINE_SUM_FOUR(sum_four_integers, ivec, iquad)
 
-/* Within 0.01%, for |x| up to 30. */
+/* e^x = 2^n 2^f, with n = round(x log2 e) added to the exponent and 2^f by its Taylor series.
+ * Within 0.01%, for |x| up to 30. */
 INLINE vec exponential(vec x) {
     vec power = x * 1.44269504f, shifted = power + TO_INTEGER;
     vec f = power - (shifted - TO_INTEGER), ff = f * f;

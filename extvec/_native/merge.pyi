@@ -3,21 +3,21 @@ from numpy.typing import NDArray
 
 _Rows = NDArray[np.int16]
 
-STIFF_DIRECTIONS: int
+COMPONENTS: int
 
-def pack(matrix: _Rows, rows: NDArray[np.intp], parcels: _Rows) -> None: ...
-def unpack(matrix: _Rows, rows: NDArray[np.intp], parcels: _Rows) -> None: ...
+def pack(matrix: _Rows, rows: NDArray[np.intp], buffer: _Rows) -> None: ...
+def unpack(matrix: _Rows, rows: NDArray[np.intp], buffer: _Rows) -> None: ...
 def combine(
     matrix: _Rows,
     rows: NDArray[np.intp],
-    parcels: _Rows,
+    buffer: _Rows,
     merged: _Rows,
     rank: int,
     changed: NDArray[np.uint8],
     received: _Rows,
-    stiff: NDArray[np.float32],
+    components: NDArray[np.float32],
 ) -> None:
-    """Write the new values of this rank's `rows` to `matrix`, `merged` and `parcels`.
+    """Write the new values of this rank's `rows` to `matrix`, `merged` and `buffer`.
 
     changed[r, i] says whether rank r changed rows[i]. `received` holds those rows of the other
     ranks, in that order.

@@ -7,28 +7,28 @@ import numpy as np
 
 
 cdef extern from "merge.h" nogil:
-    enum: EV_STIFF_DIRECTIONS, EV_LINE_VALUES
+    enum: EV_COMPONENTS, EV_LINE_VALUES
 
-    ctypedef struct ev_shipment:
+    ctypedef struct ev_message:
         int16_t *matrix
         size_t stride
         const int64_t *rows
         size_t count
-        int16_t *parcels
+        int16_t *buffer
 
     ctypedef struct ev_owner:
         int16_t *merged
         size_t rank, ranks
         const uint8_t *changed
         const int16_t **next
-        const float *stiff
+        const float *components
 
-    void ev_merge_pack(const ev_shipment *)
-    void ev_merge_unpack(const ev_shipment *)
-    void ev_merge_combine(const ev_shipment *, const ev_owner *)
+    void ev_merge_pack(const ev_message *)
+    void ev_merge_unpack(const ev_message *)
+    void ev_merge_combine(const ev_message *, const ev_owner *)
 
 
-STIFF_DIRECTIONS = EV_STIFF_DIRECTIONS
+COMPONENTS = EV_COMPONENTS
 
 
 cdef check_matrix(matrix, size_t rows, size_t stride):
@@ -36,49 +36,49 @@ cdef check_matrix(matrix, size_t rows, size_t stride):
         raise ValueError("a matrix has the wrong shape")
 
 
-cdef ev_shipment shipment(int16_t[:, ::1] matrix, const int64_t[::1] rows,
-                          int16_t[:, ::1] parcels) except *:
+cdef ev_message message(int16_t[:, ::1] matrix, const int64_t[::1] rows,
+                          int16_t[:, ::1] buffer) except *:
     cdef Py_ssize_t i
     check_matrix(matrix, 0, matrix.shape[1])
     for i in range(rows.shape[0]):
         if not 0 <= rows[i] < matrix.shape[0]:
             raise IndexError("a row is out of range")
-    if parcels.shape[0] != rows.shape[0] or parcels.shape[1] != matrix.shape[1]:
-        raise ValueError("the parcels do not fit the rows")
-    return ev_shipment(&matrix[0, 0], matrix.shape[1], &rows[0], rows.shape[0], &parcels[0, 0])
+    if buffer.shape[0] != rows.shape[0] or buffer.shape[1] != matrix.shape[1]:
+        raise ValueError("the buffer does not fit the rows")
+    return ev_message(&matrix[0, 0], matrix.shape[1], &rows[0], rows.shape[0], &buffer[0, 0])
 
 
 def pack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
-         int16_t[:, ::1] parcels not None):
-    cdef ev_shipment c = shipment(matrix, rows, parcels)
+         int16_t[:, ::1] buffer not None):
+    cdef ev_message c = message(matrix, rows, buffer)
     ev_merge_pack(&c)
 
 
 def unpack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
-           int16_t[:, ::1] parcels not None):
-    cdef ev_shipment c = shipment(matrix, rows, parcels)
+           int16_t[:, ::1] buffer not None):
+    cdef ev_message c = message(matrix, rows, buffer)
     ev_merge_unpack(&c)
 
 
 def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
-            int16_t[:, ::1] parcels not None, int16_t[:, ::1] merged not None, size_t rank,
+            int16_t[:, ::1] buffer not None, int16_t[:, ::1] merged not None, size_t rank,
             const uint8_t[:, ::1] changed not None, const int16_t[:, ::1] received not None,
-            const float[:, ::1] stiff not None):
-    cdef ev_shipment c = shipment(matrix, rows, parcels)
+            const float[:, ::1] components not None):
+    cdef ev_message c = message(matrix, rows, buffer)
     cdef size_t ranks = changed.shape[0], sender, i, count = 0
     if rank >= ranks or <size_t>changed.shape[1] != c.count:
         raise ValueError("the flags do not fit the rows")
     check_matrix(merged, (matrix.shape[0] + ranks - 1) // ranks, c.stride)
-    check_matrix(stiff, EV_STIFF_DIRECTIONS, c.stride)
-    if <uintptr_t>&stiff[0, 0] % 64:
-        raise ValueError("the directions must be aligned to cache lines")
+    check_matrix(components, EV_COMPONENTS, c.stride)
+    if <uintptr_t>&components[0, 0] % 64:
+        raise ValueError("the components must be aligned to cache lines")
     cdef uintptr_t[::1] starts = np.empty(ranks, np.uintp)
     for sender in range(ranks):
         starts[sender] = <uintptr_t>&received[count, 0]
         for i in range(c.count if sender != rank else 0):
             count += changed[sender, i] != 0
-    if <size_t>received.shape[0] != count or received.shape[1] != parcels.shape[1]:
-        raise ValueError("the received parcels do not fit the flags")
+    if <size_t>received.shape[0] != count or received.shape[1] != buffer.shape[1]:
+        raise ValueError("the received rows do not fit the flags")
     cdef ev_owner owner = ev_owner(&merged[0, 0], rank, ranks, &changed[0, 0],
-                                   <const int16_t **>&starts[0], &stiff[0, 0])
+                                   <const int16_t **>&starts[0], &components[0, 0])
     ev_merge_combine(&c, &owner)

@@ -73,4 +73,4 @@ class Worker:
         noise_seed: int,
         rate: float,
     ) -> tuple[int, int, float, float]:
-        """Run a job without the GIL. Returns the fields of ev_tally."""
+        """Run a job without the GIL. Returns the fields of ev_train_stats."""

@@ -11,7 +11,7 @@ from extvec._native import tree
 
 cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
-    enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_EDGES
+    enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_PAIRS
 
     ctypedef enum ev_model:
         pass
@@ -60,7 +60,7 @@ cdef extern from "sgns.h" nogil:
         uint64_t sampling_seed, noise_seed
         float rate
 
-    ctypedef struct ev_tally:
+    ctypedef struct ev_train_stats:
         uint64_t pairs, products
         double loss, loss_pairs
 
@@ -77,7 +77,7 @@ cdef extern from "sgns.h" nogil:
     void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
     ev_worker *ev_worker_new(const ev_sgns *, uint8_t *, uint8_t *)
     void ev_worker_free(ev_worker *)
-    bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_tally *)
+    bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_train_stats *)
 
 
 MAX_JOB = EV_MAX_JOB
@@ -207,7 +207,7 @@ cdef class Trainer:
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
         groups = sharing["groups"]
-        if not (1 <= negative < EV_MAX_EDGES
+        if not (1 <= negative < EV_MAX_PAIRS
                 and (not sharing["batch"] or EV_TILE <= sharing["batch"] <= EV_MAX_BATCH)
                 and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
                 and groups == sorted(groups) and 1 <= groups[0] and max(groups) <= EV_MAX_GROUPS):
@@ -241,7 +241,7 @@ cdef class Worker:
               uint64_t sampling_seed, uint64_t noise_seed, float rate):
         generator.check_range(start, end)
         cdef ev_job job = ev_job(start, end, sampling_seed, noise_seed, rate)
-        cdef ev_tally tally
+        cdef ev_train_stats stats
         with nogil:
-            ev_train(self.c, &generator.c, &job, &tally)
-        return tally.pairs, tally.products, tally.loss, tally.loss_pairs
+            ev_train(self.c, &generator.c, &job, &stats)
+        return stats.pairs, stats.products, stats.loss, stats.loss_pairs

@@ -15,8 +15,8 @@ from extvec.vectors.arrays import Matrix, row_blocks
 Integers: TypeAlias = NDArray[np.int16]
 
 LARGEST = np.iinfo(np.int16).max
-# Among smaller integers, the first steps would be too short to count.
-_LEAST_FIRST_RANGE = 12
+# Initial values span at least this many integers each way, or the first steps would round to zero.
+_MIN_INITIAL_RANGE = 12
 
 
 def stride_of(dim: int) -> int:
@@ -43,25 +43,25 @@ def aligned_zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Layers:
-    """Both start at zero. Each takes the first half of the room that it will need as floats."""
+    """Both start at zero. Each lies in the first half of the buffer that it will fill as floats."""
 
     def __init__(self, embedding_rows: int, prediction_rows: int, dim: int) -> None:
         stride = stride_of(dim)
         self.dim = dim
         self.scale = scale_of(stride)  # the integer that stands for 1
-        self._rooms = [
+        self._buffers = [
             aligned_zeros(rows, row_bytes(dim)[1] // 4, np.float32)
             for rows in (embedding_rows, prediction_rows)
         ]
         embedding, prediction = (
-            room.ravel().view(np.int16)[: len(room) * stride].reshape(-1, stride)
-            for room in self._rooms
+            buffer.ravel().view(np.int16)[: len(buffer) * stride].reshape(-1, stride)
+            for buffer in self._buffers
         )
         self.both: tuple[Integers, Integers] = embedding, prediction
 
     def randomise(self, seed: int, threads: int) -> None:
         """Small random embeddings. The prediction layer stays at zero, as in word2vec."""
-        embedding, most = self.both[0], max(round(self.scale / self.dim), _LEAST_FIRST_RANGE)
+        embedding, most = self.both[0], max(round(self.scale / self.dim), _MIN_INITIAL_RANGE)
 
         def fill(rows: slice) -> None:
             block, rng = embedding[rows, : self.dim], np.random.default_rng([seed, rows.start])
@@ -80,8 +80,8 @@ class Layers:
         """Both layers, which overwrite their integers."""
 
         def convert(layer: int) -> Matrix:
-            integers, floats = self.both[layer][:, : self.dim], self._rooms[layer][:, : self.dim]
-            # From the end, a block covers only itself and those that are done.
+            integers, floats = self.both[layer][:, : self.dim], self._buffers[layer][:, : self.dim]
+            # Going backwards, a block of floats overwrites only integers that are converted.
             for rows in reversed(list(row_blocks(floats))):
                 np.multiply(integers[rows], np.float32(1 / self.scale), out=floats[rows])
             return floats

@@ -46,48 +46,48 @@ static ev_value *random_rows(size_t rows, size_t stride, uint64_t seed) {
     return matrix;
 }
 
-static void meet(const ev_value *rows, double *steps, size_t x, size_t y, size_t stride,
+static void add_steps(const ev_value *rows, double *steps, size_t x, size_t y, size_t stride,
                  float weight) {
     double score = 0;
     for (size_t i = 0; i < stride; i++) score += rows[x * stride + i] * rows[y * stride + i];
     score /= ev_scale(stride) * ev_scale(stride);
-    double gain = RATE * weight / (1 + exp(weight > 0 ? score : -score));
+    double g = RATE * weight / (1 + exp(weight > 0 ? score : -score));
     for (size_t i = 0; i < stride; i++) {
-        steps[x * stride + i] += gain * rows[y * stride + i];
-        steps[y * stride + i] += gain * rows[x * stride + i];
+        steps[x * stride + i] += g * rows[y * stride + i];
+        steps[y * stride + i] += g * rows[x * stride + i];
     }
 }
 
 /* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
 static void train_batch(const ev_kernel *kernel, ev_value *rows, size_t stride, uint64_t *random) {
     static ev_tile tile;
-    static ev_group groups[GROUPS];
-    size_t tile_size = EV_TILE * ev_packed_size(stride);
+    static ev_negatives groups[GROUPS];
+    size_t tile_size = EV_TILE * ev_quantized_size(stride);
     uint8_t *tiles = aligned_alloc(64, 2 * tile_size);
     for (size_t g = 0; g < GROUPS; g++) {
         for (size_t n = 0; n < EV_GROUP; n++)
             groups[g].rows[n] = rows + (FIRST_NEGATIVE + g * EV_GROUP + n) * stride;
-        groups[g].packed = aligned_alloc(64, ev_group_size(stride));
+        groups[g].quantized = aligned_alloc(64, ev_negatives_size(stride));
         kernel->begin_group(groups + g, stride, (uint32_t)ev_random_next(random));
     }
     for (size_t t = 0; t < TARGETS; t++) {
-        for (size_t c = 0; c <= t + 1; c++, tile.edges.count++) {
-            tile.edges.rows[tile.edges.count] = rows + (TARGETS + t * CONTEXTS + c) * stride;
-            tile.edges.weights[tile.edges.count] = (float)(1 + c % 2);
+        for (size_t c = 0; c <= t + 1; c++, tile.pairs.count++) {
+            tile.pairs.rows[tile.pairs.count] = rows + (TARGETS + t * CONTEXTS + c) * stride;
+            tile.pairs.weights[tile.pairs.count] = (float)(1 + c % 2);
         }
         tile.targets[tile.count] = rows + t * stride;
         tile.groups[tile.count] = (uint32_t)(1 + t % GROUPS);
         tile.negative_weights[tile.count] = NEGATIVE_WEIGHT;
-        tile.edge_ends[tile.count++] = (uint32_t)tile.edges.count;
+        tile.pair_ends[tile.count++] = (uint32_t)tile.pairs.count;
         if (tile.count < EV_TILE && t + 1 < TARGETS) continue;
-        tile.packed = tiles + t / EV_TILE * tile_size;
+        tile.quantized = tiles + t / EV_TILE * tile_size;
         tile.random_bits = ev_random_next(random);
         kernel->train_tile(&tile, groups, stride, RATE, &(ev_prefetch){0});
-        tile.count = tile.edges.count = 0;
+        tile.count = tile.pairs.count = 0;
     }
-    for (ev_group *group = groups; group < groups + GROUPS; group++) {
+    for (ev_negatives *group = groups; group < groups + GROUPS; group++) {
         kernel->end_group(group, stride, ev_random_next(random), group->rows);
-        free(group->packed);
+        free(group->quantized);
     }
     free(tiles);
 }
@@ -100,9 +100,9 @@ static bool batch_matches(const ev_kernel *kernel, size_t stride) {
     double *expected = calloc(size, sizeof *expected), *steps = calloc(size, sizeof *steps);
     for (size_t t = 0; t < TARGETS; t++) {
         for (size_t c = 0; c <= t + 1; c++)
-            meet(before, expected, t, TARGETS + t * CONTEXTS + c, stride, (float)(1 + c % 2));
+            add_steps(before, expected, t, TARGETS + t * CONTEXTS + c, stride, (float)(1 + c % 2));
         for (size_t n = 0; n < (1 + t % GROUPS) * EV_GROUP; n++)
-            meet(before, expected, t, FIRST_NEGATIVE + n, stride, NEGATIVE_WEIGHT);
+            add_steps(before, expected, t, FIRST_NEGATIVE + n, stride, NEGATIVE_WEIGHT);
     }
     uint64_t random = stride;
     for (int run = 0; run < RUNS; run++) {
@@ -150,13 +150,13 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t bat
     for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++)
         sgns.sharing.groups[pairs] = pairs ? pairs : 1;
     ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);
-    ev_tally tally = {0};
+    ev_train_stats stats = {0};
     double loss = 0, pairs = 0;
     for (uint64_t epoch = 0; epoch < 20; epoch++) {
         for (int64_t start = 0; start < TOKENS; start += 250) {
             ev_job job = {start, start + 250, ev_mix(epoch), ev_random_next(&random), 0.025f};
-            if (!ev_train(worker, &corpus, &job, &tally)) return NAN;
-            if (epoch >= 15) loss += tally.loss, pairs += tally.loss_pairs;
+            if (!ev_train(worker, &corpus, &job, &stats)) return NAN;
+            if (epoch >= 15) loss += stats.loss, pairs += stats.loss_pairs;
         }
     }
     ev_worker_free(worker), free(sgns.embedding), free(sgns.prediction);

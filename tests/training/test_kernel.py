@@ -1,4 +1,4 @@
-"""Each instruction set against NumPy, through the trainer's own entry point."""
+"""Each instruction set agradientst NumPy, through the trainer's own entry point."""
 
 import numpy as np
 import pytest
@@ -45,7 +45,7 @@ def mean_steps(train, layers, rate, runs):
 
 
 def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE, hot_pairs=0):
-    """Returns a function that trains these (target, context) rows once, and gives the tally."""
+    """Returns a function that trains these (target, context) rows once, and gives the statistics."""
     first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + contexts, ALWAYS, np.uint32)
@@ -63,9 +63,9 @@ def gradient(pairs, layers, noise):
     np.add.at(counts, tuple(np.transpose(pairs)), 1)
     expected_negatives = NEGATIVE * counts.sum(axis=1, keepdims=True) * noise
     sigmoid = 1 / (1 + np.exp(-x @ y.T))
-    gains = counts * (1 - sigmoid) - expected_negatives * sigmoid
+    gradients = counts * (1 - sigmoid) - expected_negatives * sigmoid
     loss = -(counts * np.log(sigmoid) + expected_negatives * np.log(1 - sigmoid)).sum()
-    return gains @ y, gains.T @ x, loss
+    return gradients @ y, gradients.T @ x, loss
 
 
 def only(row, rows):
@@ -73,7 +73,7 @@ def only(row, rows):
     return np.tile(np.array([0, row], np.uint32), (rows, 1)), np.eye(rows)[row]
 
 
-def make_packable(rows, dim, unit):
+def make_quantizable(rows, dim, unit):
     """Turns each row to a direction that 8 bits hold exactly: whole numbers, of length 112,
     times `unit`."""
     rng = np.random.default_rng(dim)
@@ -94,7 +94,7 @@ def make_packable(rows, dim, unit):
 def test_a_batched_step_matches_numpy(kernel, dim, targets, contexts):
     pairs = [(t, contexts * t + c) for t in range(targets) for c in range(contexts)]
     layers = random_layers(4, 53, dim, size=0.5)
-    make_packable([*layers.both[0], layers.both[1][52]], dim, layers.scale / 64)
+    make_quantizable([*layers.both[0], layers.both[1][52]], dim, layers.scale / 64)
     table, noise = only(52, 53)
     *expected, expected_loss = gradient(pairs, layers, noise)
     train, rate = trainer_of(pairs, layers, kernel, table, batch=8), 0.01
@@ -153,10 +153,10 @@ def test_exact_steps_match_numpy(kernel, dim, negative):
     steps = mean_steps(train, layers, rate, 400)
     for target, context in pairs:
         rows, labels = [context] + [3] * negative, np.arange(1 + negative) == 0
-        gains, old = rate * (labels - 1 / (1 + np.exp(-y[rows] @ x[target]))), x[target].copy()
-        for row, gain in zip(rows, gains, strict=True):
-            x[target] += gain * y[row]
-            y[row] += gain * old
+        gradients, old = rate * (labels - 1 / (1 + np.exp(-y[rows] @ x[target]))), x[target].copy()
+        for row, g in zip(rows, gradients, strict=True):
+            x[target] += g * y[row]
+            y[row] += g * old
     for old, step, new in zip(before, steps, (x, y), strict=True):
         np.testing.assert_allclose(old + rate * step, new, atol=4 / layers.scale)
 
@@ -200,7 +200,7 @@ def test_threads_hold_back_few_pairs_between_them():
 
 
 def test_a_rarely_met_group_is_updated_by_the_targets_that_met_it(kernel):
-    # One heavy target, at each place in the ring of packed rows, among more light ones than fit.
+    # One heavy target, at each place in the ring of quantized rows, among more light ones than fit.
     table, noise = only(1, 2)
     for heavy in range(0, 260, 4):
         pairs = [(t, 0) for t in range(600) for _ in range(16 if t == heavy else 1)]

@@ -14,12 +14,12 @@ def aligned(values, dtype=np.int16):
 
 
 def packed(matrix, rows):
-    parcels = np.empty_like(matrix[rows])
-    merge.pack(matrix, rows, parcels)
-    return parcels
+    buffer = np.empty_like(matrix[rows])
+    merge.pack(matrix, rows, buffer)
+    return buffer
 
 
-def combined(base, changes, stiff, rank):
+def combined(base, changes, components, rank):
     """`changes` is ranks by rows by values; the owner's row i is row i * ranks + rank."""
     ranks, count, stride = changes.shape
     rows, changed = np.arange(count) * ranks + rank, changes.any(axis=2)
@@ -32,21 +32,21 @@ def combined(base, changes, stiff, rank):
             if r != rank
         ]
     )
-    parcels, elsewhere = packed(matrix, rows), aligned(0 * matrix)
+    buffer, elsewhere = packed(matrix, rows), aligned(0 * matrix)
     flags = changed.view(np.uint8)
-    merge.combine(matrix, rows, parcels, merged, rank, flags, received, aligned(stiff, np.float32))
-    merge.unpack(elsewhere, rows, parcels)
+    merge.combine(matrix, rows, buffer, merged, rank, flags, received, aligned(components, np.float32))
+    merge.unpack(elsewhere, rows, buffer)
     assert (matrix == elsewhere).all() and (matrix[rows] == merged).all()
     return merged
 
 
 def test_changes_are_summed_unless_the_ranks_agree():
-    stiff, (a, b, c, d) = np.split(np.eye(32)[: merge.STIFF_DIRECTIONS + 4], [-4])
-    # Row 0: both ranks corrected one error along a stiff direction, and each learnt something
+    components, (a, b, c, d) = np.split(np.eye(32)[: merge.COMPONENTS + 4], [-4])
+    # Row 0: both ranks corrected one error along a principal component, and each learnt something
     # else. Row 1: one rank changed it. Row 2: both made the same change.
-    changes = 100 * np.array([[stiff[9] + a, 3 * b, c], [stiff[9] + d, 0 * b, c]])
-    expected = 1 + 100 * np.array([stiff[9] + a + d, 3 * b, c])
-    assert (combined(np.ones((3, 32)), changes, stiff, 1) == expected).all()
+    changes = 100 * np.array([[components[9] + a, 3 * b, c], [components[9] + d, 0 * b, c]])
+    expected = 1 + 100 * np.array([components[9] + a + d, 3 * b, c])
+    assert (combined(np.ones((3, 32)), changes, components, 1) == expected).all()
 
 
 @pytest.mark.parametrize("stride", [32, 96, 320])
@@ -56,17 +56,17 @@ def test_combining_matches_numpy(stride, ranks, rank):
     base, common = rng.normal(0, 800, (2, 40, stride)).round()
     changes = (rng.normal(0, 400, (ranks, 40, stride)) + common * rng.random((40, 1))).round()
     changes *= rng.random((ranks, 40, 1)) < 0.7
-    stiff = np.linalg.qr(rng.normal(size=(stride, merge.STIFF_DIRECTIONS)))[0].T
-    along, expected = changes @ stiff.T @ stiff, base.copy()
+    components = np.linalg.qr(rng.normal(size=(stride, merge.COMPONENTS)))[0].T
+    along, expected = changes @ components.T @ components, base.copy()
     for part in (along, changes - along):
         separately, summed = (part**2).sum(axis=(0, 2)), (part.sum(axis=0) ** 2).sum(axis=1)
         expected += part.sum(axis=0) * np.minimum(separately / (summed + 1e-30), 1)[:, None]
-    np.testing.assert_allclose(combined(base, changes, stiff, rank), expected, atol=0.51)
+    np.testing.assert_allclose(combined(base, changes, components, rank), expected, atol=0.51)
 
 
 def test_a_sum_stops_at_the_end_of_the_range():
     base, changes = np.zeros((1, 32)), np.zeros((2, 1, 32))
     base[0, :2], changes[:, 0, :2] = (32000, -32000), (700, -700)
     changes[:, 0, 2] = 5000, -5000  # they disagree, so their changes are summed
-    merged = combined(base, changes, np.zeros((merge.STIFF_DIRECTIONS, 32)), 0)
+    merged = combined(base, changes, np.zeros((merge.COMPONENTS, 32)), 0)
     assert merged[0, :3].tolist() == [32767, -32768, 0]

@@ -6,8 +6,8 @@ that they changed to their owners, which combine the changes and send the result
 Summing the changes is what one process would have done, unless every rank has corrected the same
 error: then the sum overshoots, and the mean is right. How far they agree tells which is the case,
 so the sum is scaled by min(1, q), q = sum |d|^2 / |sum d|^2. Nearly all agreement lies along the
-few directions in which the other layer's rows vary most, where one step corrects an error whole.
-Those get a q of their own, and do not hold back what was learnt in the other directions.
+first principal components of the other layer, where the loss curves most. Those get a q of their
+own, so that they do not scale down what was learnt in the other directions.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ _CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays 
 
 
 def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
-    """A fixed sample of rows, spread as negatives are."""
+    """A fixed sample of rows from the noise distribution."""
     weights = np.cumsum(noise_weights(counts))
     quantiles = (np.arange(_SAMPLE_ROWS) + 0.5) * weights[-1] / _SAMPLE_ROWS
     return np.asarray(np.searchsorted(weights, quantiles))
@@ -35,17 +35,16 @@ class LayerMerger:
         stride, own = matrix.shape[1], matrix[comm.rank :: comm.size]
         self._merged = aligned_zeros(len(own) + 1, stride, np.int16)
         self._merged[: len(own)] = own
-        self._stiff = aligned_zeros(native.STIFF_DIRECTIONS, stride, np.float32)
-        self._stiff[:] = np.eye(*self._stiff.shape)
+        self._components = aligned_zeros(native.COMPONENTS, stride, np.float32)
+        self._components[:] = np.eye(*self._components.shape)
         self._chunk = max(_CHUNK_VALUES // stride, 1)
         shape = 2, self._chunk * comm.size, stride
         self._sent, self._received = np.empty(shape, np.int16)
 
     def follow(self, sample: Integers) -> None:
-        """Turn the stiff directions towards those in which these rows of the other layer vary
-        most, by a step of the power method."""
+        """Update the principal components from rows of the other layer, by one power iteration."""
         rows = sample.astype(np.float32)
-        self._stiff[:] = np.linalg.qr(rows.T @ (rows @ self._stiff.T))[0].T
+        self._components[:] = np.linalg.qr(rows.T @ (rows @ self._components.T))[0].T
 
     def merge(self, changed: NDArray[np.bool_]) -> None:
         """Merge the rows that any rank says it has changed."""
@@ -71,10 +70,9 @@ class LayerMerger:
         counts = list(map(len, by_owner))
         results = self._sent[: sum(counts)]
         parts = np.split(results, np.cumsum(counts[:-1]))
-        native.combine(
-            matrix, own, parts[comm.rank], self._merged, comm.rank, changed, received, self._stiff
-        )
+        rank, components = comm.rank, self._components
+        native.combine(matrix, own, parts[rank], self._merged, rank, changed, received, components)
         comm.allgather_rows(results, counts)
-        for owner, (rows, parcels) in enumerate(zip(by_owner, parts, strict=True)):
+        for owner, (rows, buffer) in enumerate(zip(by_owner, parts, strict=True)):
             if owner != comm.rank:
-                native.unpack(matrix, rows, parcels)
+                native.unpack(matrix, rows, buffer)

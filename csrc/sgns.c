@@ -224,7 +224,7 @@ static bool enqueue(void *state, uint32_t target, const ev_context *contexts, si
         w->stats.pairs += next.pairs;
         if (q->step_count == QUEUE_STEPS) {
             run_queue(w);
-            if (*s->stop) return false;
+            if (s->stopped) return false;
         }
     }
     return true;
@@ -238,7 +238,7 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
     ev_value *row = target_row(w, target);
     pairs->count = 1 + s->negative;
     for (size_t i = 0; i < pairs->count; i++) pairs->weights[i] = i ? -1 : 1;
-    for (size_t c = 0; c < count && !*s->stop; c++) {
+    for (size_t c = 0; c < count && !s->stopped; c++) {
         for (uint32_t time = 0; time < contexts[c].times; time++) {
             pairs->rows[0] = prediction_row(w, contexts[c].symbol - s->first_context);
             draw_negatives(w, pairs->rows + 1, s->negative);
@@ -249,7 +249,7 @@ static bool train_each_pair(void *state, uint32_t target, const ev_context *cont
             w->stats.products += 3 * pairs->count;
         }
     }
-    return !*s->stop;
+    return !s->stopped;
 }
 
 bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats) {

@@ -3,6 +3,8 @@
 #ifndef EV_SGNS_H
 #define EV_SGNS_H
 
+#include <stdatomic.h>
+
 #include "contexts.h"
 #include "kernel.h"
 #include "noise.h"
@@ -25,8 +27,11 @@ typedef struct {
     uint32_t prediction_rows;
     uint32_t negative; /* 1 to EV_MAX_PAIRS - 1 */
     ev_sharing sharing;
-    const volatile int *stop; /* set by another thread to cut jobs short */
+    atomic_bool stopped;
 } ev_sgns;
+
+/* From any thread: cuts short the running jobs, and all later ones. */
+static inline void ev_stop(ev_sgns *sgns) { sgns->stopped = true; }
 
 typedef struct {
     int64_t start, end;     /* tokens, as for ev_generate */

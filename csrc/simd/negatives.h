@@ -132,8 +132,9 @@ NOINLINE void sum_negatives(const ev_negatives *groups, size_t count, const nega
 }
 
 /* y_n += sum_t g_tn x_t, for up to two vectors of each negative: one of each quantized target. */
-INLINE void update_panel(int width, size_t first, const ev_negatives *group, const uint32_t *weights,
-                         const shorts *fractions, const rounding *roundings) {
+INLINE void update_panel(int width, size_t first, const ev_negatives *group,
+                         const uint32_t *weights, const shorts *fractions,
+                         const rounding *roundings) {
     ushorts sums[EV_GROUP][2] = {{{0}}};
     for (size_t t = 0; t < group->count; t += 2, weights += EV_GROUP) {
         bytes one = ((const bytes *)group->targets[t])[first / 2];

@@ -53,7 +53,6 @@ cdef extern from "sgns.h" nogil:
         const ev_noise_cell *noise
         uint32_t prediction_rows, negative
         ev_sharing sharing
-        const int *stop
 
     ctypedef struct ev_job:
         int64_t start, end
@@ -76,6 +75,7 @@ cdef extern from "sgns.h" nogil:
     const ev_kernel *ev_kernel_at(size_t)
     void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
     ev_worker *ev_worker_new(const ev_sgns *, uint8_t *, uint8_t *)
+    void ev_stop(ev_sgns *)
     void ev_worker_free(ev_worker *)
     bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_train_stats *)
 
@@ -187,7 +187,6 @@ cdef class Generator:
 
 cdef class Trainer:
     cdef ev_sgns c
-    cdef int stopped
     cdef object arrays
 
     def __cinit__(self, str kernel, int16_t[:, ::1] embedding not None,
@@ -200,7 +199,6 @@ cdef class Trainer:
         self.c.first_context, self.c.negative = first_context, negative
         self.c.noise, self.c.prediction_rows = <const ev_noise_cell *>&noise[0, 0], noise.shape[0]
         self.c.sharing = sharing
-        self.c.stop = &self.stopped
         if (<uintptr_t>self.c.embedding | <uintptr_t>self.c.prediction | 2 * self.c.stride) % 64:
             raise ValueError("rows must be aligned to cache lines")
         if not (0 < embedding.shape[1] == prediction.shape[1]
@@ -214,7 +212,7 @@ cdef class Trainer:
             raise ValueError("negatives or their sharing are out of range")
 
     def stop(self):
-        self.stopped = 1
+        ev_stop(&self.c)
 
 
 cdef class Worker:

@@ -142,11 +142,10 @@ static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t bat
     for (size_t s = 0; s < SYMBOLS; s++) keep[s] = 0xE0000000, weights[s] = 1 + (double)(s % 3);
     ev_noise_build(noise, weights, work, SYMBOLS);
 
-    const int stop = 0;
     ev_symbols corpus = {model, offsets, SENTENCES, symbols[0], heads, symbols[1], symbols[2],
                          keep, 100, 300, 12, false};
     ev_sgns sgns = {kernel, random_rows(SYMBOLS, STRIDE, 4), random_rows(SYMBOLS, STRIDE, 5),
-                    STRIDE, 0, noise, SYMBOLS, 5, {batch, 16, {0}, 8}, &stop};
+                    STRIDE, 0, noise, SYMBOLS, 5, {batch, 16, {0}, 8}, false};
     for (uint32_t pairs = 0; pairs <= EV_MAX_CONTEXTS; pairs++)
         sgns.sharing.groups[pairs] = pairs ? pairs : 1;
     ev_worker *worker = ev_worker_new(&sgns, changed[0], changed[1]);

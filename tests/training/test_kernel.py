@@ -45,7 +45,7 @@ def mean_steps(train, layers, rate, runs):
 
 
 def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE, hot_pairs=0):
-    """Returns a function that trains these (target, context) rows once, and gives the statistics."""
+    """Returns a function that trains these (target, context) rows once, and gives its stats."""
     first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + contexts, ALWAYS, np.uint32)

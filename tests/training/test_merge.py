@@ -33,8 +33,8 @@ def combined(base, changes, components, rank):
         ]
     )
     buffer, elsewhere = packed(matrix, rows), aligned(0 * matrix)
-    flags = changed.view(np.uint8)
-    merge.combine(matrix, rows, buffer, merged, rank, flags, received, aligned(components, np.float32))
+    flags, components = changed.view(np.uint8), aligned(components, np.float32)
+    merge.combine(matrix, rows, buffer, merged, rank, flags, received, components)
     merge.unpack(elsewhere, rows, buffer)
     assert (matrix == elsewhere).all() and (matrix[rows] == merged).all()
     return merged

@@ -17,7 +17,7 @@ from benchmarks.propstore import WORK, wiki_store
 from benchmarks.standard import standard_model
 from extvec.coref.display import score_lines
 from extvec.coref.ecb import SENTENCE_LIST
-from extvec.coref.learning import measures
+from extvec.coref.evaluate import pairwise_scores
 
 PARSER = os.environ.get("EXTVEC_PARSER", "en_core_web_sm")
 LAST_DESIGN_TOPIC = 22
@@ -51,7 +51,7 @@ def unseen():
         )
         labels = np.array([chains[first] == chains[second] for first, second, _ in result.pairs])
         verdicts = np.array([score > result.threshold for *_, score in result.pairs])
-        rows.append({"split": "unseen", "system": system, **measures(verdicts, labels)})
+        rows.append({"split": "unseen", "system": system, **pairwise_scores(verdicts, labels)})
     return score_lines(rows, "system")
 
 

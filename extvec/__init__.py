@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from extvec.coref.documents import Coreference as Coreference
     from extvec.coref.documents import Document as Document
     from extvec.coref.documents import Mention as Mention
     from extvec.coref.evaluate import ablate_coref as ablate_coref
     from extvec.coref.evaluate import evaluate_coref as evaluate_coref
-    from extvec.coref.model import Coreference as Coreference
     from extvec.coref.model import CorefModel as CorefModel
     from extvec.coref.model import load_coref as load_coref
     from extvec.coref.model import train_coref as train_coref
@@ -65,7 +65,7 @@ _HOMES = {
     "train_coref": "extvec.coref.model",
     "load_coref": "extvec.coref.model",
     "CorefModel": "extvec.coref.model",
-    "Coreference": "extvec.coref.model",
+    "Coreference": "extvec.coref.documents",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,10 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import extvec
 from extvec.cli.common import Commands, add_command, add_group
+from extvec.coref import display
+from extvec.files import check_replaceable
 
 _SYSTEMS = "lemma, dsm, embeddings, avc, mvc, sdsm, best-without-sdsm or best"
 
@@ -92,10 +95,8 @@ def _add_folds(parser: argparse.ArgumentParser) -> None:
 
 
 def _inputs(args: argparse.Namespace) -> dict[str, Any]:
-    from extvec.coref.read import read_mentions
-
     given = {name: getattr(args, name, None) for name in ("store", "vectors", "parser", "wordnet")}
-    mentions = read_mentions(args.mentions, encoding=args.encoding)
+    mentions = extvec.read_mentions(args.mentions, encoding=args.encoding)
     return {"mentions": mentions} | {name: v for name, v in given.items() if v is not None}
 
 
@@ -109,24 +110,17 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    from extvec.coref.display import score_lines
-    from extvec.coref.evaluate import evaluate_coref
-
-    rows = evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
-    _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "system"))
+    rows = extvec.evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
+    _print([json.dumps(rows, indent=1)] if args.json else display.score_lines(rows, "system"))
 
 
 def _ablate(args: argparse.Namespace) -> None:
-    from extvec.coref.display import score_lines
-    from extvec.coref.evaluate import ablate_coref
-
-    rows = ablate_coref(**_inputs(args), **_folds(args))
-    _print([json.dumps(rows, indent=1)] if args.json else score_lines(rows, "added"))
+    rows = extvec.ablate_coref(**_inputs(args), **_folds(args))
+    _print([json.dumps(rows, indent=1)] if args.json else display.score_lines(rows, "added"))
 
 
 def _train(args: argparse.Namespace) -> None:
     from extvec.coref.model import COREF_FORMAT, train_coref
-    from extvec.files import check_replaceable
 
     check_replaceable(args.output, COREF_FORMAT.manifest)
     train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
@@ -134,10 +128,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    from extvec.coref import display
-    from extvec.coref.model import load_coref
-
-    model, inputs = load_coref(args.model), _inputs(args)
+    model, inputs = extvec.load_coref(args.model), _inputs(args)
     result = model.predict(**inputs)
     if args.json:
         _print([json.dumps(display.as_json(result))])

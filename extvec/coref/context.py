@@ -2,24 +2,23 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
+from sklearn.metrics.pairwise import cosine_similarity
 
-from extvec.coref.distances import Pairs, numbered
-from extvec.coref.events import Event, Topic
+from extvec.coref.events import Event, Feature, Square, Topic, factorize, same
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import WordNet
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors
 
 Bag = Mapping[str, float]
-Array = NDArray[np.float64]
-Named = Iterator[tuple[str, Array]]
 
 # Hypernym, derivation, verb group, cause and entailment.
 _NEAR_POINTERS = ("@", "+", "$", ">", "*")
@@ -31,23 +30,15 @@ _ARGUMENT_WORDS = 6
 class ContextFeatures:
     def __init__(self, store: PropStore, wordnet: WordNet | None, vectors: Vectors | None) -> None:
         self._store, self._wordnet, self._vectors = store, wordnet, vectors
-        self._rarity = lru_cache(None)(self._find_rarity)
-        self._senses = lru_cache(None)(self._find_senses)
+        self._rarity = cache(self._find_rarity)
+        self._senses = cache(self._find_senses)
 
-    def features(self, topic: Topic, pairs: Pairs) -> Named:
-        """Named columns. None depends on the order within a pair, or on any chain."""
-        for name, similarities in self._similarities(topic):
-            yield name, similarities[pairs[:, 0], pairs[:, 1]]
-        for name, values in self._traits(topic.events):
-            yield f"{name}.min", values[pairs].min(1)
-            yield f"{name}.max", values[pairs].max(1)
-
-    def _similarities(self, topic: Topic) -> Named:
-        """Matrices of mentions by mentions."""
+    def features(self, topic: Topic) -> Iterator[Feature]:
+        """None depends on the order within a pair, or on any chain."""
         events = topic.events
         documents = [event.document for event in events]
-        same_document = _same(documents)
-        same_sentence = _same((event.document, event.mention.sentence) for event in events)
+        same_document = same(documents)
+        same_sentence = same((event.document, event.mention.sentence) for event in events)
         yield from self._word_similarities(events)
         yield "same.document", same_document
         yield "same.sentence", same_sentence
@@ -56,10 +47,10 @@ class ContextFeatures:
         yield "document", _cosines(bags)[np.ix_(documents, documents)]
 
         # One mention's context is thin, so each is also averaged over the mentions of its verb.
-        verbs = numbered(event.verb for event in events)[1]
+        verbs = factorize(event.verb for event in events)[1]
         members = csr_array((np.ones(len(verbs)), (verbs, np.arange(len(verbs)))))
 
-        def by_verb(matrix: Array) -> Array:
+        def by_verb(matrix: Square) -> Square:
             return np.asarray(members @ (members @ matrix).T)[np.ix_(verbs, verbs)]
 
         apart = 1 - same_sentence
@@ -72,10 +63,13 @@ class ContextFeatures:
         yield "share.sentence", by_verb(same_sentence - itself) / np.minimum.outer(sizes, sizes)
         by_chance = np.outer(sizes, sizes) / len(set(documents))
         yield "share.document", by_verb(same_document - itself) / by_chance
+        for name, values in self._salience(events).items():
+            yield f"{name}.min", np.minimum.outer(values, values).astype(float)
+            yield f"{name}.max", np.maximum.outer(values, values).astype(float)
 
-    def _word_similarities(self, events: Sequence[Event]) -> Named:
-        yield "same.lemma", _same(event.lemma for event in events)
-        yield "same.verb", _same(event.verb for event in events)
+    def _word_similarities(self, events: Sequence[Event]) -> Iterator[Feature]:
+        yield "same.lemma", same(event.lemma for event in events)
+        yield "same.verb", same(event.verb for event in events)
         trigrams = [Counter(re.findall("(?=(...))", f" {event.lemma}")) for event in events]
         yield "spelling", _cosines(trigrams)
         if self._wordnet:
@@ -84,13 +78,13 @@ class ContextFeatures:
             ]
             yield "wordnet", _cosines([self._senses(*word) for word in words])
             supersenses = (self._wordnet.supersense(e.verb, "verb") or e.verb for e in events)
-            yield "same.supersense", _same(supersenses)
+            yield "same.supersense", same(supersenses)
         if self._vectors is not None:
             spellings = [Counter([e.verb, e.lemma, e.tree.forms[e.token]]) for e in events]
             vectors = unit_rows(self._embed(spellings))
             yield "vectors", np.asarray(vectors @ vectors.T, np.float64)
 
-    def _context_similarities(self, events: Sequence[Event]) -> Named:
+    def _context_similarities(self, events: Sequence[Event]) -> Iterator[Feature]:
         contexts = [self._contexts(event) for event in events]
         for name in contexts[0]:
             bags = [context[name] for context in contexts]
@@ -129,22 +123,20 @@ class ContextFeatures:
             "frame": {label: 1 for label, _ in arcs},
         }
 
-    def _traits(self, events: Sequence[Event]) -> Named:
+    def _salience(self, events: Sequence[Event]) -> dict[str, ArrayLike]:
         """Of single mentions: news tells its main event first, high in the tree, and often."""
-        verbs = numbered(event.verb for event in events)[1]
-        documents = numbered(event.document for event in events)[1]
+        verbs = factorize(event.verb for event in events)[1]
+        documents = factorize(event.document for event in events)[1]
         sizes = np.bincount(verbs)[verbs]
         places = [(e.document, e.mention.sentence, e.token) for e in events]
         order = sorted(set(places))
-        firsts = {place[0]: i for i, place in reversed(list(enumerate(order)))}
-        ranks = {place: i - firsts[place[0]] for i, place in enumerate(order)}
-        rank = np.log1p([ranks[place] for place in places])
-        yield "rank", rank
-        yield "rank.by_verb", np.bincount(verbs, rank)[verbs] / sizes
-        yield "verb.per_mention", sizes / len(events)
-        yield "verb.per_document", sizes / (documents.max() + 1)
-        yield "document.mentions", np.bincount(documents)[documents].astype(float)
-        traits: dict[str, list[float]] = {
+        rank = np.log1p([bisect_left(order, p) - bisect_left(order, p[:1]) for p in places])
+        return {
+            "rank": rank,
+            "rank.by_verb": np.bincount(verbs, rank)[verbs] / sizes,
+            "verb.per_mention": sizes / len(events),
+            "verb.per_document": sizes / (documents.max() + 1),
+            "document.mentions": np.bincount(documents)[documents],
             "sentence": [e.mention.sentence for e in events],
             "token": [e.token for e in events],
             "depth": [e.tree.steps(e.token)[e.tree.heads.index(None)] for e in events],
@@ -152,8 +144,6 @@ class ContextFeatures:
             "reporting": [e.tree.child(e.token, "ccomp") is not None for e in events],
             "rarity": [self._rarity(e.verb, "lemma") for e in events],
         }
-        for name, values in traits.items():
-            yield name, np.array(values, float)
 
     def _find_rarity(self, word: str, field: str) -> float:
         if not word[:1].isalnum():
@@ -180,29 +170,22 @@ class ContextFeatures:
         return np.asarray(weights @ unit_vectors(self._vectors, words), np.float32)
 
 
-def unit_vectors(vectors: Vectors, words: Sequence[str | None]) -> NDArray[np.float32]:
+def unit_vectors(vectors: Vectors, words: Sequence[str]) -> NDArray[np.float32]:
     """A row for each word, of zeros if it has no vector."""
     found = np.zeros((len(words), vectors.dim), np.float32)
     for i, word in enumerate(words):
-        if word is not None and (row := vectors.find(word)) is not None:
+        if word and (row := vectors.find(word)) is not None:
             found[i] = vectors.matrix[row]
     return unit_rows(found)
 
 
-def _same(keys: Iterable[Hashable]) -> Array:
-    numbers = numbered(keys)[1]
-    return np.equal.outer(numbers, numbers).astype(np.float64)
-
-
 def _matrix(bags: Sequence[Bag]) -> tuple[list[str], csr_array]:
-    words, columns = numbered(word for bag in bags for word in bag)
+    words, columns = factorize(word for bag in bags for word in bag)
     weights = np.array([weight for bag in bags for weight in bag.values()], float)
     starts = np.cumsum([0, *map(len, bags)])
     return words, csr_array((weights, columns, starts), (len(bags), len(words)))
 
 
-def _cosines(bags: Sequence[Bag]) -> Array:
-    rows = _matrix(bags)[1]
-    products = (rows @ rows.T).toarray()
-    norms = np.sqrt(products.diagonal()).clip(1e-30)
-    return np.asarray(products / np.outer(norms, norms))
+def _cosines(bags: Sequence[Bag]) -> Square:
+    words, rows = _matrix(bags)
+    return np.asarray(cosine_similarity(rows)) if words else np.zeros((len(bags), len(bags)))

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from extvec.coref.documents import Document
-from extvec.coref.model import Coreference
+from extvec.coref.documents import Coreference, Document
 
 _MEASURES = ("precision", "recall", "f1", "accuracy")
 _CONTEXT = 30  # characters to each side of a mention

@@ -1,4 +1,4 @@
-"""Texts with event mentions, whatever file they came from."""
+"""Texts with event mentions, whatever file they came from, and the chains found in them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,6 +29,16 @@ class Document:
     name: str
     sentences: list[str] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Coreference:
+    """`pairs` has (id, id, score) for each pair in a topic; one corefers if its score is above
+    `threshold`. `chains` has every mention's id once."""
+
+    pairs: list[tuple[str, str, float]]
+    chains: list[list[str]]
+    threshold: float
 
 
 def by_topic(documents: Sequence[Document]) -> list[list[Document]]:

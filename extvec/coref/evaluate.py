@@ -7,22 +7,18 @@ import numpy as np
 from tqdm import tqdm
 
 from extvec.coref.documents import Document
-from extvec.coref.learning import SPLITS, check_seed, cross_validate, measures
-from extvec.coref.pairs import (
-    SYSTEMS,
-    Mentions,
-    PairTable,
-    Resources,
-    check_system,
-    gold_labels,
-    read_topics,
-)
-from extvec.coref.structured import COMPOSED, SINGLE
+from extvec.coref.forest import Features, Labels
+from extvec.coref.learning import check_seed, fit, held_out
+from extvec.coref.pairs import SYSTEMS, PairTable, Resources, check_system, gold_labels
+from extvec.coref.read import Mentions, read_topics
+from extvec.coref.structured import MATRICES
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath
 from extvec.parsing import DEFAULT_PARSER
 from extvec.sdsm.store import PropStore
 from extvec.vectors.vectors import Vectors
+
+SPLITS = ("topics", "pairs")
 
 Row = dict[str, Any]
 
@@ -49,17 +45,15 @@ def evaluate_coref(
         check_system(system, vectors is not None)
     topics = read_topics(mentions)
     labels, splits = gold_labels(topics), _checked_splits(splits, topics, folds, seed)
-    resources = Resources.open(store, vectors, parser, wordnet)
-    resources.warn_of_gaps()
+    resources = Resources(store, vectors, parser, wordnet)
+    resources.warn_without_wordnet()
     table, rows = PairTable(topics, resources), []
     with tqdm(total=len(systems) * len(splits), unit="run", disable=not progress) as bar:
         for system in systems:
             _, features = table.features(system)
             for split in splits:
-                verdicts = cross_validate(
-                    system, features, labels, table.topic_of_pair, split, folds, seed
-                )
-                rows.append({"system": system, "split": split, **measures(verdicts, labels)})
+                scores = _cross_validate(system, features, labels, table, split, folds, seed)
+                rows.append({"system": system, "split": split, **scores})
                 bar.update()
     return sorted(rows, key=lambda row: SPLITS.index(row["split"]))
 
@@ -78,28 +72,55 @@ def ablate_coref(
     """Add to `sdsm`, step by step, the matrix whose features give the best F1."""
     topics = read_topics(mentions)
     labels, splits = gold_labels(topics), _checked_splits(splits, topics, folds, seed)
-    resources = Resources.open(store, None, parser, wordnet)
-    resources.warn_of_gaps()
+    resources = Resources(store, None, parser, wordnet)
+    resources.warn_without_wordnet()
     table, rows = PairTable(topics, resources), []
     names, features = table.features("sdsm")
-    matrices, owners = COMPOSED + SINGLE, [name.partition(".")[0] for name in names]
-    trials = len(splits) * len(matrices) * (len(matrices) + 1) // 2
+    owners = [name.partition(".")[0] for name in names]
+    trials = len(splits) * len(MATRICES) * (len(MATRICES) + 1) // 2
     with tqdm(total=trials, unit="run", disable=not progress) as bar:
 
         def trial(split: str, chosen: list[str]) -> Row:
-            subset = np.ascontiguousarray(features[:, np.isin(owners, chosen)])
-            verdicts = cross_validate(
-                "sdsm", subset, labels, table.topic_of_pair, split, folds, seed
-            )
+            subset = features[:, np.isin(owners, chosen)]
+            scores = _cross_validate("sdsm", subset, labels, table, split, folds, seed)
             bar.update()
-            return {"added": chosen[-1], "split": split, **measures(verdicts, labels)}
+            return {"added": chosen[-1], "split": split, **scores}
 
         for split in splits:
             chosen: list[str] = []
-            while left := [matrix for matrix in matrices if matrix not in chosen]:
+            while left := [matrix for matrix in MATRICES if matrix not in chosen]:
                 rows.append(max((trial(split, [*chosen, m]) for m in left), key=lambda r: r["f1"]))
                 chosen.append(rows[-1]["added"])
     return rows
+
+
+def _cross_validate(
+    system: str,
+    features: Features,
+    labels: Labels,
+    table: PairTable,
+    split: str,
+    folds: int,
+    seed: int,
+) -> Row:
+    """Scores of each pair's verdict from the classifier that did not see its fold."""
+    verdicts, topics = np.zeros(len(labels), bool), table.topic_of_pair
+    for test in held_out(topics, np.ones(len(labels), bool), split, folds, seed):
+        classifier = fit(system, features, labels, topics, ~test, split, seed)
+        verdicts[test] = classifier.scores(features, topics, test) > classifier.threshold
+    return pairwise_scores(verdicts, labels)
+
+
+def pairwise_scores(verdicts: Labels, labels: Labels) -> Row:
+    hits, said, positives = (int(x.sum()) for x in (verdicts & labels, verdicts, labels))
+    return {
+        "precision": hits / max(said, 1),
+        "recall": hits / max(positives, 1),
+        "f1": 2 * hits / max(said + positives, 1),
+        "accuracy": float((verdicts == labels).mean()),
+        "positives": positives,
+        "negatives": len(labels) - positives,
+    }
 
 
 def _checked_splits(

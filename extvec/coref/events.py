@@ -1,17 +1,24 @@
 """From mentions in text to (event, agent, patient) triples."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+import numpy as np
 from conllu import TokenList
+from numpy.typing import NDArray
 
 from extvec.coref.documents import Document, Mention
 from extvec.coref.roles import Tree, roles
-from extvec.corpus.encode import encode
+from extvec.corpus.columns import Corpus
 from extvec.corpus.options import TreeOptions, normalise
 from extvec.corpus.trees import Trees
 from extvec.parsing.parser import Parser, span
 from extvec.sdsm.wordnet import WordNet, part_of_speech
+
+Square = NDArray[np.float64]  # a topic's events by its events
+Feature = tuple[str, Square]
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -39,26 +46,24 @@ def parse_topics(
     topics: Sequence[list[Document]], parser: Parser, wordnet: WordNet | None
 ) -> list[Topic]:
     """Parse the sentences that have mentions, and find the event in each mention."""
-    texts = list(
-        dict.fromkeys(d.sentences[m.sentence] for t in topics for d in t for m in d.mentions)
-    )
+    texts = {d.sentences[m.sentence]: None for t in topics for d in t for m in d.mentions}
     parses = list(parser.parse(texts))
     analyses = dict(zip(texts, zip(parses, collapsed_trees(parses), strict=True), strict=True))
-    return [
-        Topic(
-            documents,
-            [
-                _event(mention, number, *analyses[document.sentences[mention.sentence]], wordnet)
-                for number, document in enumerate(documents)
-                for mention in document.mentions
-            ],
-        )
-        for documents in topics
-    ]
+
+    def events(documents: list[Document]) -> list[Event]:
+        return [
+            _event(mention, number, *analyses[document.sentences[mention.sentence]], wordnet)
+            for number, document in enumerate(documents)
+            for mention in document.mentions
+        ]
+
+    return [Topic(documents, events(documents)) for documents in topics]
 
 
 def collapsed_trees(parses: list[TokenList]) -> list[Tree]:
-    corpus = encode(parses, fields=("form", "lemma"), threads=1)
+    fields = {"form": "form", "lemma": "lemma", "head": "head", "label": "deprel"}
+    lists = {name: [[t[key] for t in parse] for parse in parses] for name, key in fields.items()}
+    corpus = Corpus.from_lists(**lists)
     trees = Trees(corpus, TreeOptions(column="lemma"))
     chunk = trees.chunk(0, corpus.sentences)
     lemmas, labels = trees.words.take(chunk.words), trees.labels.take(chunk.labels)
@@ -88,3 +93,16 @@ def _event(
     if wordnet and not tree.is_verb(token):
         verb = wordnet.verb_of(verb, part_of_speech(tree.tags[token]) or "noun") or verb
     return Event(mention, document, tree, token, verb, *roles(tree, token))
+
+
+def factorize(keys: Iterable[Key]) -> tuple[list[Key], NDArray[np.int64]]:
+    """The distinct keys, and each given key's position among them."""
+    numbers: dict[Key, int] = {}
+    positions = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+    return list(numbers), positions
+
+
+def same(keys: Iterable[Hashable]) -> Square:
+    """1 where two keys are equal, and 0 elsewhere."""
+    numbers = factorize(keys)[1]
+    return np.equal.outer(numbers, numbers).astype(np.float64)

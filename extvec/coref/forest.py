@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
+from scipy.special import betaincinv, expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from extvec.coref.distances import Features, numbered
+from extvec.coref.events import factorize
 from extvec.errors import ExtvecError
 
 # A row goes left if its feature is at most the threshold. A node's children come after it, and a
@@ -16,8 +20,8 @@ NODE = np.dtype(
     [("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("threshold", "<f8"), ("value", "<f8")]
 )
 _PRUNING_CONFIDENCE = 0.25  # J48's default
-_WALKS = 8192  # at a time, which keeps them in the cache
 
+Features = NDArray[np.float32]  # a row for each pair
 Labels = NDArray[np.bool_]
 
 
@@ -27,22 +31,17 @@ class Forest:
     roots: list[int]
 
     def probabilities(self, features: Features) -> NDArray[np.float64]:
-        from scipy.special import expit
-
-        is_leaf, itself = self.nodes["feature"] < 0, np.arange(len(self.nodes))
-        feature = np.where(is_leaf, 0, self.nodes["feature"]).astype(np.intp)
-        threshold, value = self.nodes["threshold"].copy(), self.nodes["value"].copy()
-        # A leaf leads to itself, so that all trees can be walked in step.
-        children = np.where(is_leaf, itself, [self.nodes["right"], self.nodes["left"]]).T.ravel()
-        total, step = np.zeros(len(features)), _WALKS // max(len(self.roots), 1) + 1
-        for first in range(0, len(features), step):
-            block = features[first : first + step]
-            cells, starts = block.ravel(), np.arange(len(block))[:, None] * block.shape[1]
-            at = np.tile(np.array(self.roots, np.intp), (len(block), 1))
-            while not is_leaf.take(at).all():
-                goes_left = cells.take(starts + feature.take(at)) <= threshold.take(at)
-                at = children.take(2 * at + goes_left)
-            total[first : first + step] = value.take(at).sum(1)
+        total, nodes = np.zeros(len(features)), self.nodes.tolist()
+        pending = [(root, np.arange(len(features))) for root in self.roots]
+        columns = np.ascontiguousarray(features.T)
+        while pending:
+            node, rows = pending.pop()
+            feature, left, right, threshold, value = nodes[node]
+            if feature < 0:
+                total[rows] += value
+            elif len(rows):
+                goes_left = columns[feature][rows].astype(float) <= threshold
+                pending += (left, rows[goes_left]), (right, rows[~goes_left])
         return np.asarray(expit(total))
 
     def is_sound(self, feature_count: int) -> bool:
@@ -68,11 +67,8 @@ def stump() -> Forest:
 
 def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
     """As near to J48 as scikit-learn comes: entropy, two pairs a leaf, C4.5's pruning."""
-    from scipy.special import betaincinv
-    from sklearn.tree import DecisionTreeClassifier
-
     # Up to half of the pairs repeat another's features and label, and become its weight.
-    positions = numbered(zip(map(bytes, features), labels.tolist(), strict=True))[1]
+    positions = factorize(zip(map(bytes, features), labels.tolist(), strict=True))[1]
     _, kept, weights = np.unique(positions, return_index=True, return_counts=True)
     grower = DecisionTreeClassifier(
         criterion="entropy",
@@ -97,8 +93,6 @@ def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
 
 
 def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
     return HistGradientBoostingClassifier(
         max_iter=120,
         learning_rate=0.07,
@@ -114,8 +108,6 @@ def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
 
 def boosted_trees(features: Features, labels: Labels, seed: int) -> Forest:
     """scikit-learn has no public view of these trees, so the copy is held to its predictions."""
-    import sklearn
-
     booster, sample = fit_booster(features, labels, seed), features[:: len(features) // 256 + 1]
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         forest = _copied(booster)

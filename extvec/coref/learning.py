@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import cophenet, fcluster, linkage
 
-from extvec.coref.distances import Features
-from extvec.coref.forest import Forest, Labels, boosted_trees, pruned_tree, stump
+from extvec.coref.forest import Features, Forest, Labels, boosted_trees, pruned_tree, stump
 from extvec.errors import ExtvecError
 
-SPLITS = ("topics", "pairs")
 _INNER_FOLDS = 3
 _INNER_PAIRS = 50_000  # enough to train on, where only a threshold is wanted
 
@@ -89,35 +87,6 @@ def best_threshold(scores: Scores, labels: Labels) -> float:
         return 0.5
     best = cuts[np.argmax(np.cumsum(labels[order])[cuts] / (cuts + 1 + labels.sum()))]
     return float(ranked[best : best + 2].mean())
-
-
-def cross_validate(
-    system: str,
-    features: Features,
-    labels: Labels,
-    topics: Topics,
-    split: str,
-    folds: int,
-    seed: int,
-) -> Labels:
-    """Each pair's verdict from the classifier that did not see its fold."""
-    verdicts = np.zeros(len(labels), bool)
-    for test in held_out(topics, np.ones(len(labels), bool), split, folds, seed):
-        classifier = fit(system, features, labels, topics, ~test, split, seed)
-        verdicts[test] = classifier.scores(features, topics, test) > classifier.threshold
-    return verdicts
-
-
-def measures(verdicts: Labels, labels: Labels) -> dict[str, float]:
-    hits, said, positives = (int(x.sum()) for x in (verdicts & labels, verdicts, labels))
-    return {
-        "precision": hits / max(said, 1),
-        "recall": hits / max(positives, 1),
-        "f1": 2 * hits / max(said + positives, 1),
-        "accuracy": float((verdicts == labels).mean()),
-        "positives": positives,
-        "negatives": len(labels) - positives,
-    }
 
 
 def check_seed(seed: int) -> None:

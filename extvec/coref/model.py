@@ -1,24 +1,18 @@
 """A coreference classifier to train, save and apply to new mentions."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from extvec.coref.documents import Coreference
 from extvec.coref.forest import NODE, Forest
 from extvec.coref.learning import Classifier, Scores, check_seed, fit
-from extvec.coref.pairs import (
-    SYSTEMS,
-    Mentions,
-    PairTable,
-    Resources,
-    check_system,
-    gold_labels,
-    read_topics,
-)
+from extvec.coref.pairs import SYSTEMS, PairTable, Resources, check_system, gold_labels
+from extvec.coref.read import Mentions, read_topics
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_folder
 from extvec.parsing import DEFAULT_PARSER
@@ -28,16 +22,6 @@ from extvec.stored import Format, damaged, map_array
 from extvec.vectors.vectors import Vectors
 
 COREF_FORMAT = Format("coref", 1)
-
-
-@dataclass(frozen=True)
-class Coreference:
-    """`pairs` has (id, id, score) for each pair in a topic; one corefers if its score is above
-    `threshold`. `chains` has every mention's id once."""
-
-    pairs: list[tuple[str, str, float]]
-    chains: list[list[str]]
-    threshold: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,11 +47,11 @@ class CorefModel:
             vectors = None
         elif vectors is None:
             raise ExtvecError("the model was trained with --vectors, so it needs them")
-        table = PairTable(topics, self._matching(Resources.open(store, vectors, parser, wordnet)))
+        table = PairTable(topics, self._matching(Resources(store, vectors, parser, wordnet)))
         scores = self._scores(table)
         result = Coreference([], [], self._classifier.threshold)
-        ends = np.cumsum([size * (size - 1) // 2 for size in table.sizes])
-        for topic, part in zip(table.topics, np.split(scores, ends[:-1]), strict=True):
+        ends = np.searchsorted(table.topic_of_pair, np.arange(1, len(topics)))
+        for topic, part in zip(table.topics, np.split(scores, ends), strict=True):
             ids = [event.mention.id for event in topic.events]
             scored = zip(combinations(ids, 2), part.tolist(), strict=True)
             result.pairs.extend((*pair, score) for pair, score in scored)
@@ -79,7 +63,7 @@ class CorefModel:
 
     def _matching(self, resources: Resources) -> Resources:
         if not self._trained_with.get("wordnet"):
-            resources = replace(resources, wordnet=None)
+            resources.wordnet = None
         elif resources.wordnet is None:
             raise ExtvecError(f"the model was trained with WordNet; {HOW_TO_INSTALL}")
         for name, now in _describe(resources).items():
@@ -140,8 +124,8 @@ def train_coref(
     topics = read_topics(mentions)
     labels = gold_labels(topics)
     uses_vectors = system == "embeddings" or system.startswith("best")
-    resources = Resources.open(store, vectors if uses_vectors else None, parser, wordnet)
-    resources.warn_of_gaps()
+    resources = Resources(store, vectors if uses_vectors else None, parser, wordnet)
+    resources.warn_without_wordnet()
     table = PairTable(topics, resources)
     names, features = table.features(system)
     everything = np.ones(len(labels), bool)

@@ -3,7 +3,8 @@ from conllu import Token, TokenList
 
 import extvec
 from extvec.coref.events import collapsed_trees
-from extvec.coref.pairs import PairTable, Resources, read_topics
+from extvec.coref.pairs import PairTable, Resources
+from extvec.coref.read import read_topics
 from extvec.coref.roles import roles
 from extvec.coref.structured import StructuredFeatures
 
@@ -63,8 +64,8 @@ def test_nouns_become_verbs_and_the_store_fills_roles(meals, parser, wordnet, tm
     (tmp_path / "t.csv").write_text(
         "sentence,event\nThe dog has eaten.,has eaten\nThe destruction of Troy began.,destruction"
     )
-    resources = Resources.open(meals, None, parser, None)
+    resources = Resources(meals, None, parser, None)
     (topic,) = PairTable(read_topics(tmp_path / "t.csv"), resources).topics
-    features = StructuredFeatures(extvec.load_propstore(meals), wordnet, True)
-    triples = [features.lemmas(event) for event in topic.events]
-    assert triples == [("eat", "dog", "pasta"), ("destroy", None, "troy")]
+    features = StructuredFeatures(extvec.load_propstore(meals), wordnet)
+    triples = [tuple(features.lemmas(event).values()) for event in topic.events]
+    assert triples == [("eat", "dog", "pasta"), ("destroy", "", "troy")]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import extvec
-from extvec.coref.pairs import PairTable, Resources, read_topics
+from extvec.coref.pairs import PairTable, Resources
+from extvec.coref.read import read_topics
 
 TRIPLES = [
     ("make", "people", "money"),
@@ -24,7 +25,7 @@ PATIENT = ["obj", "nsubj:pass"]
 def table(tmp_path_factory, treebank, parser):
     path = tmp_path_factory.mktemp("features") / "mentions.csv"
     path.write_text(TABLE)
-    return PairTable(read_topics(path), Resources.open(treebank, None, parser, None))
+    return PairTable(read_topics(path), Resources(treebank, None, parser, None))
 
 
 def dense_matrices(store, wordnet, system, triple, columns):
@@ -83,7 +84,7 @@ def test_features_agree_with_dense_matrices(table, treebank, wordnet, system, co
 def test_features_know_neither_the_chains_nor_the_order_of_documents(mentions, treebank, parser):
     words = ["earthquake", "quake", "tremor", "injure", "people", "destroy", "five"]
     vectors = extvec.Vectors(words, np.random.default_rng(0).normal(size=(len(words), 5)))
-    resources = Resources.open(treebank, vectors, parser, None)
+    resources = Resources(treebank, vectors, parser, None)
     documents = extvec.read_mentions(mentions)[:2]
     names, forwards = PairTable([documents], resources).features("best")
     for document in documents:

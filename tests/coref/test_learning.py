@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_sc
 from sklearn.tree import DecisionTreeClassifier
 
 from extvec import ExtvecError
-from extvec.coref import forest, learning
+from extvec.coref import evaluate, forest, learning
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_pruning_finds_the_rule_under_the_noise(noisy):
     assert (verdicts == (fresh[:, 0] > 0.5)).mean() > 0.96
 
 
-@pytest.mark.parametrize("split", learning.SPLITS)
+@pytest.mark.parametrize("split", evaluate.SPLITS)
 def test_folds_hold_each_pair_once_and_topics_whole(noisy, split):
     topics = noisy[2]
     folds = np.array(list(learning.held_out(topics, np.ones(len(topics), bool), split, 4, 0)))
@@ -59,7 +59,7 @@ def test_folds_hold_each_pair_once_and_topics_whole(noisy, split):
 
 
 @pytest.mark.parametrize("system", ["sdsm", "best"])
-@pytest.mark.parametrize("split", learning.SPLITS)
+@pytest.mark.parametrize("split", evaluate.SPLITS)
 def test_a_folds_own_labels_change_neither_its_scores_nor_its_threshold(noisy, system, split):
     features, labels, topics = noisy
     test = next(learning.held_out(topics, np.ones(len(topics), bool), split, 3, 0))
@@ -82,7 +82,7 @@ def test_measures_agree_with_scikit_learn(noisy):
     theirs = [
         f(labels, verdicts) for f in (precision_score, recall_score, f1_score, accuracy_score)
     ]
-    assert list(learning.measures(verdicts, labels).values())[:4] == pytest.approx(theirs)
+    assert list(evaluate.pairwise_scores(verdicts, labels).values())[:4] == pytest.approx(theirs)
 
 
 def test_one_stray_score_does_not_join_two_chains():

@@ -18,7 +18,7 @@ from benchmarks.standard import (
     standard_model,
     uncompressed_corpus,
 )
-from extvec.training.settings import flag
+from extvec.training.options import flag
 
 # MPICH, kept to loopback and shared memory.
 LAUNCHER = ["mpiexec", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]

@@ -7,11 +7,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.standard import MODELS, SETTINGS, print_header, print_row, uncompressed_corpus
-from extvec.training.crew import Crew
 from extvec.training.layers import Layers
-from extvec.training.prepare import Reading, prepare
+from extvec.training.options import RunOptions, Settings
+from extvec.training.prepare import prepare
 from extvec.training.schedule import Schedule, jobs_per_epoch
-from extvec.training.settings import Choices
+from extvec.training.workers import WorkerPool
 
 TURNS = 4 * SETTINGS["epochs"]
 TIMES = ("lg", "ext", "win5", "win5, 1 thread", "Two such at once")
@@ -20,16 +20,15 @@ RATIOS = ("lg / win5", "ext / win5", "2 threads against 1", "Two runs against on
 
 class Run:
     def __init__(self, settings, dataset, threads):
-        rows = dataset.vocabulary.embedding_rows, dataset.vocabulary.prediction_rows
-        layers = Layers(*rows, settings.dim)
+        layers = Layers(*dataset.vocabulary.rows, settings.dim)
         layers.randomise(settings.seed, threads)
         self.schedule = Schedule(settings, dataset.tokens, jobs_per_epoch(settings, dataset.tokens))
-        self.crew = Crew(dataset, layers, self.schedule, threads)
+        self.pool = WorkerPool(dataset, layers, self.schedule, threads)
         self.seconds_an_epoch = 0.0
 
     def take_turn(self, turn):
         started = time.perf_counter()
-        self.crew.run(self.schedule.jobs * turn // TURNS, lambda: None)
+        self.pool.run(self.schedule.jobs * turn // TURNS, lambda: None)
         self.seconds_an_epoch += (time.perf_counter() - started) / SETTINGS["epochs"]
 
 
@@ -49,8 +48,11 @@ def measure(prepared):
 
 
 def main(repeats=3):
+    run = RunOptions(threads=2, quiet=True)
     prepared = {
-        model: prepare(uncompressed_corpus(), Choices(model=model, **SETTINGS), Reading(), 2, True)
+        model: prepare(
+            uncompressed_corpus(), Settings.from_keywords({"model": model, **SETTINGS}), run
+        )
         for model in MODELS
     }
     print_header("Seconds an epoch", *TIMES, *RATIOS)

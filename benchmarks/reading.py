@@ -6,11 +6,12 @@ from itertools import islice
 import conllu
 
 from benchmarks.standard import THREADS, data, print_header, print_row, uncompressed_corpus
+from extvec.communicator import COMM_SELF
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
-from extvec.corpus.vocabulary import Workshop
-from extvec.training.dataset import Listed, count_vocabulary
+from extvec.training.dataset import count_vocabulary
+from extvec.training.options import RunOptions, Settings
 
 PEER_SENTENCES = 20_000
 
@@ -34,7 +35,7 @@ def main() -> None:
         reading = time.perf_counter() - started
         for model, what in (("win5", "words"), ("ext", "words and contexts")):
             started = time.perf_counter()
-            count_vocabulary(trees, model, 10, Listed(), Workshop(THREADS))
+            count_vocabulary(trees, Settings(model=model), RunOptions(threads=THREADS), COMM_SELF)
             report(f"read {name}, count {what}", reading + time.perf_counter() - started)
 
 

@@ -23,24 +23,19 @@ from benchmarks.standard import (
     scores,
     uncompressed_corpus,
 )
+from extvec import Model
 from extvec._native.sgns import kernels
-from extvec.training.fit import Report, Running
-from extvec.training.outputs import Outputs
-from extvec.training.prepare import Reading
-from extvec.training.run import Outcome, run_training
-from extvec.training.settings import Choices
+from extvec.training.fit import Report
+from extvec.training.options import RunOptions, Settings
+from extvec.training.run import run_training
 
 HERE = Path(__file__).parent
 
 
-def train(model: str, keep: bool = False, **changes: object) -> Outcome:
-    return run_training(
-        uncompressed_corpus(),
-        Choices(model=model, **SETTINGS | changes),
-        Reading(),
-        Running(THREADS, quiet=True),
-        Outputs.named(WORK / model) if keep else None,
-    )
+def train(model: str, keep: bool = False, **changes: object) -> tuple[Model, Report]:
+    settings = Settings.from_keywords({"model": model, **SETTINGS, **changes})
+    run = RunOptions(threads=THREADS, quiet=True, output=WORK / model if keep else None)
+    return run_training(uncompressed_corpus(), settings, run)
 
 
 def peak_gflops() -> float:
@@ -69,7 +64,7 @@ def main() -> None:
     peak = peak_gflops()
     print(f"{processor()}, {kernels()[0]}, peak {peak:.0f} GFLOP/s a core")
     # A shared machine drifts, so win5 runs before gensim, after it and last, and the median counts.
-    earliest = train("win5").report
+    earliest = train("win5")[1]
     gensim = gensim_speed()
     speeds = {"gensim skip-gram": gensim}
     if shutil.which("fasttext"):
@@ -78,7 +73,7 @@ def main() -> None:
 
     def report(name: str, run: Report, **changes: int) -> float:
         settings, speed = SETTINGS | changes, run.tokens / run.seconds
-        share = 2e-9 * settings["dim"] * run.tally.products / run.seconds / (THREADS * peak)
+        share = 2e-9 * settings["dim"] * run.stats.products / run.seconds / (THREADS * peak)
         ratio = "" if "dim" in changes else f"{speed / gensim:.1f}"
         epoch = run.seconds / settings["epochs"]
         print_row(name, f"{speed:,.0f}", ratio, f"{epoch:.1f}", f"{share:.0%}")
@@ -89,21 +84,21 @@ def main() -> None:
     quality, commands = {}, {}
     for model in MODELS:
         started = time.perf_counter()
-        outcome = train(model, keep=True)
-        commands[model] = time.perf_counter() - started, outcome.report
-        speeds[f"extvec {model}"] = report(f"extvec {model}", outcome.report)
-        quality[model] = scores(outcome.model.words)
+        trained, run = train(model, keep=True)
+        commands[model] = time.perf_counter() - started, run
+        speeds[f"extvec {model}"] = report(f"extvec {model}", run)
+        quality[model] = scores(trained.words)
     speeds["extvec win5"] = statistics.median(
         [
             report("win5, before gensim", earliest),
             speeds["extvec win5"],
-            report("win5, last", train("win5").report),
+            report("win5, last", train("win5")[1]),
         ]
     )
     for kernel in kernels()[1:]:
         with patch.dict(os.environ, EXTVEC_KERNEL=kernel):
-            report(f"win5, {kernel} kernel", train("win5", epochs=1).report, epochs=1)
-    report("win5, 100 dimensions, 5 negatives", train("win5", dim=100, negative=5).report, dim=100)
+            report(f"win5, {kernel} kernel", train("win5", epochs=1)[1], epochs=1)
+    report("win5, 100 dimensions, 5 negatives", train("win5", dim=100, negative=5)[1], dim=100)
     draw({name: speed / gensim for name, speed in speeds.items()})
 
     print_header("Model", *quality["win5"])

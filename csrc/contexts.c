@@ -110,13 +110,13 @@ static inline size_t add_nearby_words(ev_scratch *s, size_t count, size_t node) 
     return count;
 }
 
-static bool lg_pairs(const job *j, size_t node) {
+static bool arc_pairs(const job *j, size_t node) {
     ev_scratch *s = j->scratch;
     uint32_t word = s->tree.words[node];
     return word == EV_NONE || emit(j, word, s->contexts, add_own_contexts(s, 0, node));
 }
 
-static bool ext_pairs(const job *j, size_t node) {
+static bool bag_pairs(const job *j, size_t node) {
     ev_scratch *s = j->scratch;
     uint32_t word = s->tree.words[node];
     size_t has_word = add(s->contexts, 0, word, 1), bag = add_own_contexts(s, has_word, node);
@@ -135,7 +135,7 @@ static bool ext_pairs(const job *j, size_t node) {
 static bool tree_pairs(const job *j, int64_t first, size_t length) {
     sample_tree(j, first, length);
     for (size_t node = 1; node <= length; node++)
-        if (!(j->corpus->model == EV_LG ? lg_pairs(j, node) : ext_pairs(j, node))) return false;
+        if (!(j->corpus->generator == EV_ARCS ? arc_pairs(j, node) : bag_pairs(j, node))) return false;
     return true;
 }
 
@@ -170,11 +170,11 @@ static size_t sentence_of(const ev_symbols *corpus, int64_t token) {
 bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t seed,
                  ev_scratch *scratch, ev_sink *sink, void *state) {
     const job j = {corpus, seed, scratch, sink, state};
-    if (corpus->model == EV_PAIRS) return listed_pairs(&j, start, end);
+    if (corpus->generator == EV_LISTED) return listed_pairs(&j, start, end);
     for (size_t s = sentence_of(corpus, start); s < corpus->sentences; s++) {
         int64_t first = corpus->offsets[s], last = corpus->offsets[s + 1];
         if (first >= end) break;
-        bool go_on = corpus->model == EV_WIN5
+        bool go_on = corpus->generator == EV_WINDOW
                          ? window_pairs(&j, first, first > start ? first : start,
                                         last < end ? last : end, last)
                          : first < start || tree_pairs(&j, first, (size_t)(last - first));

@@ -6,16 +6,22 @@
 
 enum { EV_MAX_WINDOW = 1000, EV_MAX_JOB = 1 << 16 };
 
-typedef enum { EV_WIN5, EV_LG, EV_EXT, EV_PAIRS } ev_model;
+/* extvec/specs.py says which one a model uses. */
+typedef enum {
+    EV_WINDOW, /* a word predicts the words around it */
+    EV_ARCS,   /* a word predicts its dependency contexts */
+    EV_BAGS,   /* every pair among a word and its neighbours in the tree, or its contexts */
+    EV_LISTED  /* the pairs of a file */
+} ev_generator;
 
 /* A symbol is a word or a dependency context. EV_NONE marks one below the cut-off. */
 typedef struct {
-    ev_model model;
+    ev_generator generator;
     const int64_t *offsets; /* sentences + 1, rising from 0 */
     size_t sentences;
-    const uint32_t *words; /* EV_PAIRS: each sentence is a target and a context */
+    const uint32_t *words; /* EV_LISTED: each sentence is a target and a context */
 
-    /* lg and ext: valid trees, and the contexts that the arc from each token's head gives. */
+    /* EV_ARCS and EV_BAGS: valid trees, and the contexts that the arc from each token's head gives. */
     const uint16_t *heads;
     const uint32_t *of_head, *of_dependent;
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from extvec.sentences.estimators import SentenceClassifier as SentenceClassifier
     from extvec.sentences.estimators import SentenceFeatures as SentenceFeatures
     from extvec.sentences.estimators import load_classifier as load_classifier
-    from extvec.training.api import train as train
+    from extvec.training.run import train as train
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
 
@@ -56,7 +56,7 @@ _HOMES = {
     "load_propstore": "extvec.sdsm.store",
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
-    "train": "extvec.training.api",
+    "train": "extvec.training.run",
     "Document": "extvec.coref.documents",
     "Mention": "extvec.coref.documents",
     "read_mentions": "extvec.coref.read",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
 from extvec.parallel import ordered_map
+from extvec.specs import MODELS, ModelSpec
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
 from extvec.vectors.search import best_rows
@@ -24,10 +25,10 @@ _LAYERS = ("embedding", "prediction")
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Model:
-    """Both layers of a skip-gram model, with their keys and counts.
+    """Both layers of a trained model, with their keys and counts.
 
-    win5 has the words in both layers. lg and pairs have words in `embedding` and contexts in
-    `prediction`. ext has words, then contexts, in both.
+    Either both layers hold the words and then any contexts, or `embedding` holds the words and
+    `prediction` the contexts. `vectors` picks the rows for you.
     """
 
     settings: dict[str, Any]
@@ -41,9 +42,7 @@ class Model:
 
     def __post_init__(self) -> None:
         words, contexts = len(self.word_keys), len(self.context_keys)
-        rows = {"win5": (words, words), "ext": (words + contexts,) * 2}.get(
-            self._kind, (words, contexts)
-        )
+        rows = self._spec.rows(words, contexts)
         wanted = [(words,), (contexts,), *((count, self.settings["dim"]) for count in rows)]
         arrays = (self.word_counts, self.context_counts, self.embedding, self.prediction)
         found = [np.shape(array) for array in arrays]
@@ -68,15 +67,16 @@ class Model:
         """The "words" or "contexts" of the "embedding" or "prediction" layer, without a copy."""
         if what not in ("words", "contexts") or layer not in (None, *_LAYERS):
             raise ExtvecError("choose words or contexts, and the embedding or prediction layer")
-        kind, words = self._kind, len(self.word_keys)
-        usual = "embedding" if what == "words" or kind == "ext" else "prediction"
-        if kind not in ("win5", "ext") and layer not in (None, usual):
-            raise ExtvecError(f"the {kind} model has its {what} only in the {usual} layer")
+        spec, words = self._spec, len(self.word_keys)
+        contexts_embedded = spec.shared_vocabulary and spec.contexts != "words"
+        usual = "embedding" if what == "words" or contexts_embedded else "prediction"
+        if not spec.shared_vocabulary and layer not in (None, usual):
+            raise ExtvecError(f"the {self._kind} model has its {what} only in the {usual} layer")
         matrix = self.embedding if (layer or usual) == "embedding" else self.prediction
         keep_case = bool(self.settings.get("keep_case"))
-        if what == "words" or kind == "win5":
+        if what == "words" or spec.contexts == "words":
             return Vectors(self.word_keys, matrix[:words], keep_case=keep_case)
-        first = words if kind == "ext" else 0
+        first = words if spec.shared_vocabulary else 0
         return ContextVectors(self.context_keys, matrix[first:], keep_case=keep_case)
 
     def predict_contexts(self, word: str, topn: int = 10) -> Ranking:
@@ -98,8 +98,8 @@ class Model:
     ) -> None:
         """Write "words", "contexts" or "all" as a vector file, up to `limit` rows of each."""
         check_limit(limit)
-        # The contexts of win5 are its words again.
-        every = ["words"] if self._kind == "win5" else ["words", "contexts"]
+        # A window model's contexts are its words again.
+        every = ["words"] if self._spec.contexts == "words" else ["words", "contexts"]
         parts = [self.vectors(each, layer) for each in (every if what == "all" else [what])]
         write_parts(path, [(part.keys[:limit], part.matrix[:limit]) for part in parts], format)
 
@@ -124,6 +124,10 @@ class Model:
     def _kind(self) -> str:
         return str(self.settings["model"])
 
+    @property
+    def _spec(self) -> ModelSpec:
+        return MODELS[self._kind]
+
     @cached_property
     def _predicted(self) -> Vectors:
         return self.vectors("contexts", "prediction")
@@ -147,7 +151,7 @@ def load_model(folder: StrPath) -> Model:
     manifest = MODEL_FORMAT.read_manifest(folder, settings=dict, summary=dict)
     settings = manifest["settings"]
     dim = settings.get("dim")
-    if settings.get("model") not in ("win5", "lg", "ext", "pairs") or not isinstance(dim, int):
+    if str(settings.get("model")) not in MODELS or not isinstance(dim, int):
         raise damaged(folder / MODEL_FORMAT.manifest, "no valid model and dim")
     if settings.get("column", "form") not in ("form", "lemma"):
         raise damaged(folder / MODEL_FORMAT.manifest, "no valid column")

@@ -25,7 +25,7 @@ class Generator:
     tokens: int
     def __init__(
         self,
-        model: str,
+        kind: str,
         offsets: NDArray[np.int64],
         words: NDArray[np.uint32],
         keep: NDArray[np.uint32],

@@ -13,11 +13,11 @@ cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
     enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_PAIRS
 
-    ctypedef enum ev_model:
+    ctypedef enum ev_generator:
         pass
 
     ctypedef struct ev_symbols:
-        ev_model model
+        ev_generator generator
         const int64_t *offsets
         size_t sentences
         const uint32_t *words
@@ -84,7 +84,7 @@ MAX_JOB = EV_MAX_JOB
 GROUP, MAX_GROUPS, MAX_CONTEXTS = EV_GROUP, EV_MAX_GROUPS, EV_MAX_CONTEXTS
 LINE_VALUES = EV_LINE_VALUES
 
-_MODELS = ("win5", "lg", "ext", "pairs")  # in the order of ev_model
+_GENERATORS = ("window", "arcs", "bags", "listed")  # in the order of ev_generator
 
 
 def kernels():
@@ -140,7 +140,7 @@ cdef class Generator:
     cdef readonly int64_t tokens
     cdef object arrays
 
-    def __cinit__(self, str model, const int64_t[::1] offsets not None,
+    def __cinit__(self, str kind, const int64_t[::1] offsets not None,
                   const uint32_t[::1] words not None, const uint32_t[::1] keep not None,
                   size_t word_count, *,
                   const uint16_t[::1] heads=None, const uint32_t[::1] of_head=None,
@@ -150,16 +150,16 @@ cdef class Generator:
         self.tokens = words.shape[0]
         if not (offsets.shape[0] and keep.shape[0] and 1 <= window <= EV_MAX_WINDOW):
             raise ValueError("no offsets, no symbols or a bad window")
-        if offsets[offsets.shape[0] - 1] != self.tokens or model == "pairs" and self.tokens % 2:
+        if offsets[offsets.shape[0] - 1] != self.tokens or kind == "listed" and self.tokens % 2:
             raise ValueError("the offsets do not fit the words")
-        self.c.model = <ev_model><int>_MODELS.index(model)
+        self.c.generator = <ev_generator><int>_GENERATORS.index(kind)
         self.c.offsets, self.c.sentences = &offsets[0], offsets.shape[0] - 1
         self.c.words, self.c.keep = &words[0], &keep[0]
         common = np.flatnonzero(np.asarray(keep) < 2**32 - 1)
         self.c.rare_words = common[common < word_count].max(initial=-1) + 1
         self.c.rare_contexts = common.max(initial=-1) + 1
         self.c.window, self.c.full_window = window, full_window
-        if model in ("lg", "ext"):
+        if kind in ("arcs", "bags"):
             if not len(heads) == len(of_head) == len(of_dependent) == self.tokens:
                 raise ValueError("the columns differ in length")
             if not tree.valid(offsets, heads):

@@ -1,15 +1,9 @@
 """word2vec's and word2vecf's spellings of the flags of `extvec train`, for existing scripts."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from extvec.errors import ExtvecError
-
-if TYPE_CHECKING:
-    from extvec.training.outputs import Outputs
-    from extvec.training.prepare import Reading
 
 _SPELLINGS = {
     "dim": (int, "-size"),
@@ -36,11 +30,11 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("-train", metavar="FILE", help="text trains win5; with -wvocab, -cvocab or -dumpcv, pairs")
     add("-output", dest="vector_file", metavar="FILE", help="the word vectors' exact name")
     add("-binary", type=int, choices=[0, 1], default=0, help="1 for word2vec's binary format")
-    add("-dumpcv", metavar="FILE", help="write the context vectors too")
-    add("-save-vocab", metavar="FILE", help="write the words and their counts")
-    add("-read-vocab", metavar="FILE", help="train only the words listed")
+    add("-dumpcv", dest="context_vector_file", metavar="FILE", help="write the context vectors too")
+    add("-save-vocab", dest="count_file", metavar="FILE", help="write the words and their counts")
+    add("-read-vocab", dest="word_list", metavar="FILE", help="train only the words listed")
     add("-wvocab", metavar="FILE", help="train only the words listed")
-    add("-cvocab", metavar="FILE", help="train only the contexts listed")
+    add("-cvocab", dest="context_list", metavar="FILE", help="train only the contexts listed")
     for name, (kind, spelling) in _SPELLINGS.items():
         add(spelling, dest=name, type=kind, help=argparse.SUPPRESS)
     add("-iters", dest="epochs", type=int, help=argparse.SUPPRESS)
@@ -58,28 +52,12 @@ def translate(args: argparse.Namespace) -> None:
     if args.train:
         args.corpus.append(args.train)
         if not args.model and not has_conll_suffix(Path(args.train)):
-            args.model = "pairs" if args.wvocab or args.cvocab or args.dumpcv else "win5"
-    if args.cvocab and args.model != "pairs":
+            is_word2vecf = args.wvocab or args.context_list or args.context_vector_file
+            args.model = "pairs" if is_word2vecf else "win5"
+    if args.context_list and args.model != "pairs":
         raise ExtvecError("-cvocab needs a file of pairs (--model pairs)")
-    if (args.wvocab or args.cvocab) and args.min_count is None:
+    if (args.wvocab or args.context_list) and args.min_count is None:
         args.min_count = 1  # the lists are the cut-off
+    args.word_list = args.wvocab or args.word_list
     args.output = args.output or args.vector_file
     args.quiet = args.quiet or args.debug == 0
-
-
-def with_vocabularies(reading: "Reading", args: argparse.Namespace) -> "Reading":
-    from extvec.training.dataset import Listed
-
-    return replace(
-        reading, listed=Listed(args.wvocab or args.read_vocab, args.cvocab, args.encoding)
-    )
-
-
-def with_files(outputs: "Outputs", args: argparse.Namespace) -> "Outputs":
-    return replace(
-        outputs,
-        word_vectors=Path(args.vector_file or outputs.word_vectors),
-        format="bin" if args.binary else "vec",
-        context_vectors=args.dumpcv and Path(args.dumpcv),
-        word_counts=args.save_vocab and Path(args.save_vocab),
-    )

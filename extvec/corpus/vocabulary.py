@@ -1,38 +1,22 @@
 """Counts a model's words and contexts, and keeps those that reach the cut-off."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.communicator import COMM_SELF, Communicator
+from extvec.communicator import Communicator
 from extvec.corpus import counting
 from extvec.corpus.columns import SPAN_TOKENS
 from extvec.corpus.contexts import NO_CONTEXT, arcs, spell, unpack
+from extvec.corpus.options import ReadOptions
 from extvec.corpus.strings import Strings
 from extvec.corpus.trees import Trees
-from extvec.files import StrPath
 from extvec.parallel import ordered_map
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 # Each thread holds some 50 MB of a chunk's arrays, and memory sets the pace long before this.
-_MAX_COUNTING_THREADS = 8
-
-
-@dataclass(frozen=True)
-class Workshop:
-    """What a pass over the corpus may use."""
-
-    threads: int
-    folder: StrPath | None = None
-    comm: Communicator = COMM_SELF
-
-    def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-        return ordered_map(function, items, min(self.threads, _MAX_COUNTING_THREADS))
+MAX_COUNTING_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -73,14 +57,16 @@ def frequent_words(words: Strings, counts: NDArray[np.int64], min_count: int) ->
     return Symbols(words.take(ids), counts[ids], ids.astype(np.uint64))
 
 
-def frequent_contexts(trees: Trees, min_count: int, workshop: Workshop) -> Symbols:
-    comm = workshop.comm
+def frequent_contexts(
+    trees: Trees, min_count: int, options: ReadOptions, comm: Communicator
+) -> Symbols:
+    threads = min(options.threads, MAX_COUNTING_THREADS)
 
     def count_span(span: tuple[int, int]) -> counting.Counts:
         found = arcs(trees.chunk(*span))
         return counting.count_run(np.concatenate([found.of_head, found.of_dependent]))
 
-    runs = counting.Runs(workshop.map(count_span, trees.corpus.spans()), workshop.folder)
+    runs = counting.Runs(ordered_map(count_span, trees.corpus.spans(), threads), options.work_dir)
     turns = sum(comm.allgather(len(runs))) // (counting.BUCKET_ENTRIES * comm.size) + 1
 
     def own_bucket(turn: int) -> list[counting.Counts]:
@@ -89,8 +75,8 @@ def frequent_contexts(trees: Trees, min_count: int, workshop: Workshop) -> Symbo
         parts = comm.alltoall([runs.bucket(index, turns * comm.size) for index in buckets])
         return [part for received in parts for part in received]
 
-    own = workshop.map(
-        lambda parts: counting.merge(parts, min_count), map(own_bucket, range(turns))
+    own = ordered_map(
+        lambda parts: counting.merge(parts, min_count), map(own_bucket, range(turns)), threads
     )
     merged = [frequent for _, frequent in comm.allgather_items(list(own))]
     keys, counts = (np.concatenate(column) for column in zip(*merged, strict=True))

@@ -22,7 +22,7 @@ from extvec.files import atomic_file, remove_leftovers
 from extvec.progress import note
 from extvec.stored import damaged
 from extvec.training.layers import LARGEST, Layers
-from extvec.training.settings import Settings, flag
+from extvec.training.options import Settings, flag
 from extvec.vectors.arrays import row_blocks
 
 _FORMAT, _VERSION = "extvec-checkpoint", 2
@@ -95,7 +95,7 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
             if version in (1, _VERSION):
                 changes = _changes(header, identity)
                 progress = Progress(int(header["position"]), int(header["jobs_per_epoch"]))
-        except (ValueError, KeyError, TypeError, OverflowError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise damaged(path, f"bad header: {error}") from error
         if version not in (1, _VERSION):
             raise ExtvecError(f"{path}: format version {version} needs a newer extvec")
@@ -126,12 +126,13 @@ def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
     # Defaults follow the corpus's size, so a new size explains any change in them.
     if header["tokens"] != identity.tokens:
         return [f"the corpus had {header['tokens']:,} tokens and now has {identity.tokens:,}"]
+    earlier = Settings.from_stored(header["settings"]).to_stored()
     changes = [
-        f"{flag(name)} was {header['settings'][name]} and is now {value}"
+        f"{flag(name)} was {earlier[name]} and is now {value}"
         if not isinstance(value, bool)
         else f"{flag(name)} has changed"
-        for name, value in asdict(identity.settings).items()
-        if header["settings"][name] != value
+        for name, value in identity.settings.to_stored().items()
+        if earlier[name] != value
     ]
     if (ranks := len(header["checksums"])) != len(identity.checksums):
         changes.append(f"it was written by {ranks} rank(s), not {len(identity.checksums)}")
@@ -198,7 +199,8 @@ class Checkpoints:
         header = {
             "format": _FORMAT,
             "version": _VERSION,
-            **asdict(self._identity),
+            **vars(self._identity),
+            "settings": self._identity.settings.to_stored(),
             **asdict(progress),
         }
         with atomic_file(self.path) as temporary:

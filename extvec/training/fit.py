@@ -9,13 +9,13 @@ from extvec.communicator import Communicator
 from extvec.errors import ExtvecError, warn
 from extvec.progress import note
 from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_checkpoint
-from extvec.training.crew import Crew, Tally
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor
+from extvec.training.options import RunOptions, Settings
 from extvec.training.schedule import Schedule, jobs_per_epoch
-from extvec.training.settings import Settings
 from extvec.training.signals import HeldSignals
+from extvec.training.workers import Stats, WorkerPool
 
 if TYPE_CHECKING:
     from extvec.training.distributed.mpi import MpiCommunicator
@@ -25,26 +25,11 @@ _GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Running:
-    """How to run, as opposed to what to learn."""
-
-    threads: int
-    resume: bool = False
-    checkpoint_every: float = 600.0  # seconds; 0 for no checkpoints
-    distributed: bool = False
-    quiet: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.checkpoint_every >= 0:
-            raise ExtvecError("--checkpoint-every must be a number of seconds, or 0 for never")
-
-
-@dataclass(frozen=True)
 class Report:
     """What this run did, over all ranks, leaving out the work before a checkpoint."""
 
     tokens: float
-    tally: Tally
+    stats: Stats
     loss: float
     seconds: float  # without those of checkpoints
     checkpoint_seconds: float
@@ -52,7 +37,7 @@ class Report:
 
     def __str__(self) -> str:
         return (
-            f"trained {self.tally.pairs:,} pairs in {self.seconds:.1f} s "
+            f"trained {self.stats.pairs:,} pairs in {self.seconds:.1f} s "
             f"({self.tokens / self.seconds:,.0f} tokens/s), final loss {self.loss:.3f}"
             + (
                 f", {self.checkpoint_seconds:.1f} s more for checkpoints"
@@ -67,29 +52,29 @@ def fit(
     settings: Settings,
     dataset: Dataset,
     layers: Layers,
-    running: Running,
+    run: RunOptions,
     checkpoint: Path | None,
     comm: Communicator,
 ) -> Report:
-    progress, checkpoints = _start(settings, dataset, layers, running, checkpoint, comm)
+    progress, checkpoints = _start(settings, dataset, layers, run, checkpoint, comm)
     schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, comm.rank, comm.size)
-    crew = Crew(dataset, layers, schedule, running.threads, progress.position)
+    pool = WorkerPool(dataset, layers, schedule, run.threads, progress.position)
 
     started = time.monotonic()
     try:
-        with Monitor(schedule, progress.position, dataset.corpus_tokens, running.quiet) as monitor:
+        with Monitor(schedule, progress.position, dataset.corpus_tokens, run.quiet) as monitor:
             if comm.size > 1:
                 from extvec.training.distributed.rounds import Rounds
 
                 rounds = Rounds(
-                    cast("MpiCommunicator", comm), crew, schedule, layers, dataset.vocabulary
+                    cast("MpiCommunicator", comm), pool, schedule, layers, dataset.vocabulary
                 )
-                rounds.run(monitor, checkpoints, running.quiet)
+                rounds.run(monitor, checkpoints, run.quiet)
             else:
-                _run_epochs(crew, schedule, monitor, checkpoints, running.quiet)
+                _run_epochs(pool, schedule, monitor, checkpoints, run.quiet)
         seconds = time.monotonic() - started
-        tally = sum(comm.allgather(monitor.total), Tally())
-        if not tally.pairs and not progress.position:
+        stats = sum(comm.allgather(monitor.total), Stats())
+        if not stats.pairs and not progress.position:
             raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
     except ExtvecError:
         if checkpoints:
@@ -100,14 +85,14 @@ def fit(
     waited = checkpoints.seconds if checkpoints else 0.0
     tokens = (schedule.jobs - progress.position) * dataset.corpus_tokens / schedule.jobs_per_epoch
     sent = sum(comm.allgather(comm.bytes_sent))
-    return Report(tokens, tally, monitor.loss, seconds - waited, waited, sent)
+    return Report(tokens, stats, monitor.loss, seconds - waited, waited, sent)
 
 
 def _start(
     settings: Settings,
     dataset: Dataset,
     layers: Layers,
-    running: Running,
+    run: RunOptions,
     path: Path | None,
     comm: Communicator,
 ) -> tuple[Progress, Checkpoints | None]:
@@ -115,47 +100,51 @@ def _start(
     largest_share = max(comm.allgather(dataset.tokens))
     progress = Progress(0, jobs_per_epoch(settings, largest_share))
     checkpoints = None
-    if any(comm.allgather(path is not None)) and (running.resume or running.checkpoint_every):
+    if any(comm.allgather(path is not None)) and (run.resume or run.checkpoint_every):
         identity = Identity(settings, dataset.corpus_tokens, comm.allgather(dataset.checksum()))
-    if path and running.resume and path.exists():
+    if path and run.resume and path.exists():
         progress = read_checkpoint(path, identity, layers, largest_share)
         epochs = progress.position / progress.jobs_per_epoch
-        note(f"resuming after {epochs:.2f} of {settings.epochs} epochs", running.quiet)
-    elif path and running.resume:
+        note(f"resuming after {epochs:.2f} of {settings.epochs} epochs", run.quiet)
+    elif path and run.resume:
         warn(f"no checkpoint at {path} yet; starting afresh")
     elif path and path.exists():
         warn(f"{path} will be replaced; stop now and add --resume to go on from it instead")
-    if path and running.checkpoint_every:
-        checkpoints = Checkpoints(path, identity, layers, running.checkpoint_every)
+    if path and run.checkpoint_every:
+        checkpoints = Checkpoints(path, identity, layers, run.checkpoint_every)
 
     progress = comm.allgather(progress)[0]
     if progress.position:
         for matrix in layers.both:
             comm.broadcast(matrix)
     else:
-        layers.randomise(settings.seed, running.threads)
+        layers.randomise(settings.seed, run.threads)
     return progress, checkpoints
 
 
 def _run_epochs(
-    crew: Crew, schedule: Schedule, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool
+    pool: WorkerPool,
+    schedule: Schedule,
+    monitor: Monitor,
+    checkpoints: Checkpoints | None,
+    quiet: bool,
 ) -> None:
     per_epoch = schedule.jobs_per_epoch
 
     def tick() -> None:
-        monitor.update(crew.position, crew.take_tally())
+        monitor.update(pool.position, pool.take_stats())
         if signals.received or (checkpoints and checkpoints.is_due()):
-            crew.pause()
+            pool.pause()
         if signals.received and time.monotonic() > signals.received_at + _GRACE_SECONDS:
-            crew.abort()
+            pool.abort()
 
     with HeldSignals() as signals:
-        while crew.position < schedule.jobs and not signals.received:
-            crew.run((crew.position // per_epoch + 1) * per_epoch, tick)
-            more_to_do = crew.position < schedule.jobs and not signals.received
-            if checkpoints and more_to_do and checkpoints.is_due(crew.position % per_epoch == 0):
-                checkpoints.save(Progress(crew.position, per_epoch))
+        while pool.position < schedule.jobs and not signals.received:
+            pool.run((pool.position // per_epoch + 1) * per_epoch, tick)
+            more_to_do = pool.position < schedule.jobs and not signals.received
+            if checkpoints and more_to_do and checkpoints.is_due(pool.position % per_epoch == 0):
+                checkpoints.save(Progress(pool.position, per_epoch))
         if checkpoints and signals.received:
-            checkpoints.save(Progress(crew.position, per_epoch))
+            checkpoints.save(Progress(pool.position, per_epoch))
         if checkpoints:
             checkpoints.close(bool(signals.received), quiet)

@@ -6,11 +6,11 @@ from types import TracebackType
 
 from extvec.errors import ExtvecError
 from extvec.progress import progress_bar
-from extvec.training.crew import Tally
+from extvec.training.options import Settings
 from extvec.training.schedule import Schedule
-from extvec.training.settings import Settings
+from extvec.training.workers import Stats
 
-_RECENT_TALLIES = 20
+_RECENT_UPDATES = 20
 # Untrained vectors lose log 2 on each context and negative. A sound run stays below that.
 _DIVERGED_RATIO = 3.0
 
@@ -24,10 +24,10 @@ def _divergence_error(settings: Settings) -> ExtvecError:
 class Monitor:
     def __init__(self, schedule: Schedule, position: int, tokens: int, quiet: bool) -> None:
         """`tokens` are those of an epoch."""
-        self.total = Tally()
+        self.total = Stats()
         self._schedule = schedule
         self._tokens = tokens
-        self._recent: deque[Tally] = deque(maxlen=_RECENT_TALLIES)
+        self._recent: deque[Stats] = deque(maxlen=_RECENT_UPDATES)
         self._bar = progress_bar(
             "training",
             quiet,
@@ -47,13 +47,13 @@ class Monitor:
     @property
     def loss(self) -> float:
         """For each pair with its negatives, of late."""
-        return sum(self._recent, Tally()).mean_loss
+        return sum(self._recent, Stats()).mean_loss
 
-    def update(self, position: int, tally: Tally) -> None:
+    def update(self, position: int, stats: Stats) -> None:
         schedule, settings = self._schedule, self._schedule.settings
-        self.total += tally
-        if tally.loss_pairs:
-            self._recent.append(tally)
+        self.total += stats
+        if stats.loss_pairs:
+            self._recent.append(stats)
         loss = self.loss
         if not loss <= _DIVERGED_RATIO * (settings.negative + 1) * math.log(2):
             raise _divergence_error(settings)

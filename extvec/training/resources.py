@@ -27,7 +27,7 @@ def available_memory() -> int:
 def require_room(
     vocabulary: Vocabulary, dim: int, outputs: Outputs | None, checkpoints: bool, ranks: int
 ) -> None:
-    rows = vocabulary.embedding_rows + vocabulary.prediction_rows
+    rows = sum(vocabulary.rows)
     integers, floats = (rows * size for size in row_bytes(dim))
     # Among several, a rank also keeps the last merged value of the rows that it owns.
     needed = max(floats, integers + (integers // ranks if ranks > 1 else 0))

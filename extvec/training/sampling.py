@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from extvec._native import sgns
 from extvec.errors import ExtvecError
-from extvec.training.settings import Settings
+from extvec.training.options import Settings
 
 
 def keep_chances(counts: NDArray[np.int64], tokens: int, sample: float) -> NDArray[np.float64]:
@@ -39,13 +39,12 @@ def sharing(
 
     # In a tiny vocabulary one row is many of a batch's negatives, and takes all their pushes.
     noise = noise_weights(predicted_counts)
-    usual_pairs = {"win5": min(settings.window + 1, 16), "ext": 5}.get(settings.model, 2)
+    usual_pairs = settings.spec.pairs_per_target(settings.window)
     hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
     batch = int(min(60, 3.2 / alpha, 4 / hottest_push))
-    highest_rate = 0.15 if settings.model in ("win5", "ext") else 0.4
+    highest_rate = settings.spec.max_sharing_rate
     step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
-    # A half goes down for ext: its targets with two pairs are mostly contexts, which bear it.
-    down = 0.01 if settings.model == "ext" else 0
+    down = 0.01 if settings.spec.round_groups_down else 0
     # The other threads together may hold back this many pairs with a common row.
     hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
     return {

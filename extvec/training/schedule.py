@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from extvec._native.sgns import MAX_JOB
 from extvec.training.layers import stride_of
-from extvec.training.settings import Settings
+from extvec.training.options import Settings
 
 _LAST_RATE = 1e-4  # of the first, as in word2vec
 _MOST_RATE_FACTOR = 1.5
@@ -28,7 +28,7 @@ class Job(NamedTuple):
 def jobs_per_epoch(settings: Settings, tokens: int) -> int:
     """So that a job is some 20 to 50 ms of work."""
     cost = stride_of(settings.dim) / 320 * (settings.negative + 5) / 20
-    cost *= {"win5": max(settings.window / 5, 1), "ext": 2}.get(settings.model, 1)
+    cost *= settings.spec.token_cost(settings.window)
     cost *= 8 if settings.exact else 1
     size = min(MAX_JOB, int(MAX_JOB / cost), max(tokens // _FEWEST_JOBS, 256))
     return -(-tokens // max(size, 16))
@@ -44,9 +44,7 @@ class Schedule:
 
     @property
     def first_rate(self) -> float:
-        """Merging scales down what ranks learn in common. Longer steps make up for that in win5;
-        ext does worse with them."""
-        factor = math.pow(self.ranks, 0.25) if self.settings.model == "win5" else 1
+        factor = math.pow(self.ranks, self.settings.spec.rank_rate_exponent)
         return self.settings.alpha * min(factor, _MOST_RATE_FACTOR)
 
     @property

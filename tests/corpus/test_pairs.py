@@ -17,16 +17,18 @@ from treebanks import (
 
 from extvec.corpus import counting
 from extvec.corpus.columns import Corpus
-from extvec.training.prepare import Reading, prepare
+from extvec.training.options import RunOptions, Settings
+from extvec.training.prepare import prepare
 from extvec.training.sampling import keep_chances
-from extvec.training.settings import Choices
 
 MODELS = ["win5", "lg", "ext"]
 
 
 def dataset_of(sentences, model, min_count=1):
-    choices = Choices(model=model, min_count=min_count)
-    return prepare(conllu.parse(conllu_text(sentences)), choices, Reading(), 2, quiet=True)[1]
+    settings = Settings.from_keywords({"model": model, "min_count": min_count})
+    return prepare(
+        conllu.parse(conllu_text(sentences)), settings, RunOptions(threads=2, quiet=True)
+    )[1]
 
 
 def generated(dataset, generator, seed=0, step=50_000):

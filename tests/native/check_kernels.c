@@ -122,7 +122,7 @@ static bool batch_matches(const ev_kernel *kernel, size_t stride) {
 }
 
 /* The loss after some epochs on random trees whose symbols come in groups; NaN on failure. */
-static double trained_loss(const ev_kernel *kernel, ev_model model, uint32_t batch) {
+static double trained_loss(const ev_kernel *kernel, ev_generator generator, uint32_t batch) {
     enum { LENGTH = 40, SENTENCES = 50, TOKENS = LENGTH * SENTENCES, SYMBOLS = 400, STRIDE = 64 };
     static int64_t offsets[SENTENCES + 1];
     static uint32_t symbols[3][TOKENS], keep[SYMBOLS], work[SYMBOLS];
@@ -166,11 +166,11 @@ static bool passes(const ev_kernel *kernel) {
     bool good = true;
     for (size_t stride = EV_LINE_VALUES; stride <= 704; stride += EV_LINE_VALUES)
         good &= batch_matches(kernel, stride);
-    for (ev_model model = EV_WIN5; model <= EV_PAIRS; model++) {
+    for (ev_generator generator = EV_WINDOW; model <= EV_LISTED; model++) {
         for (uint32_t batch = 0; batch <= 24; batch += 24) {
             /* The loss starts above 4.1. A file of pairs this long has a tenth of the pairs. */
             double loss = trained_loss(kernel, model, batch);
-            good &= loss < (model == EV_PAIRS ? 3.5 : 1.5);
+            good &= loss < (model == EV_LISTED ? 3.5 : 1.5);
             if (kernel != &ev_kernel_portable)
                 good &= fabs(loss - trained_loss(&ev_kernel_portable, model, batch)) < 0.01;
         }

@@ -43,8 +43,8 @@ static void generate(const ev_block *block, bool conll, bool pairs) {
         }
         require(ev_trees_valid(offsets, block->sentences, heads, tokens));
     }
-    ev_model first = pairs ? EV_PAIRS : EV_WIN5, last = conll ? EV_EXT : first;
-    for (ev_model model = first; model <= last; model++) {
+    ev_generator first = pairs ? EV_LISTED : EV_WINDOW, last = conll ? EV_BAGS : first;
+    for (ev_generator generator = first; model <= last; model++) {
         ev_symbols corpus = {model, offsets, block->sentences, forms, heads, forms, forms,
                              &keep, 1, 1, 3, false};
         for (int64_t start = 0, end; start < (int64_t)tokens; start = end) {

@@ -14,7 +14,7 @@ import extvec
 from extvec import ExtvecError, ExtvecWarning
 from extvec.training.checkpoint import Checkpoints, Identity, read_checkpoint
 from extvec.training.layers import Layers
-from extvec.training.settings import Settings
+from extvec.training.options import Settings
 
 OPTIONS = {"dim": 32, "epochs": 60, "threads": 1}
 
@@ -67,7 +67,7 @@ def test_long_epochs_are_saved_by_time_without_changing_the_result(corpus, tmp_p
     plain = extvec.train(corpus, negative=60, **options)
     saved, save = [], Checkpoints.save
     monkeypatch.setattr(Checkpoints, "save", lambda self, at: (saved.append(at), save(self, at)))
-    monkeypatch.setattr("extvec.training.crew._TICK_SECONDS", 0.001)
+    monkeypatch.setattr("extvec.training.workers._TICK_SECONDS", 0.001)
     often = extvec.train(
         corpus, negative=60, output=tmp_path / "x", checkpoint_every=1e-3, **options
     )
@@ -151,7 +151,9 @@ def test_every_checkpoint_format_still_resumes(cli, stored, tmp_path, version):
 def test_a_checkpoint_in_floats_keeps_its_values(stored, tmp_path):
     line, body = (stored / "cup-v1.checkpoint").read_bytes().split(b"\n", 1)
     header, floats = json.loads(line), np.frombuffer(body[:-8], "<f4").reshape(2, -1, 16)
-    identity = Identity(Settings(**header["settings"]), header["tokens"], header["checksums"])
+    identity = Identity(
+        Settings.from_stored(header["settings"]), header["tokens"], header["checksums"]
+    )
     layers = Layers(floats.shape[1], floats.shape[1], 4)
     read_checkpoint(stored / "cup-v1.checkpoint", identity, layers, header["tokens"])
     np.testing.assert_allclose(layers.into_floats(1), floats[..., :4], atol=0.5 / layers.scale)

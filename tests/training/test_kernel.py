@@ -6,8 +6,8 @@ import pytest
 from extvec import ExtvecError
 from extvec._native import sgns
 from extvec.training.layers import LARGEST, Layers
+from extvec.training.options import Settings
 from extvec.training.sampling import chosen_kernel, noise_table, sharing
-from extvec.training.settings import Settings
 
 NEGATIVE = 5
 ALWAYS = 2**32 - 1
@@ -49,7 +49,7 @@ def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE, hot_pairs
     first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + contexts, ALWAYS, np.uint32)
-    generator = sgns.Generator("pairs", np.arange(0, len(words) + 1, 2), words, keep, first)
+    generator = sgns.Generator("listed", np.arange(0, len(words) + 1, 2), words, keep, first)
     groups = [1, 1, 2, 2] + [3] * 13
     shared = {"batch": batch, "step_pairs": 16, "groups": groups, "hot_pairs": hot_pairs}
     worker = sgns.Worker(sgns.Trainer(kernel, *layers.both, first, noise, negative, shared))

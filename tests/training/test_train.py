@@ -11,9 +11,9 @@ from treebanks import CUP_UD, conllu_text, planted, purity, write_conllu
 import extvec
 from extvec import ExtvecError
 from extvec.training import resources
-from extvec.training.crew import Tally
+from extvec.training.options import Settings
 from extvec.training.schedule import Schedule
-from extvec.training.settings import Choices, Settings
+from extvec.training.workers import Stats
 
 MODELS = ["win5", "lg", "ext"]
 
@@ -179,7 +179,7 @@ def test_the_preset_and_the_defaults(corpus, tmp_path):
     expected = {"negative": 15, "epochs": 10, "sample": 1e-5, "alpha": 0.025, "min_count": 3}
     assert expected.items() <= settings.items()
     standard = Settings(model="lg", epochs=5, min_count=10, sample=1e-4, alpha=0.1)
-    assert Choices(model="lg").for_corpus(20_006_710) == standard
+    assert Settings.from_keywords({"model": "lg"}).for_corpus(20_006_710) == standard
 
 
 @pytest.mark.parametrize(("tokens", "per_epoch"), [(1, 1), (1000, 7), (6 * 10**9, 5000)])
@@ -194,5 +194,5 @@ def test_each_epoch_covers_every_token_once_as_the_rate_falls(tokens, per_epoch)
 
 
 def test_the_loss_still_moves_after_a_hundred_million_pairs():
-    long_run = Tally(loss=4e8, loss_pairs=1e8)
-    assert (long_run + Tally(loss=1.0, loss_pairs=1.0)).mean_loss < long_run.mean_loss
+    long_run = Stats(loss=4e8, loss_pairs=1e8)
+    assert (long_run + Stats(loss=1.0, loss_pairs=1.0)).mean_loss < long_run.mean_loss

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from extvec.training.checkpoint import Checkpoints, Progress
-from extvec.training.crew import Crew
 from extvec.training.dataset import Vocabulary
 from extvec.training.distributed.merge import LayerMerger, typical_rows
 from extvec.training.distributed.mpi import MpiCommunicator
@@ -16,6 +15,7 @@ from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor
 from extvec.training.schedule import Schedule
 from extvec.training.signals import HeldSignals
+from extvec.training.workers import WorkerPool
 
 _JOBS_PER_THREAD = 2  # in a round
 _FEWEST_ROUNDS = 32  # an epoch
@@ -45,18 +45,18 @@ class Rounds:
     def __init__(
         self,
         comm: MpiCommunicator,
-        crew: Crew,
+        pool: WorkerPool,
         schedule: Schedule,
         layers: Layers,
         vocabulary: Vocabulary,
     ) -> None:
-        self._comm, self._crew, self._schedule, self._layers = comm, crew, schedule, layers
-        threads = max(comm.allgather(len(crew.workers)))
+        self._comm, self._pool, self._schedule, self._layers = comm, pool, schedule, layers
+        threads = max(comm.allgather(len(pool.workers)))
         self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
         counts = vocabulary.counts
-        per_round = counts * crew.keep / (comm.size * self._rounds)
+        per_round = counts * pool.keep / (comm.size * self._rounds)
         periods = merge_periods(per_round, len(vocabulary.words), self._rounds)
-        rows = slice(vocabulary.embedding_rows), slice(vocabulary.first_predicted, None)
+        rows = slice(vocabulary.rows[0]), slice(vocabulary.first_predicted, None)
         self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
         self._mergers = [LayerMerger(matrix, comm) for matrix in layers.both]
@@ -65,23 +65,23 @@ class Rounds:
 
     def run(self, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool) -> None:
         """Only rank 0 has checkpoints. All ranks decide together when to stop or save."""
-        crew, comm, per_epoch = self._crew, self._comm, self._schedule.jobs_per_epoch
-        number = -(-(crew.position + 1) * self._rounds // per_epoch)
+        pool, comm, per_epoch = self._pool, self._comm, self._schedule.jobs_per_epoch
+        number = -(-(pool.position + 1) * self._rounds // per_epoch)
         # The ranks have the cores; threads of the BLAS would only fight them.
         with HeldSignals() as signals, threadpool_limits(1, "blas"):
-            while crew.position < self._schedule.jobs and not comm.stopping:
-                crew.run(
+            while pool.position < self._schedule.jobs and not comm.stopping:
+                pool.run(
                     number * per_epoch // self._rounds,
-                    lambda: monitor.update(crew.position, crew.take_tally()),
+                    lambda: monitor.update(pool.position, pool.take_stats()),
                 )
-                unfinished = crew.position < self._schedule.jobs
+                unfinished = pool.position < self._schedule.jobs
                 due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
                 received, wishes = zip(*comm.allgather((signals.received, due)), strict=True)
                 comm.stopping = any(received)
                 save = comm.stopping or any(wishes)
                 self._merge(self._rounds if save else math.gcd(number, self._rounds))
                 if checkpoints and save:
-                    checkpoints.save(Progress(crew.position, per_epoch))
+                    checkpoints.save(Progress(pool.position, per_epoch))
                 number += 1
             if checkpoints:
                 checkpoints.close(comm.stopping, quiet)
@@ -92,7 +92,7 @@ class Rounds:
     def _merge(self, longest_period: int) -> None:
         self._follow()
         for layer, merger in enumerate(self._mergers):
-            merger.merge(self._crew.take_changed(layer, self._periods[layer] <= longest_period))
+            merger.merge(self._pool.take_changed(layer, self._periods[layer] <= longest_period))
 
     def _follow(self) -> None:
         for layer, other in ((0, 1), (1, 0)):

@@ -18,16 +18,16 @@ _TICK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Work done. See ev_tally in csrc/sgns.h."""
+class Stats:
+    """Work done, as csrc/sgns.h counts it."""
 
     pairs: int = 0
     products: int = 0
     loss: float = 0.0
     loss_pairs: float = 0.0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, other: "Stats") -> "Stats":
+        return Stats(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
@@ -36,7 +36,7 @@ class Tally:
         return self.loss / self.loss_pairs if self.loss_pairs else 0.0
 
 
-class Crew:
+class WorkerPool:
     def __init__(
         self, dataset: Dataset, layers: Layers, schedule: Schedule, threads: int, position: int = 0
     ) -> None:
@@ -58,14 +58,14 @@ class Crew:
         self.workers = [Worker(self._trainer, schedule.ranks > 1) for _ in range(threads)]
         self._lock = threading.Lock()
         self._end = position
-        self._tally = Tally()
+        self._stats = Stats()
 
     def run(self, end: int, tick: Callable[[], None]) -> None:
         """Run the jobs before `end`, calling `tick` ten times a second. No job is left running."""
         self._end = end
-        with ThreadPoolExecutor(len(self.workers)) as pool:
+        with ThreadPoolExecutor(len(self.workers)) as executor:
             try:
-                running = {pool.submit(self._work, worker) for worker in self.workers}
+                running = {executor.submit(self._work, worker) for worker in self.workers}
                 while running:
                     done, running = wait(running, _TICK_SECONDS, FIRST_EXCEPTION)
                     for future in done:
@@ -80,15 +80,15 @@ class Crew:
         self._end = 0
 
     def abort(self) -> None:
-        """Cut those jobs short too. The crew cannot run again."""
+        """Cut those jobs short too. The pool cannot run again."""
         self.pause()
         self._trainer.stop()
 
-    def take_tally(self) -> Tally:
+    def take_stats(self) -> Stats:
         """The work finished since the last call."""
         with self._lock:
-            tally, self._tally = self._tally, Tally()
-        return tally
+            stats, self._stats = self._stats, Stats()
+        return stats
 
     def take_changed(self, layer: int, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of these rows have changed since they were last taken. Call it between runs."""
@@ -105,6 +105,6 @@ class Crew:
                 if number >= self._end:
                     return
                 self.position += 1
-            tally = Tally(*worker.train(self._generator, *self._schedule.job(number)))
+            stats = Stats(*worker.train(self._generator, *self._schedule.job(number)))
             with self._lock:
-                self._tally += tally
+                self._stats += stats

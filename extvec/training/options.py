@@ -1,0 +1,132 @@
+"""A run's options: what to learn, and how to run. Free of NumPy.
+
+Each is a flag of `extvec train` and a keyword of `extvec.train`; see extvec/options.py.
+"""
+
+# ruff: noqa: RUF009
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from extvec.corpus.options import ReadOptions, TreeOptions
+from extvec.errors import ExtvecError
+from extvec.files import StrPath
+from extvec.options import option
+from extvec.specs import MODELS, ModelSpec, model_names
+
+MAX_ALPHA = 2.0
+
+# The paper prints a rate of 0.25, very likely for word2vec's 0.025.
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "dim": 300,
+        "negative": 15,
+        "epochs": 10,
+        "min_count": 100,
+        "sample": 1e-5,
+        "alpha": 0.025,
+    }
+}
+
+
+@dataclass(frozen=True)
+class Settings(TreeOptions):
+    """What to learn. Models and checkpoints store these."""
+
+    model: str = option(
+        "ext", "default: ext; pairs reads word2vecf's file of pairs", choices=MODELS
+    )
+    preset: str | None = option(
+        None, "the paper's settings; other flags override them", choices=PRESETS, stored=False
+    )
+    dim: int = option(300, "dimensions (default: 300)", type=int, bounds=(1, 10_000))
+    negative: int = option(15, "negatives for each pair (default: 15)", type=int, bounds=(1, 127))
+    epochs: int = option(
+        5, "default: by the corpus's size, 5 from 20M tokens", type=int, bounds=(1, 1_000_000)
+    )
+    min_count: int = option(
+        10,
+        "leave out rarer words and contexts (default: by the corpus's size, 10 at 20M tokens; "
+        "for `extvec pairs`, 1)",
+        type=int,
+        bounds=(0, 2**62),
+    )
+    sample: float = option(
+        1e-4, "subsampling threshold, 0 for none (default: 1e-4 at 20M)", type=float, bounds=(0, 1)
+    )
+    alpha: float = option(
+        0.025, f"starting rate (default: 0.025; 0.1 for {model_names(alpha=0.1)})", type=float
+    )
+    window: int = option(5, "the widest window (default: 5)", type=int, bounds=(1, 1000))
+    seed: int = option(
+        1,
+        "with --threads 1, a seed gives the same bytes (default: 1)",
+        type=int,
+        bounds=(0, 2**63 - 1),
+    )
+    exact: bool = option(False, "draw negatives for each pair, as word2vec does; slow")
+
+    # The settings that the user or a preset chose, which `for_corpus` leaves alone.
+    chosen: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not 0 < self.alpha <= MAX_ALPHA:
+            raise ExtvecError(
+                f"--alpha must be above 0 and at most {MAX_ALPHA:g} (training would diverge; "
+                f"try 0.025), not {self.alpha!r}"
+            )
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
+        given = cls.given(keywords)
+        chosen = PRESETS.get(given.get("preset", ""), {}) | given
+        spec = MODELS[chosen.get("model", cls.model)]
+        keep_case = spec.keep_case or chosen.get("keep_case", False)
+        defaults = {"alpha": spec.alpha, "chosen": frozenset(chosen)}
+        return cls(**defaults | chosen | {"keep_case": keep_case})
+
+    @property
+    def spec(self) -> ModelSpec:
+        return MODELS[self.model]
+
+    def for_corpus(self, tokens: int) -> "Settings":
+        """A small corpus needs more epochs and a lower cut-off; see docs/benchmarks.md."""
+        size = max(tokens, 1) / 20e6
+        defaults: dict[str, Any] = {
+            "epochs": min(max(round(5 / size**0.25), 5), 50),
+            "min_count": min(max(round(10 * size ** (1 / 6 if size < 1 else 1 / 2)), 2), 100),
+            "sample": min(max(float(f"{1e-4 / size**0.5:.1g}"), 1e-5), 1e-2),
+        }
+        return replace(self, **{name: defaults[name] for name in defaults.keys() - self.chosen})
+
+
+@dataclass(frozen=True)
+class RunOptions(ReadOptions):
+    """How to run, and which files to read and write."""
+
+    output: StrPath | None = option(
+        None, "write OUT.vec and OUT.extvec (default: CORPUS.MODEL)", metavar="OUT", short="-o"
+    )
+    resume: bool = option(False, "go on from OUT.checkpoint")
+    checkpoint_every: float = option(
+        600.0,
+        "besides after each epoch; 0 for no checkpoints (default: 600)",
+        type=float,
+        bounds=(0, math.inf),
+        metavar="SECONDS",
+    )
+    distributed: bool = option(False, "train one model with all ranks of mpiexec")
+
+    # Only word2vec's and word2vecf's flags set these.
+    word_list: StrPath | None = option(None)  # a key and a count a line; others are left out
+    context_list: StrPath | None = option(None)
+    vector_file: StrPath | None = option(None)  # in place of OUT.vec
+    context_vector_file: StrPath | None = option(None)
+    count_file: StrPath | None = option(None)
+    binary: bool = option(False)
+
+
+def flag(name: str) -> str:
+    return Settings.declared()[name].flag(name)

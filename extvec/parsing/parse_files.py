@@ -2,10 +2,13 @@
 
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+import joblib
 
 from extvec.corpus.sources import expand
 from extvec.errors import ExtvecError, check_choice, warn
@@ -13,8 +16,7 @@ from extvec.files import StrPath, check_writable, display_name, open_input, open
 from extvec.lines import Line, decode_lines, decode_pieces, line_error
 from extvec.parallel import MAX_THREADS, thread_count
 from extvec.parsing import DEFAULT_PARSER, LAYOUTS
-from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Parser, shared_parser
-from extvec.parsing.processes import process_map
+from extvec.parsing.parser import MAX_SENTENCE_TOKENS, batches, shared_parser
 from extvec.progress import progress_bar
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
@@ -22,27 +24,13 @@ _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS
 _JOB_CHARACTERS = 40_000
 # Starting a process and loading its parser takes about as long as two jobs.
 _JOBS_WORTH_PROCESSES = 5
+_JOBS_AT_ONCE = 4  # for each process
+_IDLE_SECONDS = 5
 # Each holds a copy of spaCy and the parser, about 0.4 GB.
 _DEFAULT_MAX_PROCESSES = 8
 
 _UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:[^\W\dA-Z_]{2} ?[.!?][\"'”’)]*\s|[。！？])", re.S)
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.S)
-
-
-@dataclass(frozen=True)
-class _Job:
-    parser: StrPath
-    tokenised: bool
-    one_sentence_each: bool
-    path: StrPath
-    passages: list[Line]
-
-
-@dataclass(frozen=True)
-class _Result:
-    conllu: bytes
-    sentences: int
-    tokens: int
 
 
 def parse_files(
@@ -69,21 +57,16 @@ def parse_files(
             raise ExtvecError(f"{os.fspath(output)} is also an input; choose another output")
     shared_parser(parser)
     jobs = (
-        _Job(parser, tokenised, layout == "sentences", path, passages)
+        joblib.delayed(_parse)(passages, path, parser, tokenised, layout)
         for path in paths
-        for passages in _batches(_passages(path, encoding, layout))
+        for passages in batches(_passages(path, encoding, layout), _JOB_CHARACTERS, itemgetter(1))
     )
     sentences = tokens = 0
-    with (
-        open_output(output) as stream,
-        closing(_run_all(jobs, workers)) as results,
-        progress_bar("parsing", not progress) as bar,
-    ):
-        for result in results:
-            stream.write(result.conllu)
-            sentences += result.sentences
-            tokens += result.tokens
-            bar.update(result.tokens)
+    with open_output(output) as stream, progress_bar("parsing", not progress) as bar:
+        for conllu, lengths in _run_all(jobs, workers):
+            stream.write(conllu)
+            sentences, tokens = sentences + len(lengths), tokens + sum(lengths)
+            bar.update(sum(lengths))
         if not tokens:
             raise ExtvecError(f"{', '.join(map(display_name, inputs))}: no text to parse")
     return sentences, tokens
@@ -92,11 +75,11 @@ def parse_files(
 def _passages(path: StrPath, encoding: str, layout: str) -> Iterator[Line]:
     """The texts to parse, each with the line on which it ends."""
     with open_input(path) as stream:
-        if layout == "sentences":
-            yield from decode_lines(stream, path, encoding)
-        else:
-            pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
-            yield from _paragraphs(pieces, path, layout)
+        pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
+        lines = decode_lines(stream, path, encoding)
+        for number, text in lines if layout == "sentences" else _paragraphs(pieces, path, layout):
+            if text := text.strip():
+                yield number, text
 
 
 def _paragraphs(pieces: Iterable[Line], path: StrPath, layout: str) -> Iterator[Line]:
@@ -124,51 +107,38 @@ def _paragraphs(pieces: Iterable[Line], path: StrPath, layout: str) -> Iterator[
     yield number, held
 
 
-def _batches(passages: Iterable[Line]) -> Iterator[list[Line]]:
-    batch, characters = [], 0
-    for number, text in passages:
-        if text := text.strip():
-            batch.append((number, text))
-            characters += len(text)
-        if characters >= _JOB_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[Any]:
+    """A few jobs at a time, so that memory stays flat. A text of few jobs starts no process."""
+    parallel = None
+    while some := list(islice(jobs, _JOBS_AT_ONCE * workers)):
+        processes = workers if len(some) >= _JOBS_WORTH_PROCESSES else 1
+        parallel = parallel or joblib.Parallel(processes, idle_worker_timeout=_IDLE_SECONDS)
+        try:
+            yield from parallel(some)
+        except BrokenExecutor as error:
+            raise ExtvecError("a worker died; if memory ran out, lower --processes") from error
 
 
-def _run_all(jobs: Iterator[_Job], workers: int) -> Generator[_Result, None, None]:
-    first = list(islice(jobs, _JOBS_WORTH_PROCESSES))
-    if workers == 1 or len(first) < _JOBS_WORTH_PROCESSES:
-        yield from map(_run, chain(first, jobs))
-    else:
-        yield from process_map(_run, chain(first, jobs), workers)
-
-
-def _run(job: _Job) -> _Result:
-    parser = shared_parser(job.parser)
-    texts = [text.split() if job.tokenised else text for _, text in job.passages]
-    if job.one_sentence_each:
-        _check_lengths(job, parser)
+def _parse(
+    passages: list[Line], path: StrPath, pipeline: StrPath, tokenised: bool, layout: str
+) -> tuple[bytes, list[int]]:
+    """CoNLL-U, and its sentences' lengths."""
+    parser = shared_parser(pipeline)
+    texts = [text.split() if tokenised else text for _, text in passages]
+    if layout == "sentences":
+        for number, text in passages:
+            # A text has no more tokens than characters, so few need counting.
+            count = len(text)
+            if count > MAX_SENTENCE_TOKENS:
+                count = len(text.split() if tokenised else parser.tokenise(text))
+            if count > MAX_SENTENCE_TOKENS:
+                cause = f"a sentence of {count:,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
+                raise line_error(path, number, f"{cause} (--layout paragraphs divides lines)")
         sentences = list(parser.parse(texts))
     else:
         sentences = list(chain.from_iterable(parser.split(texts)))
     for token in chain.from_iterable(sentences):
-        # A range within a passage says nothing about the file.
-        if token["misc"]:
-            token["misc"].pop("TokenRange", None)
-            token["misc"] = token["misc"] or None
+        # TokenRange counts within a passage, so it says nothing about the file.
+        token["misc"] = {"SpaceAfter": "No"} if "SpaceAfter" in (token["misc"] or {}) else None
     conllu = "".join(sentence.serialize() for sentence in sentences).encode()
-    return _Result(conllu, len(sentences), sum(map(len, sentences)))
-
-
-def _check_lengths(job: _Job, parser: Parser) -> None:
-    for number, text in job.passages:
-        if len(text) > MAX_SENTENCE_TOKENS:
-            tokens = len(text.split() if job.tokenised else parser.tokenise(text))
-            if tokens > MAX_SENTENCE_TOKENS:
-                cause = (
-                    f"a sentence of {tokens:,} tokens; the limit is {MAX_SENTENCE_TOKENS:,} "
-                    "(--layout paragraphs divides lines into sentences)"
-                )
-                raise line_error(job.path, number, cause)
+    return conllu, list(map(len, sentences))

@@ -1,9 +1,10 @@
 """Text to dependency trees, with spaCy."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import lru_cache
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from conllu import Token, TokenList
 
@@ -21,6 +22,20 @@ Text = str | Sequence[str]
 Span = tuple[int, int]
 # spaCy is optional, so its Doc has no type here.
 Doc = Any
+_T = TypeVar("_T")
+
+
+def batches(items: Iterable[_T], size: int, key: Callable[[_T], Sized]) -> Iterator[list[_T]]:
+    """Lists of items whose keys' lengths add up to `size` or just over, and then the rest."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += len(key(item)) + 1
+        if total >= size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def span(token: Token) -> Span:
@@ -75,15 +90,8 @@ class Parser:
     def _annotate(self, texts: Iterable[Text], whole: bool) -> Iterator[tuple[Doc, list[Span]]]:
         if isinstance(texts, str):
             raise ExtvecError("expected a list of texts, not one string")
-        batch: list[tuple[Doc, list[Span]]] = []
-        tokens = 0
-        for text in texts:
-            batch.append(self._prepare(text, whole))
-            tokens += len(batch[-1][0]) + 1
-            if tokens >= _BATCH_TOKENS:
-                yield from self._pipeline.pipe(batch, as_tuples=True, batch_size=len(batch))
-                batch, tokens = [], 0
-        if batch:
+        prepared = (self._prepare(text, whole) for text in texts)
+        for batch in batches(prepared, _BATCH_TOKENS, itemgetter(0)):
             yield from self._pipeline.pipe(batch, as_tuples=True, batch_size=len(batch))
 
     def _prepare(self, text: Text, whole: bool) -> tuple[Doc, list[Span]]:

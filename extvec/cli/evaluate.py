@@ -2,8 +2,9 @@
 
 import argparse
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from extvec.cli.common import Commands, add_command, add_group
@@ -53,58 +54,39 @@ def register(commands: Commands) -> None:
 def _similarity(args: argparse.Namespace) -> None:
     from extvec.evaluation.similarity import evaluate_similarity
 
-    vectors = vectors_of(args)
-    _report(
-        args,
-        lambda path: [
-            evaluate_similarity(
-                vectors, path, keep_case=args.keep_case, encoding=args.dataset_encoding
-            )
-        ],
-        ["dataset", "spearman", "95% interval", "covered"],
-        lambda score: [
-            score.dataset,
-            f"{score.spearman:.3f}",
-            f"{score.low:.3f} to {score.high:.3f}",
-            f"{score.covered}/{score.pairs}",
-        ],
-    )
+    def cells(score: Any) -> list[str]:
+        interval, covered = f"{score.low:.3f} to {score.high:.3f}", f"{score.covered}/{score.pairs}"
+        return [score.dataset, f"{score.spearman:.3f}", interval, covered]
+
+    _report(args, evaluate_similarity, ["dataset", "spearman", "95% interval", "covered"], cells)
 
 
 def _analogy(args: argparse.Namespace) -> None:
     from extvec.evaluation.analogy import evaluate_analogies
 
-    vectors = vectors_of(args)
-    _report(
-        args,
-        lambda path: evaluate_analogies(
-            vectors,
-            path,
-            restrict=args.restrict,
-            keep_case=args.keep_case,
-            encoding=args.dataset_encoding,
-        ),
-        ["section", "3CosAdd", "3CosMul", "covered"],
-        lambda score: [
-            f"{score.dataset}: {score.section}" if len(args.files) > 1 else score.section,
-            *("-" if share is None else f"{share:.3f}" for share in (score.add, score.mul)),
-            f"{score.covered}/{score.questions}",
-        ],
-    )
+    def cells(score: Any) -> list[str]:
+        name = f"{score.dataset}: {score.section}" if len(args.files) > 1 else score.section
+        shares = ("-" if share is None else f"{share:.3f}" for share in (score.add, score.mul))
+        return [name, *shares, f"{score.covered}/{score.questions}"]
+
+    evaluate = partial(evaluate_analogies, restrict=args.restrict)
+    _report(args, evaluate, ["section", "3CosAdd", "3CosMul", "covered"], cells)
 
 
 def _report(
     args: argparse.Namespace,
-    evaluate: Callable[[str], Sequence[Any]],
+    evaluate: Callable[..., Any],
     heading: list[str],
     cells: Callable[[Any], list[str]],
 ) -> None:
     """Print every file's scores. A file that fails costs only its own, and the exit status."""
+    vectors, encoding = vectors_of(args), args.dataset_encoding
     scores: list[Any] = []
     failures = []
     for path in args.files:
         try:
-            scores += evaluate(path)
+            found = evaluate(vectors, path, keep_case=args.keep_case, encoding=encoding)
+            scores += found if isinstance(found, list) else [found]
         except ExtvecError as error:
             failures.append(str(error))
     if scores and args.json:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.evaluation.datasets import Question, read_questions
-from extvec.evaluation.matching import matching_rows, why_uncovered
+from extvec.evaluation.datasets import Question, matching_rows, read_questions, why_uncovered
 from extvec.files import StrPath, display_name
 from extvec.vectors.search import analogy_score, best_rows, inverse_lengths
 from extvec.vectors.vectors import Vectors

@@ -1,11 +1,12 @@
-"""Reading word similarity and analogy test sets, as published or as a spreadsheet saves them."""
+"""Word similarity and analogy test sets: reading them, and matching their words to keys."""
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
+from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, display_name
 from extvec.lines import line_error, read_lines
@@ -36,13 +37,13 @@ class Question(NamedTuple):
 
 def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
     """Two columns of words and one of scores; lines above the first pair are the heading."""
-    name, (delimiter, rows) = display_name(path), _read_rows(path, encoding, _is_pair)
+    delimiter, rows = _read_rows(path, encoding, _is_pair)
     rows = [(number, row) for number, row in rows if not _is_comment(row)]
     start = next((at for at, (_, row) in enumerate(rows) if _is_pair(row)), None)
     if start is None:
         raise ExtvecError(
-            f"{name}: no line has two words and a score, parted by tabs, spaces, commas or "
-            "semicolons"
+            f"{display_name(path)}: no line has two words and a score, parted by tabs, spaces, "
+            "commas or semicolons"
         )
     if start and _is_faulty_pair([row for _, row in rows[: start + 1]], delimiter):
         start -= 1
@@ -53,15 +54,11 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
     for number, row in rows[start:]:
         cells = [row[at] if at < len(row) else "" for at in (first, second, score)]
         if not all(cells) or not _SCORE.fullmatch(cells[2]):
-            raise ExtvecError(
-                f"{name}, line {number}: expected words in columns {first + 1} and {second + 1} "
-                f"and a score in column {score + 1}, but found {repr(row)[:80]}"
-            )
+            cause = f"expected words in columns {first + 1} and {second + 1} and a score in column"
+            raise line_error(path, number, f"{cause} {score + 1}, but found {repr(row)[:80]}")
         if delimiter == "," and len(heading) == score + 1 < len(row) and row[-1].isdigit():
-            raise ExtvecError(
-                f"{name}, line {number}: more columns than the heading has; if "
-                f"{cells[2]},{row[-1]} is one score, write it with a decimal point"
-            )
+            advice = f"if {cells[2]},{row[-1]} is one score, write it with a decimal point"
+            raise line_error(path, number, f"more columns than the heading has; {advice}")
         pairs.append(Pair(cells[0], cells[1], float(cells[2].replace(",", "."))))
     return pairs
 
@@ -81,6 +78,26 @@ def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
     if not questions:
         raise ExtvecError(f"{display_name(path)}: no questions")
     return questions
+
+
+def matching_rows(
+    words: Iterable[str], keys: Sequence[str], keep_case: bool
+) -> dict[str, list[int]]:
+    """For each word that has any, the rows of the keys that normalise as it does, in order."""
+    spellings = {word: normalise(word, keep_case) for word in set(words)}
+    rows: dict[str, list[int]] = {spelling: [] for spelling in spellings.values()}
+    for row, key in enumerate(keys):
+        if (spelling := normalise(key, keep_case)) in rows:
+            rows[spelling].append(row)
+    return {word: rows[spelling] for word, spelling in spellings.items() if rows[spelling]}
+
+
+def why_uncovered(words: Iterable[str], rows: dict[str, list[int]], keys: Sequence[str]) -> str:
+    missing = [word for word in dict.fromkeys(words) if word not in rows]
+    return (
+        f"{len(missing):,} of its words, such as {missing[:3]}, are not among the "
+        f"{len(keys):,} keys, which begin {list(keys[:3])}"
+    )
 
 
 def _read_rows(

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.evaluation.datasets import read_pairs
-from extvec.evaluation.matching import matching_rows, why_uncovered
+from extvec.evaluation.datasets import matching_rows, read_pairs, why_uncovered
 from extvec.files import StrPath, display_name
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors

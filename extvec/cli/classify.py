@@ -5,9 +5,9 @@ import json
 import sys
 
 from extvec.cli.common import Commands, add_command
+from extvec.cli.parse import add_parser_argument
 from extvec.errors import ExtvecError
-from extvec.parsing import DEFAULT_PARSER
-from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS, FEATURES, TASKS
+from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, FEATURES, TASKS
 
 _TRAINING_FLAGS = ("features", "classifier", "epochs", "seed")
 
@@ -39,17 +39,12 @@ def register(commands: Commands) -> None:
     add("--encoding", default="utf-8", help="of your own files (default: utf-8)")
 
     add = parser.add_argument_group("classifier").add_argument
-    add("--features", choices=FEATURES, help="default: conc for an lg or ext model, else words")
+    add("--features", choices=FEATURES, help="default: conc if the model has contexts, else words")
     add("--classifier", choices=CLASSIFIERS, help="default: svm")
     add("--epochs", type=int, help=f"of the cnn or lstm (default: {DEFAULT_EPOCHS})")
     add("--seed", type=int, help="default: 1")
     add("--device", help="for torch, such as cpu or cuda:1 (default: a CUDA GPU if there is one)")
-    add(
-        "--parser",
-        default=DEFAULT_PARSER,
-        metavar="NAME_OR_FOLDER",
-        help="a spaCy pipeline (default: %(default)s)",
-    )
+    add_parser_argument(parser)
     parser.add_argument("--no-cache", action="store_true", help="neither read nor keep parses")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")

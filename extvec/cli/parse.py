@@ -20,12 +20,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="FILE", help="compressed as its name says, or -"
     )
-    parser.add_argument(
-        "--parser",
-        default=DEFAULT_PARSER,
-        metavar="NAME_OR_FOLDER",
-        help="a spaCy pipeline (default: %(default)s)",
-    )
+    add_parser_argument(parser)
     parser.add_argument(
         "--layout",
         choices=LAYOUTS,
@@ -40,6 +35,11 @@ def register(commands: Commands) -> None:
         "--processes", "--threads", type=int, metavar="N", help="default: one a CPU, at most 8"
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def add_parser_argument(parser: argparse.ArgumentParser) -> None:
+    summary = "a spaCy pipeline (default: %(default)s)"
+    parser.add_argument("--parser", default=DEFAULT_PARSER, metavar="NAME_OR_FOLDER", help=summary)
 
 
 def run(args: argparse.Namespace) -> None:

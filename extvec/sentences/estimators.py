@@ -1,7 +1,6 @@
 """The scikit-learn transformer and classifier."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -12,11 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from extvec.errors import ExtvecError, check_choice, import_extra
 from extvec.files import StrPath
 from extvec.parsing import DEFAULT_PARSER
-from extvec.sentences import saved, svm
-from extvec.sentences.choices import CLASSIFIERS, DEFAULT_EPOCHS
+from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm
 from extvec.sentences.features import Encoded, Encoder, VectorSource
-from extvec.sentences.scores import METRICS
 from extvec.sentences.sentence import Sentence, as_list, to_sentences
+from extvec.sentences.tasks import METRICS
 from extvec.vectors.arrays import Matrix
 
 if TYPE_CHECKING:
@@ -48,7 +46,7 @@ class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
 
     def coverage(self, X: Iterable[Any]) -> dict[str, float | None]:
         """The shares of the "words" and "contexts" (None if not used) that have a vector."""
-        return asdict(self._encode(X).coverage)
+        return self._encode(X).coverage
 
 
 class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[misc]
@@ -56,7 +54,7 @@ class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[mi
 
     A sentence is a string, a list of words or a parsed conllu TokenList. `vectors` is a Model,
     Vectors or the path of either. `features` is "words", "dep", "wavg", "conc", "avge" or
-    "conce"; None is "conc" for an lg or ext model and otherwise "words".
+    "conce"; None is "conc" for a model with dependency contexts and otherwise "words".
     """
 
     def __init__(
@@ -78,8 +76,7 @@ class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[mi
     def transform_nodes(self, X: Iterable[Any]) -> list[Matrix]:
         """A matrix for each sentence, with a row for each token: what the CNN and LSTM read."""
         encoded = self._encode(X)
-        nodes = np.hstack([weights @ encoded.table for weights in encoded.node_weights()])
-        return np.split(nodes, encoded.offsets[1:])[:-1]
+        return encoded.node_vectors(np.arange(len(encoded)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         width = self._encode([]).width
@@ -132,7 +129,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
             is_dev = np.arange(len(items) + len(dev_items)) >= len(items)
             items, classes = items + dev_items, np.append(classes, self._class_ids(dev_labels))
         encoded = self.encoder_.encode(self._sentences(items, self.progress))
-        if not len(encoded.table):
+        if not any(len(vectors) for _, vectors in encoded.parts):
             raise ExtvecError("nothing in the training sentences has a vector")
 
         def score(gold: svm.Classes, found: svm.Classes) -> float:
@@ -157,7 +154,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
                 device=self._device(),
                 progress=self.progress,
             )
-        self.summary_ = {**chosen, "coverage": asdict(encoded.coverage)}
+        self.summary_ = {**chosen, "coverage": encoded.coverage}
         return self
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
@@ -180,11 +177,9 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
     def save(self, folder: StrPath) -> None:
         """Write the classifier, without the vectors, whole or not at all."""
         check_is_fitted(self, "weights_")
-        settings = {name: getattr(self, name) for name in saved.SETTINGS}
-        stored = saved.Stored(
-            settings, self.classes_.tolist(), self.summary_, self.encoder_, self.weights_
-        )
-        saved.write(folder, stored)
+        fields = {name: kind(getattr(self, name)) for name, kind in saved.SETTINGS.items()}
+        fields |= {"classes": self.classes_.tolist(), "summary": self.summary_}
+        saved.write(folder, fields, self.encoder_, self.weights_)
 
     def _prepare(self, labels: list[Any]) -> None:
         """Open the vectors, and refuse what can be refused before the sentences are parsed."""
@@ -227,14 +222,11 @@ def load_classifier(
     device: str | None = None,
 ) -> SentenceClassifier:
     """Open a saved classifier. `vectors` must be the ones that it was trained with."""
-    stored = saved.read(folder, vectors)
-    classifier = SentenceClassifier(
-        vectors, stored.encoder.features, parser=parser, device=device, **stored.settings
-    )
-    classifier.classes_ = np.array(stored.classes)
-    classifier.encoder_ = stored.encoder
-    classifier.weights_ = stored.weights
-    classifier.summary_ = stored.summary
+    manifest, encoder, weights = saved.read(folder, vectors)
+    settings = {name: manifest[name] for name in ("features", *saved.SETTINGS)}
+    classifier = SentenceClassifier(vectors, parser=parser, device=device, **settings)
+    classifier.classes_, classifier.summary_ = np.array(manifest["classes"]), manifest["summary"]
+    classifier.encoder_, classifier.weights_ = encoder, weights
     return classifier
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,21 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from extvec.corpus.contexts import token_contexts
-from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import StrPath
 from extvec.loading import load_vectors
 from extvec.model import Model, load_model
-from extvec.sentences.choices import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
-from extvec.sentences.sentence import Sentence
+from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
+from extvec.sentences.sentence import Sentence, to_corpus
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.spelling import label_of, labels_in
 from extvec.vectors.vectors import Vectors
 
 VectorSource = StrPath | Model | Vectors
+# Counts of nodes by keys, and those keys' vectors.
+Part = tuple[sparse.csr_array, Matrix]
 
 # spaCy's English labels and UD's differ on about an eighth of all arcs.
 _FOREIGN_LABEL_SHARE = 0.05
@@ -33,37 +35,32 @@ _FEW_KNOWN_WORDS = 0.5
 
 
 @dataclass(frozen=True)
-class Coverage:
-    """The shares of the occurrences of words, and of contexts if used, that have a vector."""
-
-    words: float
-    contexts: float | None
-
-
-@dataclass(frozen=True)
 class Encoded:
-    """Sentences as sums of the rows of one small table, so that no node's vector is stored.
+    """Sentences as sparse counts of the keys that they use, so that no node's vector is stored.
 
-    Sentence s has the nodes `offsets[s] : offsets[s + 1]`. `counts` has one or two matrices of
-    nodes by table rows: the words, the contexts, or the words in the prediction layer.
+    A node is a token that stands for its sentence; sentence s has `offsets[s] : offsets[s + 1]`.
+    `parts` has one or two of: the words, the contexts, and the words in the prediction layer.
     """
 
     offsets: NDArray[np.int64]
-    table: Matrix
-    counts: list[sparse.csr_array]
+    parts: list[Part]
     concatenated: bool
-    coverage: Coverage
+    # The shares of the occurrences of "words", and "contexts" if used, that have a vector.
+    coverage: dict[str, float | None]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     @property
     def width(self) -> int:
-        return int(self.table.shape[1]) * (2 if self.concatenated else 1)
+        return int(self.parts[0][1].shape[1]) * (2 if self.concatenated else 1)
 
-    def node_weights(self) -> list[sparse.csr_array]:
-        """Each of these times the table gives a part of the nodes' vectors, left to right."""
-        return self._combine(self.counts)
+    def node_vectors(self, sentences: NDArray[np.int64]) -> list[Matrix]:
+        """For each of these sentences, a matrix with a row for each node."""
+        ranges = [range(self.offsets[s], self.offsets[s + 1]) for s in sentences]
+        nodes = np.fromiter(chain.from_iterable(ranges), np.int64)
+        vectors = self._combine([counts[nodes] for counts, _ in self.parts])
+        return np.split(vectors, list(accumulate(map(len, ranges))))[:-1]
 
     def sentence_vectors(self) -> Matrix:
         """Words and contexts are each averaged over the whole sentence, and then combined."""
@@ -71,14 +68,14 @@ class Encoded:
         members = sparse.csr_array(
             (np.ones(nodes, np.float32), np.arange(nodes), self.offsets), (len(self), nodes)
         )
-        parts = self._combine([members @ counts for counts in self.counts])
-        return np.hstack([weights @ self.table for weights in parts], dtype=np.float32)
+        return self._combine([members @ counts for counts, _ in self.parts])
 
-    def _combine(self, counts: list[sparse.csr_array]) -> list[sparse.csr_array]:
-        means = [each.multiply(1 / np.maximum(each.sum(axis=1), 1)[:, None]) for each in counts]
-        if len(means) == 2 and not self.concatenated:
-            means = [(means[0] + means[1]) / 2]
-        return [sparse.csr_array(mean, dtype=np.float32) for mean in means]
+    def _combine(self, counts: list[sparse.csr_array]) -> Matrix:
+        means = [
+            each @ vectors / np.maximum(each.sum(axis=1), 1)[:, None]
+            for each, (_, vectors) in zip(counts, self.parts, strict=True)
+        ]
+        return np.asarray(np.hstack(means) if self.concatenated else np.mean(means, 0), np.float32)
 
 
 class Encoder:
@@ -122,42 +119,27 @@ class Encoder:
         return self.features in DEPENDENCY_FEATURES or self.options.column == "lemma"
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoded:
-        words, contexts, word_names, context_names = self._occurrences(sentences)
+        trees = Trees(to_corpus(sentences), self.options)
+        found = token_contexts(trees)
         nodes, offsets = _nodes(sentences)
-        words, contexts = words[nodes], contexts[nodes]
-        blocks = [_look_up(words, word_names, self.words)]
-        coverage = Coverage(_share(blocks[0][0], words), None)
+        names = trees.words.tolist()
+        words = _count_matrix(found.words, np.arange(len(found.words) + 1), len(names))[nodes]
+        parts = [_look_up(words, names, self.words)]
+        word_share, context_share = _share(parts[0][0], words), None
         if self.features in DEPENDENCY_FEATURES:
-            blocks.append(_look_up(contexts, context_names, self.second))
-            coverage = Coverage(coverage.words, _share(blocks[1][0], contexts))
-            self._check_labels(context_names, contexts.sum(axis=0))
+            contexts = _count_matrix(found.ids, found.offsets, len(found.names))[nodes]
+            parts.append(_look_up(contexts, found.names, self.second))
+            context_share = _share(parts[1][0], contexts)
+            self._check_labels(found.names, contexts.sum(axis=0))
         elif self.features in ENSEMBLE_FEATURES:
-            blocks.append(_look_up(words, word_names, self.second))
-        if coverage.words < _FEW_KNOWN_WORDS:
-            warn(f"the vectors know only {coverage.words:.0%} of the words in these sentences")
-        if self.features == "dep":
-            del blocks[0]
-        counts = sparse.csr_array(sparse.block_diag([counts for counts, _ in blocks]))
+            parts.append(_look_up(words, names, self.second))
+        if word_share < _FEW_KNOWN_WORDS:
+            warn(f"the vectors know only {word_share:.0%} of the words in these sentences")
         return Encoded(
             offsets,
-            np.vstack([rows for _, rows in blocks]),
-            [counts[i * len(nodes) : (i + 1) * len(nodes)] for i in range(len(blocks))],
+            parts[1:] if self.features == "dep" else parts,
             self.features in ("conc", "conce"),
-            coverage,
-        )
-
-    def _occurrences(self, sentences: Sequence[Sentence]) -> tuple[Any, Any, list[str], list[str]]:
-        """Tokens by words, tokens by contexts, and the names of both, as in training."""
-        if not any(sentence.forms for sentence in sentences):
-            return sparse.csr_array((0, 0)), sparse.csr_array((0, 0)), [], []
-        corpus = encode(map(Sentence.tokens, sentences), fields=[self.options.column], threads=1)
-        trees = Trees(corpus, self.options)
-        found = token_contexts(trees)
-        return (
-            _count_matrix(found.words, np.arange(len(found.words) + 1), len(trees.words)),
-            _count_matrix(found.ids, found.offsets, len(found.names)),
-            trees.words.tolist(),
-            found.names,
+            {"words": word_share, "contexts": context_share},
         )
 
     @cached_property
@@ -202,9 +184,7 @@ def _count_matrix(ids: NDArray[Any], offsets: NDArray[Any], columns: int) -> spa
     return sparse.csr_array((ones, ids.astype(np.int64), offsets), (len(offsets) - 1, columns))
 
 
-def _look_up(
-    counts: sparse.csr_array, names: list[str], vectors: Vectors
-) -> tuple[sparse.csr_array, Matrix]:
+def _look_up(counts: sparse.csr_array, names: list[str], vectors: Vectors) -> Part:
     """The columns whose names have a vector, and those vectors."""
     used = np.unique(counts.indices).tolist()
     rows = {column: row for column in used if (row := vectors.find(names[column])) is not None}

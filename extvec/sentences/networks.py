@@ -1,40 +1,40 @@
 """The CNN of Kim (2014) and the LSTM, with the paper's settings."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
-from extvec.sentences.batches import Batch
-from extvec.sentences.convolution import COLUMNS, FILTERS, WIDTHS, PooledConvolution
-from extvec.sentences.recurrence import last_states
-
-
-class Adadelta(torch.optim.Optimizer):
-    """torch's, in fewer passes over the weights: the running means include epsilon."""
-
-    RHO = 0.95
-    EPSILON = 1e-6
-
-    def __init__(self, parameters: Iterable[Tensor]) -> None:
-        weights = list(parameters)
-        super().__init__(weights, {})
-        self._means = [(w, *w.new_full((3, *w.shape), self.EPSILON)) for w in weights]
-
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for weight, slope_squares, step_squares, work in self._means:
-            assert weight.grad is not None
-            slope, epsilon = weight.grad, weight.new_tensor(self.EPSILON)
-            slope_squares.lerp_(torch.addcmul(epsilon, slope, slope, out=work), 1 - self.RHO)
-            weight.sub_(torch.div(slope_squares, step_squares, out=work).rsqrt_().mul_(slope))
-            step_squares.lerp_(torch.addcmul(epsilon, work, work, out=work), 1 - self.RHO)
+WIDTHS = (2, 3, 4)
+FILTERS = 100
+_SHORT_SENTENCE = 16
 
 
 class Network(nn.Module):
-    """From a Batch to each sentence's scores for the classes."""
+    """From sentences, each a matrix with a row for each token, to their scores for the classes."""
 
     batch_size: int
+
+    def __init__(self, hidden: int, dropout: float, classes: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden, classes)
+
+    def forward(self, sentences: list[Tensor]) -> Tensor:
+        # Buckets of similar lengths, so that one long sentence does not pad the whole batch.
+        buckets: dict[int, list[int]] = {}
+        for index, sentence in enumerate(sentences):
+            buckets.setdefault((len(sentence) // _SHORT_SENTENCE).bit_length(), []).append(index)
+        hidden = sentences[0].new_empty(len(sentences), self.output.in_features)
+        for bucket in buckets.values():
+            members = [sentences[index] for index in bucket]
+            lengths = torch.tensor([len(member) for member in members], device=hidden.device)
+            hidden[bucket] = self.encode(pad_sequence(members, batch_first=True), lengths)
+        scores: Tensor = self.output(self.dropout(hidden))
+        return scores
+
+    def encode(self, padded: Tensor, lengths: Tensor) -> Tensor:
+        """A vector for each sentence, on which its padding has no effect."""
+        raise NotImplementedError
 
     def optimiser(self) -> torch.optim.Optimizer:
         raise NotImplementedError
@@ -47,24 +47,28 @@ class Cnn(Network):
     batch_size = 50
     MAX_NORM = 3.0
 
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.columns = nn.Linear(width, COLUMNS * FILTERS, bias=False)
-        self.bias = nn.Parameter(torch.zeros(len(WIDTHS) * FILTERS))
-        self.dropout = nn.Dropout(0.5)
-        self.output = nn.Linear(len(WIDTHS) * FILTERS, classes)
-        nn.init.uniform_(self.columns.weight, -0.01, 0.01)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+    def __init__(self, dim: int, classes: int) -> None:
+        super().__init__(len(WIDTHS) * FILTERS, 0.5, classes)
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(dim, FILTERS, width, padding=width - 1) for width in WIDTHS
+        )
+        for name, weights in self.named_parameters():
+            nn.init.zeros_(weights)
+            if name.startswith("convolutions") and name.endswith("weight"):
+                nn.init.uniform_(weights, -0.01, 0.01)
 
-    def forward(self, batch: Batch) -> Tensor:
-        pooled = PooledConvolution.apply(self.columns.weight, batch)  # type: ignore[no-untyped-call]
+    def encode(self, padded: Tensor, lengths: Tensor) -> Tensor:
+        pooled = []
+        for width, convolution in zip(WIDTHS, self.convolutions, strict=True):
+            maps = convolution(padded.transpose(1, 2))
+            windows = torch.arange(maps.shape[2], device=maps.device)
+            past_the_end = windows >= lengths[:, None, None] + width - 1
+            pooled.append(maps.masked_fill(past_the_end, -torch.inf).max(2).values)
         # tanh rises, so it may come after the maximum.
-        scores: Tensor = self.output(self.dropout(torch.tanh(pooled + self.bias)))
-        return scores
+        return torch.cat(pooled, 1).tanh()
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return Adadelta(self.parameters())
+        return torch.optim.Adadelta(self.parameters(), rho=0.95, eps=1e-6)
 
     def constrain(self) -> None:
         with torch.no_grad():
@@ -75,17 +79,15 @@ class Lstm(Network):
     batch_size = 100
     HIDDEN = 150
 
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(width, self.HIDDEN, batch_first=True)
-        self.dropout = nn.Dropout(0.25)
-        self.output = nn.Linear(self.HIDDEN, classes)
+    def __init__(self, dim: int, classes: int) -> None:
+        super().__init__(self.HIDDEN, 0.25, classes)
+        self.lstm = nn.LSTM(dim, self.HIDDEN, batch_first=True)
         # The forget gates, second of the four, start open.
         nn.init.ones_(self.lstm.get_parameter("bias_ih_l0")[self.HIDDEN : 2 * self.HIDDEN])
 
-    def forward(self, batch: Batch) -> Tensor:
-        scores: Tensor = self.output(self.dropout(last_states(self.lstm, batch)))
-        return scores
+    def encode(self, padded: Tensor, lengths: Tensor) -> Tensor:
+        states: Tensor = self.lstm(padded)[0]
+        return states[torch.arange(len(lengths)), lengths - 1]
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adagrad(self.parameters(), lr=0.01)

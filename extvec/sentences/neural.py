@@ -11,7 +11,6 @@ from torch.nn import functional
 from tqdm import trange
 
 from extvec.errors import ExtvecError
-from extvec.sentences.batches import Batches
 from extvec.sentences.features import Encoded
 from extvec.sentences.networks import NETWORKS, Network
 from extvec.sentences.svm import Classes, Scorer
@@ -47,7 +46,6 @@ def train_network(
     best: Weights = {}
     scores: list[float] = []
     with _repeatable(seed, device), trange(epochs, desc=kind, disable=not progress) as bar:
-        batches = Batches(encoded, device)
         targets = torch.from_numpy(classes).to(device)
         network = NETWORKS[kind](encoded.width, int(classes.max()) + 1).to(device)
         optimiser = network.optimiser()
@@ -55,11 +53,11 @@ def train_network(
             network.train()
             for chosen in _in_batches(shuffler.permutation(train), network.batch_size):
                 optimiser.zero_grad()
-                loss = functional.cross_entropy(network(batches.take(chosen)), targets[chosen])
-                torch.autograd.backward(loss)
+                found = _forward(network, encoded, chosen)
+                torch.autograd.backward(functional.cross_entropy(found, targets[chosen]))
                 optimiser.step()
                 network.constrain()
-            scores.append(score(classes[dev], _predict(network, batches, dev)))
+            scores.append(score(classes[dev], _predict(network, encoded, dev)))
             # Of equal epochs the last, since a few sentences are all right early by luck.
             if scores[-1] == max(scores):
                 best = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
@@ -72,27 +70,30 @@ def train_network(
     }
 
 
-def weight_shapes(kind: str, width: int, classes: int) -> dict[str, tuple[int, ...]]:
-    with torch.device("meta"):
-        network = NETWORKS[kind](width, classes)
-    return {name: tuple(weight.shape) for name, weight in network.state_dict().items()}
-
-
 def predict(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Classes:
     with _repeatable(0, device):
         network = NETWORKS[kind](encoded.width, len(weights["output.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return _predict(network.to(device), Batches(encoded, device), np.arange(len(encoded)))
+        return _predict(network.to(device), encoded, np.arange(len(encoded)))
 
 
-def _predict(network: Network, batches: Batches, sentences: NDArray[np.int64]) -> Classes:
+def _predict(network: Network, encoded: Encoded, sentences: NDArray[np.int64]) -> Classes:
     network.eval()
     with torch.no_grad():
         found = [
-            network(batches.take(chosen)).argmax(1).cpu().numpy()
+            _forward(network, encoded, chosen).argmax(1).cpu().numpy()
             for chosen in _in_batches(sentences, network.batch_size)
         ]
     return np.concatenate([np.zeros(0, np.int64), *found])
+
+
+def _forward(network: Network, encoded: Encoded, sentences: NDArray[np.int64]) -> torch.Tensor:
+    """An empty sentence is read as one token of zeros."""
+    empty = np.zeros((1, encoded.width), np.float32)
+    matrices = (each if len(each) else empty for each in encoded.node_vectors(sentences))
+    device = network.output.weight.device
+    scores: torch.Tensor = network([torch.from_numpy(matrix).to(device) for matrix in matrices])
+    return scores
 
 
 def _in_batches(sentences: NDArray[np.int64], size: int) -> Iterator[NDArray[np.int64]]:

@@ -1,6 +1,6 @@
 """A saved classifier: classifier.json and a .npy file for each array of weights."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath, atomic_folder
-from extvec.sentences.choices import CLASSIFIERS, DEPENDENCY_FEATURES, FEATURES
+from extvec.sentences import CLASSIFIERS, DEPENDENCY_FEATURES, FEATURES
 from extvec.sentences.features import Encoder, VectorSource
-from extvec.sentences.scores import METRICS
+from extvec.sentences.tasks import METRICS
 from extvec.stored import Format, damaged, map_array
 
-CLASSIFIER_FORMAT = Format("classifier", 2)
+CLASSIFIER_FORMAT = Format("classifier", 3)
 SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
 
 # The vectors are too big to keep. Those of the first few words and contexts tell them from any
@@ -24,32 +24,19 @@ SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
 _PROBE_KEYS = 4
 _PROBE_TOLERANCE = 1e-3
 
-
-@dataclass(frozen=True)
-class Stored:
-    settings: dict[str, Any]
-    classes: list[Any]
-    summary: dict[str, Any]
-    encoder: Encoder
-    weights: dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 
 
-def write(folder: StrPath, stored: Stored) -> None:
-    arrays = {**stored.weights, "probe": _probe(stored.encoder)}
+def write(folder: StrPath, fields: dict[str, Any], encoder: Encoder, weights: Arrays) -> None:
     with atomic_folder(folder, CLASSIFIER_FORMAT.manifest) as temporary:
-        for name, array in arrays.items():
+        for name, array in {**weights, "probe": _probe(encoder)}.items():
             np.save(temporary / f"{name}.npy", np.ascontiguousarray(array))
-        fields = {
-            **{name: kind(stored.settings[name]) for name, kind in SETTINGS.items()},
-            "features": stored.encoder.features,
-            "trees": asdict(stored.encoder.options),
-            "classes": stored.classes,
-            "summary": stored.summary,
-        }
-        CLASSIFIER_FORMAT.write_manifest(temporary, fields)
+        encoding = {"features": encoder.features, "trees": asdict(encoder.options)}
+        CLASSIFIER_FORMAT.write_manifest(temporary, fields | encoding)
 
 
-def read(folder: StrPath, vectors: VectorSource) -> Stored:
+def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encoder, Arrays]:
+    """The manifest, the features of these vectors, and the weights."""
     folder = Path(folder)
     manifest = CLASSIFIER_FORMAT.read_manifest(
         folder, **SETTINGS, features=str, trees=dict, classes=list, summary=dict
@@ -77,16 +64,11 @@ def read(folder: StrPath, vectors: VectorSource) -> Stored:
     if kind == "svm":
         weights = _read_svm(folder, width, len(classes), manifest["version"])
     else:
-        import_extra("torch", "neural")
-        from extvec.sentences.neural import weight_shapes
-
-        shapes = weight_shapes(kind, width, len(classes))
-        weights = {name: map_array(folder / f"{name}.npy", "<f4", s) for name, s in shapes.items()}
+        weights = _read_network(folder, kind, width, len(classes), manifest["version"])
     for name, array in weights.items():
         if not np.isfinite(array).all():
             raise damaged(folder / f"{name}.npy", "a number is not finite")
-    settings = {name: manifest[name] for name in SETTINGS}
-    return Stored(settings, classes, manifest["summary"], encoder, weights)
+    return manifest, encoder, weights
 
 
 def _is_summary(summary: dict[str, Any]) -> bool:
@@ -106,7 +88,28 @@ def _probe(encoder: Encoder) -> NDArray[np.float32]:
     return np.vstack([words, encoder.second.matrix[list(islice(rows, _PROBE_KEYS))]])
 
 
-def _read_svm(folder: Path, width: int, classes: int, version: int) -> dict[str, NDArray[Any]]:
+def _read_network(folder: Path, kind: str, width: int, classes: int, version: int) -> Arrays:
+    torch = import_extra("torch", "neural")
+    from extvec.sentences.networks import FILTERS, NETWORKS, WIDTHS
+
+    weights = {}
+    if kind == "cnn" and version < 3:
+        # One matrix had a row for each width, position in the window and filter.
+        columns = map_array(folder / "columns.weight.npy", "<f4", (sum(WIDTHS) * FILTERS, width))
+        biases = map_array(folder / "bias.npy", "<f4", (len(WIDTHS) * FILTERS,))
+        filters = np.split(columns.reshape(-1, FILTERS, width), np.cumsum(WIDTHS)[:-1])
+        for index, bias in enumerate(np.split(biases, len(WIDTHS))):
+            weights[f"convolutions.{index}.weight"] = filters[index].transpose(1, 2, 0)
+            weights[f"convolutions.{index}.bias"] = bias
+    with torch.device("meta"):
+        expected = NETWORKS[kind](width, classes).state_dict()
+    for name, tensor in expected.items():
+        if name not in weights:
+            weights[name] = map_array(folder / f"{name}.npy", "<f4", tuple(tensor.shape))
+    return weights
+
+
+def _read_svm(folder: Path, width: int, classes: int, version: int) -> Arrays:
     counts = map_array(folder / "support_counts.npy", "<i8", (classes,))
     if counts.min() < 0:
         raise damaged(folder / "support_counts.npy", "a negative count")

@@ -8,6 +8,7 @@ from typing import Any
 from conllu import TokenList
 from tqdm import tqdm
 
+from extvec.corpus.columns import Corpus
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
@@ -27,27 +28,29 @@ class Sentence:
     # The ids of the two marked nominals' head words, if the sentence is about their relation.
     nominals: Sequence[int] = ()
 
-    def tokens(self) -> list[dict[str, Any]]:
-        columns = zip(self.forms, self.lemmas, self.heads, self.labels, strict=True)
-        return [
-            {"id": id_, "form": form, "lemma": lemma, "head": head, "deprel": label}
-            for id_, (form, lemma, head, label) in enumerate(columns, 1)
-        ]
-
     def path(self) -> list[int]:
         """The ids on the shortest path from the first nominal to the second."""
         up, down = map(self._ancestry, self.nominals)
-        meeting = []
+        common_ancestor = []
         while up and down and up[-1] == down[-1]:
-            meeting = [up.pop()]
+            common_ancestor = [up.pop()]
             down.pop()
-        return up + meeting + down[::-1]
+        return up + common_ancestor + down[::-1]
 
     def _ancestry(self, id_: int) -> list[int]:
         line = [id_]
         while head := self.heads[line[-1] - 1]:
             line.append(head)
         return line
+
+
+def to_corpus(sentences: Sequence[Sentence]) -> Corpus:
+    return Corpus.from_lists(
+        form=[sentence.forms for sentence in sentences],
+        lemma=[sentence.lemmas for sentence in sentences],
+        head=[sentence.heads for sentence in sentences],
+        label=[sentence.labels for sentence in sentences],
+    )
 
 
 def unmark(text: str) -> tuple[str, list[Span]]:

@@ -1,11 +1,17 @@
 """The support vector machine: standardised features and a Gaussian kernel with gamma = 1/k."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from tqdm import tqdm
 
 from extvec.errors import ExtvecError, warn
@@ -27,7 +33,7 @@ _BLOCK_NUMBERS = 1 << 22
 
 @dataclass(frozen=True)
 class Svm:
-    """One class against another, in libsvm's layout. Support vectors are grouped by class."""
+    """One-versus-one, in libsvm's layout. Support vectors are grouped by class."""
 
     mean: Matrix
     scale: Matrix
@@ -44,12 +50,13 @@ class Svm:
         points = (vectors - self.mean) / self.scale
         if self.equal_lengths[0]:
             points = _to_equal_lengths(points)
-        blocks = _kernel_blocks(points, self.support, rows)
+        starts = range(0, len(points), rows)
+        blocks = (_kernel(points[start : start + rows], self.support) for start in starts)
         return np.concatenate([np.zeros(0, np.int64), *map(self._vote, blocks)])
 
     def _vote(self, kernel: NDArray[np.float64]) -> Classes:
         ends = np.cumsum(self.support_counts)
-        # sums[i, :, j] is what class i's support vectors add to its j-th contest.
+        # sums[i, :, j] is class i's share of its decision against the j-th other class.
         sums = np.stack(
             [
                 kernel[:, start:end] @ self.coefficients[:, start:end].T
@@ -78,25 +85,21 @@ def train_svm(
     vectors: Matrix, classes: Classes, score: Scorer, seed: int, progress: bool = False
 ) -> tuple[Svm, dict[str, Any]]:
     """Choose the cost by cross-validation, then fit all the data. Also returns what was chosen."""
-    from sklearn import config_context
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.svm import SVC
-
     scaler = StandardScaler().fit(vectors)
     mean, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
     shuffled = np.random.default_rng(seed).permutation(len(vectors))
-    # Dealt out from this order, the folds are stratified. libsvm also reads by class.
+    # Every third sentence in this order makes a stratified fold.
     by_class = np.argsort(classes[shuffled], kind="stable")
     points = _to_equal_lengths((vectors[shuffled[by_class]] - mean) / scale)
     classes = classes[shuffled[by_class]]
     sampled = by_class < _SEARCH_SENTENCES
-    gram = _gram(points[sampled])
+    gram = _kernel(points[sampled])
     # Or each fit would look through the kernel matrix for NaN.
     with config_context(assume_finite=bool(np.isfinite(points).all())):
         scores = _search(gram, classes[sampled], score, progress)
         cost = max(sorted(scores), key=scores.__getitem__)
         if len(points) <= _GRAM_SENTENCES:
-            gram = gram if sampled.all() else _gram(points)
+            gram = gram if sampled.all() else _kernel(points)
             fitted = SVC(C=cost, kernel="precomputed").fit(gram, classes)
         else:
             fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
@@ -126,45 +129,22 @@ def _search(
     """The scores of the usual costs, and of more on each side until the best is passed."""
     scores: dict[float, float] = {}
     costs = list(_FIRST_COSTS)
-    with tqdm(desc="choosing C", unit=" folds", disable=not progress) as bar:
+    with tqdm(desc="choosing C", unit=" costs", disable=not progress) as bar:
         while costs:
-            predicted = np.empty((len(costs), len(classes)), np.int64)
-            for fold in range(min(FOLDS, len(classes))):
-                predicted[:, fold::FOLDS] = _predict_fold(gram, classes, fold, costs)
+            for cost in costs:
+                scores[cost] = score(classes, _cross_validate(gram, classes, cost))
                 bar.update()
-            scores |= {c: score(classes, row) for c, row in zip(costs, predicted, strict=True)}
             best = [cost for cost in scores if scores[cost] == max(scores.values())]
             costs = [c for c in COSTS if c not in scores and (c / 2 in best or c * 2 in best)]
     return scores
 
 
-def _predict_fold(
-    gram: NDArray[np.float64], classes: Classes, fold: int, costs: list[float]
-) -> list[Classes]:
-    from sklearn.svm import SVC
-
-    kept = np.flatnonzero(np.arange(len(classes)) % FOLDS != fold)
-    known = classes[kept]
-    if known.min() == known.max():
-        return [np.full_like(classes[fold::FOLDS], known[0])] * len(costs)
-    inner, outer = gram[np.ix_(kept, kept)], gram[fold::FOLDS].take(kept, 1)
-    return [SVC(C=cost, kernel="precomputed").fit(inner, known).predict(outer) for cost in costs]
+def _cross_validate(gram: NDArray[np.float64], classes: Classes, cost: float) -> Classes:
+    folds = PredefinedSplit(np.arange(len(classes)) % FOLDS)
+    if any(len(set(classes[kept])) < 2 for kept, _ in folds.split()):  # SVC refuses one class
+        return np.asarray(cross_val_predict(DummyClassifier(), gram, classes, cv=folds))
+    return np.asarray(cross_val_predict(SVC(C=cost, kernel="precomputed"), gram, classes, cv=folds))
 
 
-def _gram(points: Matrix) -> NDArray[np.float64]:
-    gram = np.empty((len(points), len(points)))
-    rows = 1 + _BLOCK_NUMBERS // len(points)
-    for index, block in enumerate(_kernel_blocks(points, points, rows)):
-        gram[index * rows : (index + 1) * rows] = block
-    return gram
-
-
-def _kernel_blocks(points: Matrix, others: Matrix, rows: int) -> Iterator[NDArray[np.float64]]:
-    other_squares = np.einsum("ij,ij->i", others, others)
-    for start in range(0, len(points), rows):
-        block = points[start : start + rows]
-        exponents = 2 * block @ others.T
-        exponents -= other_squares
-        exponents -= np.einsum("ij,ij->i", block, block)[:, None]
-        exponents /= points.shape[1]
-        yield np.exp(np.minimum(exponents, 0, out=exponents), out=exponents).astype(np.float64)
+def _kernel(points: Matrix, others: Matrix | None = None) -> NDArray[np.float64]:
+    return np.asarray(rbf_kernel(points.astype(np.float64), others, gamma=1 / points.shape[1]))

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_samples import chases, small_model
 from sklearn.datasets import make_classification
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
@@ -15,13 +16,16 @@ from sklearn.svm import SVC
 
 from extvec import ExtvecError, SentenceClassifier, Vectors, load_classifier
 from extvec.sentences import svm
-from extvec.sentences.features import Encoder
-from extvec.sentences.scores import accuracy
-from extvec.sentences.sentence import to_sentences
+from extvec.sentences.tasks import accuracy
 
 STORED = Path(__file__).parents[1] / "stored"
 TREES, LABELS = chases()
 TRAIN, TEST = (TREES[:200], LABELS[:200]), (TREES[200:], LABELS[200:])
+# What release 0.1.0 computes from the stored networks, for TREES[0], no words, and TREES[1].
+RELEASE_SCORES = {
+    "cnn": [[-2.73251, 2.73251], [-0.0848, 0.0848], [3.57544, -3.57544]],
+    "lstm": [[-3.24124, 3.33163], [0.03673, 0.0606], [3.11004, -2.84937]],
+}
 
 
 @pytest.fixture
@@ -54,7 +58,7 @@ def test_svm_cross_validation_holds_each_fold_out():
     points, found = blobs(3, 150)
     points = StandardScaler().fit_transform(points)
     folds = PredefinedSplit(np.arange(150) % svm.FOLDS)
-    scores = svm._search(svm._gram(points), found, accuracy, False)
+    scores = svm._search(rbf_kernel(points), found, accuracy, False)
     assert len(scores) >= 3
     for cost, score in scores.items():
         plain = cross_val_predict(SVC(C=cost, gamma=1 / 12), points, found, cv=folds)
@@ -66,25 +70,12 @@ def test_svm_cross_validation_holds_each_fold_out():
     [(2, [1, 2, 4]), (8, [1, 2, 4, 8, 16]), (0.25, [0.25, 0.5, 1, 2, 4]), (None, svm.COSTS)],
 )
 def test_the_search_for_c_goes_on_until_it_has_passed_the_best(peak, tried, monkeypatch):
-    def distances(gram, classes, fold, costs):
-        return [[abs(np.log2(cost / peak)) if peak else 0] for cost in costs]
+    def distance(gram, classes, cost):
+        return [abs(np.log2(cost / peak)) if peak else 0]
 
-    monkeypatch.setattr(svm, "_predict_fold", distances)
+    monkeypatch.setattr(svm, "_cross_validate", distance)
     scores = svm._search(None, np.arange(3), lambda _, found: -found[0], False)
     assert sorted(scores) == list(tried)
-
-
-def test_adadelta_takes_the_steps_of_torchs(torch):
-    from extvec.sentences.networks import Adadelta
-
-    torch.manual_seed(0)
-    ours, theirs = (torch.zeros(5, 40, requires_grad=True) for _ in range(2))
-    optimisers = Adadelta([ours]), torch.optim.Adadelta([theirs], rho=0.95, eps=1e-6)
-    for _ in range(100):
-        ours.grad = theirs.grad = torch.randn(5, 40) * torch.logspace(-6, 1, 40)
-        for optimiser in optimisers:
-            optimiser.step()
-    assert_allclose(ours.detach(), theirs.detach(), rtol=1e-3, atol=1e-6)
 
 
 def test_each_classifier_learns_and_survives_saving(kind, model, tmp_path):
@@ -127,61 +118,44 @@ def test_the_seed_decides_the_weights_and_the_best_epoch_is_kept(kind, model, to
     assert not np.allclose(other.weights_["output.weight"], long.weights_["output.weight"])
 
 
-@pytest.mark.parametrize("kind", ["cnn", "lstm", "lstm as on a gpu"])
-@pytest.mark.parametrize(("features", "threads"), [("words", 1), ("conc", 1), ("conce", 2)])
-@pytest.mark.parametrize("chosen", [[2, 0, 5, 3, 1, 4, 6], [0], [3]])
-def test_a_batch_has_the_scores_and_gradients_of_plain_layers(
-    kind, features, threads, chosen, model, torch, monkeypatch
-):
-    from extvec.sentences import networks, recurrence
-    from extvec.sentences.batches import Batches
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_a_sentence_scores_the_same_in_any_batch(kind, torch):
+    from extvec.sentences.networks import NETWORKS
 
-    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
-    if kind.endswith("gpu"):
-        monkeypatch.setattr(networks, "last_states", recurrence.packed_last_states)
-    unknown = TREES[1].copy()
-    unknown[0] = {**unknown[0], "form": "unknown"}
-    word = [{"id": 1, "form": "dog", "head": 0, "deprel": "root"}]
-    trees = [word, TREES[0], unknown, word[:0], TREES[2], TREES[0], word]
-    encoded = Encoder(model, features).encode(to_sentences(trees, "no parser", parse=False))
-    width = encoded.width
     torch.manual_seed(0)
-    network = networks.NETWORKS[kind.split()[0]](width, 3).eval()
+    network = NETWORKS[kind](8, 3).eval()
     for weights in network.parameters():
         torch.nn.init.normal_(weights, 0, 0.2)
-
-    def plain(nodes):
-        nodes = nodes if len(nodes) else torch.zeros(1, width)
-        if kind != "cnn":
-            return network.lstm(nodes)[1][0][0]
-        filters = network.columns.weight.split([200, 300, 400])
-        maps = [
-            torch.conv1d(nodes.T, each.view(span, 100, width).permute(1, 2, 0), bias, 1, span - 1)
-            for span, each, bias in zip((2, 3, 4), filters, network.bias.chunk(3), strict=True)
-        ]
-        return torch.cat([each.tanh().amax(1) for each in maps])
-
-    nodes = np.hstack([weights @ encoded.table for weights in encoded.node_weights()])
-    sentences = np.split(nodes, encoded.offsets[1:-1])
-    hidden = torch.stack([plain(torch.from_numpy(sentences[index])) for index in chosen])
-    dropout = torch.rand(hidden.shape) < 0.5
-    monkeypatch.setattr(network.dropout, "forward", lambda values: values * dropout)
-    expected = network.output(hidden * dropout)
-    found = network(Batches(encoded, torch.device("cpu")).take(np.array(chosen)))
-    assert_allclose(found.detach(), expected.detach(), atol=1e-5)
-    slopes = torch.randn(found.shape)
-    gradients = (torch.autograd.grad(s, network.parameters(), slopes) for s in (found, expected))
-    for ours, theirs in zip(*gradients, strict=True):
-        assert_allclose(ours, theirs, atol=1e-4)
+    sentences = [torch.randn(length, 8) for length in (40, 1, 7, 70, 33, 2, 20)]
+    with torch.no_grad():
+        assert_allclose(network(sentences), torch.cat([network([s]) for s in sentences]), atol=1e-5)
 
 
-def test_a_gpu_is_used_where_there_is_one_and_its_classifier_runs_on_a_cpu(model, torch, tmp_path):
-    trained = SentenceClassifier(model, classifier="cnn", epochs=10).fit(*TRAIN)
-    assert trained.summary_["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_a_stored_network_gives_the_scores_that_it_gave_when_saved(kind, torch):
+    from extvec.sentences import networks, neural
+
+    stored = load_classifier(STORED / f"classifier-v1-{kind}", small_model("ext"))
+    encoded = stored._encode([TREES[0], [], TREES[1]])
+    network = networks.NETWORKS[kind](encoded.width, 2).eval()
+    network.load_state_dict({name: torch.tensor(w) for name, w in stored.weights_.items()})
+    found = neural._forward(network, encoded, np.arange(3)).detach()
+    assert_allclose(found, RELEASE_SCORES[kind], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_a_gpu_is_used_and_its_classifier_runs_on_a_cpu(kind, model, torch, tmp_path):
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    trained = SentenceClassifier(model, classifier=kind, epochs=12).fit(*TRAIN)
+    assert trained.summary_["device"] == "cuda" and trained.score(*TEST) > 0.9
     trained.save(tmp_path / "saved")
     assert load_classifier(tmp_path / "saved", model, device="cpu").score(*TEST) > 0.9
+
+
+def test_an_unknown_device_is_named(model, torch):
     with pytest.raises(ExtvecError, match="--device abacus"):
-        trained.set_params(device="abacus").predict(TREES)
+        SentenceClassifier(model, classifier="cnn", device="abacus").fit(*TRAIN)
 
 
 def test_missing_torch_names_the_extra(model, monkeypatch):
@@ -205,6 +179,10 @@ def test_missing_torch_names_the_extra(model, monkeypatch):
 def test_bad_training_data_or_settings(model, settings, sentences, labels, message):
     with pytest.raises(ExtvecError, match=message):
         SentenceClassifier(model, **settings).fit(sentences, labels)
+
+
+def test_version_3_still_loads(torch):
+    assert load_classifier(STORED / "classifier-v3-cnn", small_model("ext")).score(*TEST) > 0.9
 
 
 def test_version_1_still_loads(kind):

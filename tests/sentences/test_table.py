@@ -101,7 +101,7 @@ def test_a_header_is_not_taken_for_an_example(tmp_path):
     ],
     ids=["case", "number", "total"],
 )
-def test_labels_that_look_like_slips_are_warned_of(rows, message, tmp_path):
+def test_labels_that_look_like_typos_are_warned_of(rows, message, tmp_path):
     with pytest.warns(ExtvecWarning, match=message):
         read(tmp_path, "text,label\n" + rows)
 

@@ -4,9 +4,8 @@ from collections import Counter
 import pytest
 
 from extvec import ExtvecError
-from extvec.sentences.scores import semeval_f1
 from extvec.sentences.sentence import unmark
-from extvec.sentences.tasks import read_task
+from extvec.sentences.tasks import read_task, semeval_f1
 
 
 def test_trec(data):

@@ -1,9 +1,0 @@
-"""The names that users choose among. Free of NumPy, so that the command line starts at once."""
-
-DEFAULT_EPOCHS = 25
-
-TASKS = ("trec", "sst2", "semeval")
-CLASSIFIERS = ("svm", "cnn", "lstm")
-DEPENDENCY_FEATURES = ("dep", "wavg", "conc")
-ENSEMBLE_FEATURES = ("avge", "conce")
-FEATURES = ("words", *DEPENDENCY_FEATURES, *ENSEMBLE_FEATURES)

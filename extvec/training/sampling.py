@@ -32,27 +32,27 @@ def sharing(
 ) -> dict[str, Any]:
     """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
     negative = settings.negative
-    # A shared negative stands for this many of the pairs' own.
-    stands_for = 5 * min(0.025 / alpha, 1) ** 0.85
-    # A pair's negatives carry the same gradient however few they are, so few are thinned less.
-    groups_a_pair = min(max(negative, 15) / stands_for, negative) / sgns.GROUP
+    # A shared negative has the weight of this many that are drawn for one pair.
+    weight = 5 * min(0.025 / alpha, 1) ** 0.85
+    # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
+    groups_per_pair = min(max(negative, 15) / weight, negative) / sgns.GROUP
 
-    # In a tiny vocabulary one row is many of a batch's negatives, and takes all their pushes.
+    # In a tiny vocabulary one row is many of a batch's negatives, and takes all their steps.
     noise = noise_weights(predicted_counts)
     usual_pairs = settings.spec.pairs_per_target(settings.window)
-    hottest_push = usual_pairs * negative * alpha * noise.max() / noise.sum()
-    batch = int(min(60, 3.2 / alpha, 4 / hottest_push))
+    commonest_gradient = usual_pairs * negative * alpha * noise.max() / noise.sum()
+    batch = int(min(60, 3.2 / alpha, 4 / commonest_gradient))
     highest_rate = settings.spec.max_sharing_rate
-    step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_a_pair, sgns.MAX_CONTEXTS))
+    step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_per_pair, sgns.MAX_CONTEXTS))
     down = 0.01 if settings.spec.round_groups_down else 0
-    # The other threads together may hold back this many pairs with a common row.
+    # The other threads' copies of a hot row may together be this many pairs ahead of it.
     hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
     return {
         "batch": 0 if settings.exact or batch < 6 or alpha > highest_rate else batch,
         "step_pairs": max(step_pairs, 2),
         "hot_pairs": hot_pairs if hot_pairs >= 8 else 0,
         "groups": [
-            min(max(round(pairs * groups_a_pair - down), 1), sgns.MAX_GROUPS)
+            min(max(round(pairs * groups_per_pair - down), 1), sgns.MAX_GROUPS)
             for pairs in range(sgns.MAX_CONTEXTS + 1)
         ],
     }

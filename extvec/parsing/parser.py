@@ -133,7 +133,7 @@ def shared_parser(name_or_folder: StrPath) -> Parser:
 
 
 def _token_list(sentence: Any, spans: list[Span]) -> TokenList:
-    tokens = []
+    tokens = TokenList()
     for token in sentence:
         misc = {}
         if not token.whitespace_ and token.i + 1 < len(token.doc):
@@ -155,7 +155,6 @@ def _token_list(sentence: Any, spans: list[Span]) -> TokenList:
                 misc=misc or None,
             )
         )
-    parsed = TokenList(tokens)
     if tokens:
-        parsed.metadata["text"] = sentence.text
-    return parsed
+        tokens.metadata["text"] = sentence.text
+    return tokens

@@ -6,6 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Sequence
+from dataclasses import astuple
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,9 +38,7 @@ def cached_parses(
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with atomic_file(path) as temporary:
-            content = json.dumps(
-                [(s.forms, s.lemmas, s.heads, s.labels, s.nominals) for s in sentences]
-            )
+            content = json.dumps(list(map(astuple, sentences)))
             temporary.write_bytes(gzip.compress(content.encode(), 3))
     except (OSError, ExtvecError) as error:
         warn(f"the parses were not cached ({error}); EXTVEC_CACHE names another folder")

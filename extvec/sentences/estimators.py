@@ -76,7 +76,7 @@ class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[mi
     def transform_nodes(self, X: Iterable[Any]) -> list[Matrix]:
         """A matrix for each sentence, with a row for each token: what the CNN and LSTM read."""
         encoded = self._encode(X)
-        return encoded.node_vectors(np.arange(len(encoded)))
+        return encoded.node_vectors(range(len(encoded)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         width = self._encode([]).width

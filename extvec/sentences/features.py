@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
@@ -21,6 +21,7 @@ from extvec.loading import load_vectors
 from extvec.model import Model, load_model
 from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
 from extvec.sentences.sentence import Sentence, to_corpus
+from extvec.specs import model_names
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.spelling import label_of, labels_in
 from extvec.vectors.vectors import Vectors
@@ -55,7 +56,7 @@ class Encoded:
     def width(self) -> int:
         return int(self.parts[0][1].shape[1]) * (2 if self.concatenated else 1)
 
-    def node_vectors(self, sentences: NDArray[np.int64]) -> list[Matrix]:
+    def node_vectors(self, sentences: Iterable[int]) -> list[Matrix]:
         """For each of these sentences, a matrix with a row for each node."""
         ranges = [range(self.offsets[s], self.offsets[s + 1]) for s in sentences]
         nodes = np.fromiter(chain.from_iterable(ranges), np.int64)
@@ -64,10 +65,8 @@ class Encoded:
 
     def sentence_vectors(self) -> Matrix:
         """Words and contexts are each averaged over the whole sentence, and then combined."""
-        nodes = int(self.offsets[-1])
-        members = sparse.csr_array(
-            (np.ones(nodes, np.float32), np.arange(nodes), self.offsets), (len(self), nodes)
-        )
+        nodes = self.offsets[-1]
+        members = _count_matrix(np.arange(nodes), self.offsets, nodes)
         return self._combine([members @ counts for counts, _ in self.parts])
 
     def _combine(self, counts: list[sparse.csr_array]) -> Matrix:
@@ -83,35 +82,27 @@ class Encoder:
 
     def __init__(self, vectors: VectorSource, features: str | None = None) -> None:
         source = open_vectors(vectors)
-        model = source.settings["model"] if isinstance(source, Model) else None
-        self.features = features = features or ("conc" if model in ("lg", "ext") else "words")
+        spec = source._spec if isinstance(source, Model) else None
+        self.features = features or ("conc" if spec and spec.needs_parse else "words")
         check_choice("--features", self.features, FEATURES)
-        if self.features in ENSEMBLE_FEATURES and model not in ("win5", "ext"):
+        if self.features in ENSEMBLE_FEATURES and not (spec and spec.shared_vocabulary):
             raise ExtvecError(
-                f"--features {features} needs words in both layers: a win5 or ext model's folder"
-            )
-        if self.features in DEPENDENCY_FEATURES and model == "win5":
-            raise ExtvecError(
-                f"--features {features} needs dependency contexts, which a win5 model lacks; "
-                "use words, avge or conce, or an lg or ext model"
+                f"--features {features} needs words in both layers: "
+                f"the folder of a {model_names(shared_vocabulary=True)} model"
             )
         if isinstance(source, Model):
-            self.words = source.words
-            self.second = source.contexts
+            self.words, self.second = source.words, source.contexts
             if self.features in ENSEMBLE_FEATURES:
                 self.second = source.vectors("words", "prediction")
-            self.options = TreeOptions(
-                source.words.keep_case,
-                source.settings.get("column", "form"),
-                source.settings.get("collapse", True),
-            )
+            self.options = TreeOptions.from_stored(source.settings)
         else:
             self.words = self.second = source
             self.options = TreeOptions(source.keep_case)
-        if self.features in DEPENDENCY_FEATURES and not self._labels:
+        is_window = spec and spec.contexts == "words"
+        if self.features in DEPENDENCY_FEATURES and (is_window or not self._labels):
             raise ExtvecError(
-                f"--features {features} needs dependency contexts, and these vectors hold only "
-                "words; give the model's folder (OUT.extvec)"
+                f"--features {self.features} needs dependency contexts, and these vectors hold "
+                f"only words; give the folder of an {model_names(needs_parse=True)} model"
             )
 
     @property

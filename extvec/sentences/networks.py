@@ -70,9 +70,9 @@ class Cnn(Network):
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adadelta(self.parameters(), rho=0.95, eps=1e-6)
 
+    @torch.no_grad()
     def constrain(self) -> None:
-        with torch.no_grad():
-            self.output.weight.renorm_(2, 0, self.MAX_NORM)
+        self.output.weight.renorm_(2, 0, self.MAX_NORM)
 
 
 class Lstm(Network):

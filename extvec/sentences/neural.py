@@ -1,6 +1,6 @@
 """Training and running a network on frozen embeddings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.nn import functional
+from torch.utils.data import BatchSampler
 from tqdm import trange
 
 from extvec.errors import ExtvecError
@@ -51,10 +52,10 @@ def train_network(
         optimiser = network.optimiser()
         for _ in bar:
             network.train()
-            for chosen in _in_batches(shuffler.permutation(train), network.batch_size):
+            for batch in BatchSampler(shuffler.permutation(train), network.batch_size, False):
                 optimiser.zero_grad()
-                found = _forward(network, encoded, chosen)
-                torch.autograd.backward(functional.cross_entropy(found, targets[chosen]))
+                found = _forward(network, encoded, batch)
+                torch.autograd.backward(functional.cross_entropy(found, targets[batch]))
                 optimiser.step()
                 network.constrain()
             scores.append(score(classes[dev], _predict(network, encoded, dev)))
@@ -74,30 +75,25 @@ def predict(kind: str, weights: Weights, encoded: Encoded, device: torch.device)
     with _repeatable(0, device):
         network = NETWORKS[kind](encoded.width, len(weights["output.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return _predict(network.to(device), encoded, np.arange(len(encoded)))
+        return _predict(network.to(device), encoded, range(len(encoded)))
 
 
-def _predict(network: Network, encoded: Encoded, sentences: NDArray[np.int64]) -> Classes:
+@torch.no_grad()
+def _predict(network: Network, encoded: Encoded, sentences: Iterable[int]) -> Classes:
     network.eval()
-    with torch.no_grad():
-        found = [
-            _forward(network, encoded, chosen).argmax(1).cpu().numpy()
-            for chosen in _in_batches(sentences, network.batch_size)
-        ]
-    return np.concatenate([np.zeros(0, np.int64), *found])
+    found: list[int] = []
+    for batch in BatchSampler(sentences, network.batch_size, drop_last=False):
+        found += _forward(network, encoded, batch).argmax(1).tolist()
+    return np.array(found, np.int64)
 
 
-def _forward(network: Network, encoded: Encoded, sentences: NDArray[np.int64]) -> torch.Tensor:
+def _forward(network: Network, encoded: Encoded, sentences: Iterable[int]) -> torch.Tensor:
     """An empty sentence is read as one token of zeros."""
     empty = np.zeros((1, encoded.width), np.float32)
     matrices = (each if len(each) else empty for each in encoded.node_vectors(sentences))
     device = network.output.weight.device
     scores: torch.Tensor = network([torch.from_numpy(matrix).to(device) for matrix in matrices])
     return scores
-
-
-def _in_batches(sentences: NDArray[np.int64], size: int) -> Iterator[NDArray[np.int64]]:
-    return (sentences[start : start + size] for start in range(0, len(sentences), size))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A saved classifier: classifier.json and a .npy file for each array of weights."""
 
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ def write(folder: StrPath, fields: dict[str, Any], encoder: Encoder, weights: Ar
     with atomic_folder(folder, CLASSIFIER_FORMAT.manifest) as temporary:
         for name, array in {**weights, "probe": _probe(encoder)}.items():
             np.save(temporary / f"{name}.npy", np.ascontiguousarray(array))
-        encoding = {"features": encoder.features, "trees": asdict(encoder.options)}
+        encoding = {"features": encoder.features, "trees": encoder.options.to_stored()}
         CLASSIFIER_FORMAT.write_manifest(temporary, fields | encoding)
 
 
@@ -46,8 +45,7 @@ def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encode
         kind not in CLASSIFIERS
         or manifest["features"] not in FEATURES
         or manifest["metric"] not in METRICS
-        or trees.keys() != asdict(TreeOptions()).keys()
-        or trees["column"] not in ("form", "lemma")
+        or trees.get("column") not in ("form", "lemma")
         or not _is_summary(manifest["summary"])
         or len(classes) < 2
         or not all(isinstance(label, str | int | float) for label in classes)
@@ -55,7 +53,7 @@ def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encode
         raise damaged(folder / CLASSIFIER_FORMAT.manifest, "its settings are not valid")
     encoder = Encoder(vectors, manifest["features"])
     # A vector file does not say how its trees were made.
-    encoder.options = TreeOptions(**trees)
+    encoder.options = TreeOptions.from_stored(trees)
     probe = map_array(folder / "probe.npy", "<f4", (None, None))
     given = _probe(encoder)
     if probe.shape != given.shape or not np.allclose(probe, given, atol=_PROBE_TOLERANCE):
@@ -65,9 +63,8 @@ def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encode
         weights = _read_svm(folder, width, len(classes), manifest["version"])
     else:
         weights = _read_network(folder, kind, width, len(classes), manifest["version"])
-    for name, array in weights.items():
-        if not np.isfinite(array).all():
-            raise damaged(folder / f"{name}.npy", "a number is not finite")
+    if infinite := [name for name, array in weights.items() if not np.isfinite(array).all()]:
+        raise damaged(folder / f"{infinite[0]}.npy", "a number is not finite")
     return manifest, encoder, weights
 
 

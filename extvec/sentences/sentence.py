@@ -87,13 +87,11 @@ def to_sentences(
             sentences.append(_without_parsing(item, parser, parse))
         except ExtvecError as error:
             raise ExtvecError(f"sentence {number}: {error}") from error
-    waiting = [index for index, sentence in enumerate(sentences) if sentence is None]
-    if waiting:
+    if waiting := [index for index, sentence in enumerate(sentences) if sentence is None]:
         parsed = _parse([items[index] for index in waiting], parser)
-        with tqdm(None, "parsing", len(waiting), unit=" sentences", disable=not progress) as bar:
-            for index, sentence in zip(waiting, parsed, strict=True):
-                sentences[index] = sentence
-                bar.update()
+        bar = tqdm(parsed, "parsing", len(waiting), unit=" sentences", disable=not progress)
+        for index, sentence in zip(waiting, bar, strict=True):
+            sentences[index] = sentence
     return sentences
 
 
@@ -109,9 +107,7 @@ def _without_parsing(item: Any, parser: StrPath, parse: bool) -> Sentence | None
         if all(isinstance(token, Mapping) for token in words):
             return _from_tokens(words)
         if not all(isinstance(word, str) for word in words):
-            raise ExtvecError(
-                f"expected a string, a list of words or a TokenList, not {item!r:.60}"
-            )
+            raise ExtvecError(f"expected a string, list of words or TokenList, not {item!r:.60}")
         if parse:
             return None
     if len(words) > MAX_SENTENCE_TOKENS:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -94,15 +93,13 @@ def train_svm(
     classes = classes[shuffled[by_class]]
     sampled = by_class < _SEARCH_SENTENCES
     gram = _kernel(points[sampled])
-    # Or each fit would look through the kernel matrix for NaN.
-    with config_context(assume_finite=bool(np.isfinite(points).all())):
-        scores = _search(gram, classes[sampled], score, progress)
-        cost = max(sorted(scores), key=scores.__getitem__)
-        if len(points) <= _GRAM_SENTENCES:
-            gram = gram if sampled.all() else _kernel(points)
-            fitted = SVC(C=cost, kernel="precomputed").fit(gram, classes)
-        else:
-            fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
+    scores = _search(gram, classes[sampled], score, progress)
+    cost = max(sorted(scores), key=scores.__getitem__)
+    if len(points) <= _GRAM_SENTENCES:
+        gram = gram if sampled.all() else _kernel(points)
+        fitted = SVC(C=cost, kernel="precomputed").fit(gram, classes)
+    else:
+        fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
     # scikit-learn turns libsvm's signs round when there are two classes.
     sign = -1 if len(fitted.classes_) == 2 else 1
     svm = Svm(

@@ -1,6 +1,5 @@
 """A user's own sentences and labels, from CSV or TSV."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +10,12 @@ from extvec.corpus.sources import without_compression_suffix
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name
 from extvec.lines import Line, line_error, read_lines
-from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Text
-from extvec.sentences.sentence import unmark
-from extvec.sentences.tasks import Examples
+from extvec.parsing.parser import Text
+from extvec.sentences.tasks import Examples, check_text
 
 _TEXT_NAMES = ("text", "sentence", "question", "review")
 _LABEL_NAMES = ("label", "class", "category", "sentiment")
 _USUAL_CLASS_SIZE = 10
-_ROUGH_TOKEN = re.compile(r"\w+|\S")
 
 # The header's line, the delimiter, the header's names, and the wanted columns.
 _Layout = tuple[int, str, list[str] | None, list[int]]
@@ -41,7 +38,7 @@ def read_examples(path: StrPath, options: TableOptions) -> Examples:
     for number, (text, label) in _cells(path, options.encoding, wanted):
         if not text or not label:
             raise line_error(path, number, f"the {'label' if text else 'text'} is empty")
-        texts.append(_checked(text, path, number))
+        texts.append(check_text(text, path, number))
         labels.append(" ".join(label.split()))
         first_lines.setdefault(labels[-1], number)
     if not texts:
@@ -62,23 +59,13 @@ def read_texts(path: StrPath, options: TableOptions) -> list[str]:
     suffix = without_compression_suffix(Path(path)).suffix.lower()
     if suffix in (".csv", ".tsv"):
         cells = _cells(path, options.encoding, [_names(options.text_column, _TEXT_NAMES)])
-        return [_checked(text, path, number) for number, (text,) in cells]
+        return [check_text(text, path, number) for number, (text,) in cells]
     lines = read_lines(path, options.encoding)
-    return [_checked(line.strip(), path, number) for number, line in lines]
+    return [check_text(line.strip(), path, number) for number, line in lines]
 
 
 def _names(column: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
     return usual if column is None else (column.strip().casefold(),)
-
-
-def _checked(text: str, path: StrPath, number: int) -> str:
-    try:
-        unmark(text)
-    except ExtvecError as error:
-        raise line_error(path, number, str(error)) from error
-    if len(text) > MAX_SENTENCE_TOKENS < len(_ROUGH_TOKEN.findall(text)):
-        raise line_error(path, number, f"the text is over {MAX_SENTENCE_TOKENS:,} tokens")
-    return text
 
 
 def _cells(path: StrPath, encoding: str, wanted: list[tuple[str, ...]]) -> Iterator[tables.Row]:

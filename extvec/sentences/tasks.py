@@ -10,7 +10,7 @@ from typing import Any
 from extvec.errors import ExtvecError, check_choice
 from extvec.files import StrPath
 from extvec.lines import line_error, read_lines
-from extvec.parsing.parser import Text
+from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Text
 from extvec.sentences import TASKS
 from extvec.sentences.sentence import unmark
 
@@ -26,6 +26,7 @@ _STSA_LINE = re.compile(r"([01]) +(\S.*)")
 _TREE_LEAF = re.compile(r"\([0-4] ([^ ()]+)\)")
 _SEMEVAL_LINE = re.compile(r'\d+\t"(.*<e1>.*)"')
 _SEMEVAL_LABEL = re.compile(r"Other|\w+-\w+\((?:e1,e2|e2,e1)\)")
+_ROUGH_TOKEN = re.compile(r"\w+|\S")
 
 Rows = Iterator[tuple[Text, str]]
 
@@ -75,13 +76,22 @@ def read_task(name: str, folder: StrPath) -> Task:
     if not folder.is_dir():
         raise ExtvecError(f"{folder}: no such folder")
     for reader, names in _FORMS[name]:
-        paths = _find(folder, names)
-        if paths:
+        if paths := _find(folder, names):
             train, *dev, test = (_examples(reader, path) for path in paths)
             metric = "semeval-f1" if name == "semeval" else "accuracy"
             return Task(train, dev[0] if dev else None, test, metric)
     wanted = "; or ".join(", ".join(names) for _, names in _FORMS[name])
     raise ExtvecError(f"{folder}: {name} needs the files {wanted}")
+
+
+def check_text(text: str, path: StrPath, number: int) -> str:
+    try:
+        unmark(text)
+    except ExtvecError as error:
+        raise line_error(path, number, str(error)) from error
+    if len(text) > MAX_SENTENCE_TOKENS < len(_ROUGH_TOKEN.findall(text)):
+        raise line_error(path, number, f"the text is over {MAX_SENTENCE_TOKENS:,} tokens")
+    return text
 
 
 def _find(folder: Path, names: Iterable[str]) -> list[Path]:
@@ -98,8 +108,7 @@ def _find(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def _examples(reader: Callable[[Path], Rows], path: Path) -> Examples:
-    rows = list(reader(path))
-    if not rows:
+    if not (rows := list(reader(path))):
         raise ExtvecError(f"{path}: no examples")
     return Examples([text for text, _ in rows], [label for _, label in rows])
 
@@ -143,10 +152,7 @@ def _read_semeval(path: Path) -> Rows:
     for number, line in lines:
         if not (match := _SEMEVAL_LINE.fullmatch(line)):
             raise line_error(path, number, 'expected an id, a tab and a marked "sentence"')
-        try:
-            unmark(match[1])
-        except ExtvecError as error:
-            raise line_error(path, number, str(error)) from error
+        check_text(match[1], path, number)
         number, label = next(lines, (number + 1, ""))
         if not _SEMEVAL_LABEL.fullmatch(label):
             raise line_error(path, number, "expected Other or a label such as Cause-Effect(e1,e2)")

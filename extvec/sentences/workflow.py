@@ -28,16 +28,15 @@ def train_and_score(
 def report(
     classifier: SentenceClassifier, test: Examples | None, cache: Path | None
 ) -> dict[str, Any]:
-    summary = classifier.summary_
-    validation_score = 100 * summary["validation_score"]
+    summary = dict(classifier.summary_)
+    summary["validation_score"] *= 100
     result = {
-        "score": validation_score,
+        "score": summary["validation_score"],
         "scored_on": summary["validation"],
         "metric": classifier.metric,
         "features": classifier.encoder_.features,
         "classifier": classifier.classifier,
         **summary,
-        "validation_score": validation_score,
     }
     if test:
         if unseen := sorted(set(test.labels) - set(classifier.classes_.tolist())):

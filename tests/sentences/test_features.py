@@ -108,7 +108,7 @@ def test_a_treebank_model_warns_of_spacy_parses_but_not_of_its_own_scheme(data, 
 @pytest.mark.parametrize(
     ("vectors", "features", "message"),
     [
-        (small_model("win5"), "dep", "win5 model lacks"),
+        (small_model("win5"), "dep", "only words; give the folder of an lg or ext"),
         (small_model("lg"), "avge", "both layers"),
         (small_model("ext").words, "conc", "only words"),
         (small_model("ext"), "sum", "must be one of"),

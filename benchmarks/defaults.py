@@ -42,7 +42,7 @@ def tag_agreement(vectors: extvec.Vectors, tags: dict[str, str]) -> float:
 
 def main() -> None:
     treebank = data() / "ud" / "en_ewt-ud-train.conllu.xz"
-    tags, models = usual_tags(encode(treebank, fields=["pos"])), sys.argv[1:] or MODELS
+    tags, models = usual_tags(encode(treebank, columns=["pos"])), sys.argv[1:] or MODELS
     print_header("Settings", *models)
     for name, changes in CHANGES.items():
         trained = (extvec.train(treebank, model, quiet=True, **changes) for model in models)

@@ -112,7 +112,7 @@ def typical_edges(store):
 
 
 def measure_build():
-    reading, _ = timed(lambda: encode(corpus_files(), fields=("form", "lemma", "pos")).tokens)
+    reading, _ = timed(lambda: encode(corpus_files(), columns=("lemma", "pos")).tokens)
     building, store = timed(lambda: extvec.build_propstore(corpus_files(), STORE))
     size = sum(path.stat().st_size for path in STORE.iterdir())
     print(

@@ -6,10 +6,9 @@ from itertools import islice
 import conllu
 
 from benchmarks.standard import THREADS, data, print_header, print_row, uncompressed_corpus
-from extvec.communicator import COMM_SELF
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
-from extvec.corpus.trees import Trees
+from extvec.corpus.trees import Trees, Words
 from extvec.training.dataset import count_vocabulary
 from extvec.training.options import RunOptions, Settings
 
@@ -28,14 +27,14 @@ def main() -> None:
     def report(task: str, seconds: float) -> None:
         print_row(task, f"{corpus.tokens / seconds:,.0f}", f"{corpus.tokens / seconds / peer:.0f}")
 
+    run = RunOptions(threads=THREADS, quiet=True)
     for name, source in (("uncompressed", path), ("xz", data() / "wiki")):
         started = time.perf_counter()
-        corpus = encode(source, threads=THREADS)
-        trees = Trees(corpus, TreeOptions())
+        corpus = encode(source, run)
         reading = time.perf_counter() - started
-        for model, what in (("win5", "words"), ("ext", "words and contexts")):
+        for model, view, what in (("win5", Words, "words"), ("ext", Trees, "words and contexts")):
             started = time.perf_counter()
-            count_vocabulary(trees, Settings(model=model), RunOptions(threads=THREADS), COMM_SELF)
+            count_vocabulary(view(corpus, TreeOptions()), Settings(model=model), run)
             report(f"read {name}, count {what}", reading + time.perf_counter() - started)
 
 

@@ -12,7 +12,7 @@ import extvec
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.sources import expand
-from extvec.corpus.trees import Trees
+from extvec.corpus.trees import Words
 from extvec.evaluation.analogy import analogy_accuracy
 from extvec.evaluation.datasets import read_questions
 from extvec.files import atomic_file, open_input
@@ -55,8 +55,8 @@ def plain_text_corpus() -> Path:
     path = WORK / "wiki.txt"
     if not path.exists():
         corpus = encode(uncompressed_corpus())
-        trees = Trees(corpus, TreeOptions())
-        words = np.array(trees.words.tolist(), object)[trees.word_ids(0, corpus.tokens)]
+        text = Words(corpus, TreeOptions())
+        words = np.array(text.words.tolist(), object)[text.word_ids(0, corpus.sentences)]
         with atomic_file(path) as temporary, open(temporary, "w", encoding="utf-8") as file:
             file.writelines(" ".join(line) + "\n" for line in np.split(words, corpus.offsets[1:-1]))
     return path

@@ -8,7 +8,7 @@
 #define EV_NONE UINT32_MAX
 
 typedef struct {
-    uint64_t digest; /* with the length, this identifies a string of up to 8 bytes */
+    uint64_t digest; /* a hash; with the length, it identifies a string of up to 8 bytes */
     uint32_t length;
     uint32_t id_plus_one; /* 0: free */
 } ev_intern_slot;

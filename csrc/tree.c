@@ -15,11 +15,11 @@ bool ev_trees_valid(const int64_t *offsets, size_t sentences, const uint16_t *he
 }
 
 void ev_collapse(const ev_collapse_rules *rules, size_t length, const uint16_t *heads,
-                 const uint32_t *labels, uint16_t *new_heads, uint32_t *new_labels,
-                 uint16_t *markers) {
+                 const uint32_t *labels, const uint32_t *forms, uint16_t *new_heads,
+                 uint32_t *new_labels, uint32_t *markers) {
     bool has_object[EV_MAX_SENTENCE];
     memset(has_object, 0, length);
-    memset(markers, 0, length * sizeof *markers);
+    for (size_t i = 0; i < length; i++) markers[i] = EV_NONE;
     memcpy(new_heads, heads, length * sizeof *heads);
     memcpy(new_labels, labels, length * sizeof *labels);
 
@@ -29,13 +29,13 @@ void ev_collapse(const ev_collapse_rules *rules, size_t length, const uint16_t *
         size_t head = heads[child] - 1u;
         uint8_t head_role = rules->roles[labels[head]];
         if (role == EV_ROLE_CASE) {
-            if (head_role == EV_ROLE_NOMINAL && !markers[head])
-                markers[head] = (uint16_t)(child + 1);
+            if (head_role == EV_ROLE_NOMINAL && markers[head] == EV_NONE)
+                markers[head] = forms[child];
         } else if (head_role == EV_ROLE_PREPOSITION && heads[head] && !has_object[head]) {
             has_object[head] = true;
             new_heads[child] = heads[head];
             new_labels[child] = rules->nmod_label;
-            markers[child] = (uint16_t)(head + 1);
+            markers[child] = forms[head];
             new_heads[head] = (uint16_t)(child + 1);
             new_labels[head] = rules->case_label;
         }

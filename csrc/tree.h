@@ -22,9 +22,9 @@ typedef struct {
 bool ev_trees_valid(const int64_t *offsets, size_t sentences, const uint16_t *heads, size_t tokens);
 
 /* Collapses one valid sentence. Every decision is made on `heads` and `labels`, the tree as read.
- * markers[i] becomes the 1-based position of the token whose word joins i's label, or 0. */
+ * markers[i] becomes the form of the preposition that joins i's label, or EV_NONE. */
 void ev_collapse(const ev_collapse_rules *rules, size_t length, const uint16_t *heads,
-                 const uint32_t *labels, uint16_t *new_heads, uint32_t *new_labels,
-                 uint16_t *markers);
+                 const uint32_t *labels, const uint32_t *forms, uint16_t *new_heads,
+                 uint32_t *new_labels, uint32_t *markers);
 
 #endif

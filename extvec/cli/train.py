@@ -62,26 +62,15 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _pairs(args: argparse.Namespace) -> None:
-    from extvec.training.pairs import write_pairs
     from extvec.training.prepare import prepare
 
     args.quiet = args.quiet or not sys.stderr.isatty()
     options = Settings.from_keywords(vars(args)), RunOptions.from_keywords(vars(args))
     settings, dataset = prepare(args.corpus, *options)
-    write_pairs(dataset, settings.window, sys.stdout.buffer)
+    dataset.write_pairs(settings.window, sys.stdout.buffer)
 
 
 def _encode(args: argparse.Namespace) -> None:
-    from extvec.corpus.encode import keep_encoded
+    from extvec.corpus.encode import save_encoded
 
-    options = ReadOptions.from_keywords(vars(args))
-    keep_encoded(
-        args.corpus,
-        args.output,
-        skip_invalid=options.skip_invalid,
-        encoding=options.encoding,
-        threads=options.threads,
-        progress=not options.quiet,
-        layout=options.input_format,
-        work_dir=options.work_dir,
-    )
+    save_encoded(args.corpus, args.output, ReadOptions.from_keywords(vars(args)))

@@ -33,7 +33,7 @@ _CAUSES = {
     "long line": f"the line is over the limit of {MAX_LINE >> 20} MiB",
     "long word": f"a word is over the limit of {MAX_LINE >> 20} MiB",
     "nul": "a NUL byte: this is not text, or it needs --encoding (utf-16?)",
-    "not a pair": "expected a target and a context, found {detail} fields (for text, --model win5)",
+    "not a pair": "expected a target and a context, found {detail} fields (is --model right?)",
 }
 
 

@@ -3,29 +3,29 @@
 import mmap
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec._native import tree
-from extvec._native.reader import MAX_SENTENCE, Interner
-from extvec.corpus.strings import Strings
+from extvec._native.reader import MAX_SENTENCE
+from extvec.corpus.strings import Strings, union
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
+from extvec.parallel import ordered_map
+from extvec.specs import model_names
 from extvec.stored import Format, damaged, map_array
 
 CORPUS_FORMAT = Format("corpus", 1)
-FIELDS = ("form", "lemma", "pos")
-SPAN_TOKENS = 1 << 20
+COLUMN_TYPES = {**dict.fromkeys(["form", "lemma", "pos", "label"], np.uint32), "head": np.uint16}
 
-
-def column_type(name: str) -> DTypeLike:
-    return np.uint16 if name == "head" else np.uint32
+T = TypeVar("T")
+Columns = dict[str, NDArray[Any]]
 
 
 class ColumnWriter:
@@ -64,6 +64,19 @@ class ColumnWriter:
         return ExtvecError(f"cannot write working files in {self._folder}: {error.strerror}")
 
 
+def write_columns(parts: Iterable[Columns], folder: StrPath | None) -> Columns:
+    """Join the parts, column by column, in working files. A single part stays in memory."""
+    parts = iter(parts)
+    first, second = next(parts), next(parts, None)
+    if second is None:
+        return first
+    writers = {name: ColumnWriter(values.dtype, folder) for name, values in first.items()}
+    for part in chain([first, second], parts):
+        for name, values in part.items():
+            writers[name].append(values)
+    return {name: writer.finish() for name, writer in writers.items()}
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Sentence s is tokens offsets[s] to offsets[s + 1].
@@ -73,9 +86,12 @@ class Corpus:
     """
 
     offsets: NDArray[np.int64]
-    columns: dict[str, NDArray[Any]]
+    columns: Columns
     strings: dict[str, Strings]
-    skipped: int = 0
+    # For passes over the corpus.
+    threads: int = 1
+    work_dir: StrPath | None = None
+    span_tokens: int = 1 << 20
 
     @classmethod
     def from_lists(cls, **lists: Sequence[Sequence[Any]]) -> "Corpus":
@@ -85,14 +101,12 @@ class Corpus:
         if "lemma" in flat:
             both = zip(flat["lemma"], flat["form"], strict=True)
             flat["lemma"] = [form if lemma in (None, "", "_") else lemma for lemma, form in both]
-        corpus = cls(offsets, {}, {})
+        corpus = cls(offsets, {}, {}, span_tokens=int(offsets[-1]) + 1)
         if "head" in flat:
             corpus.columns["head"] = _checked_heads(offsets, flat.pop("head"))
         for name, values in flat.items():
-            interner = Interner()
             lines = "".join(str(value).replace("\n", " ") + "\n" for value in values)
-            corpus.columns[name] = interner.add(lines.encode(errors="replace"))
-            corpus.strings[name] = Strings(interner.lines())
+            corpus.strings[name], corpus.columns[name] = union([lines.encode(errors="replace")])
         return corpus
 
     @property
@@ -107,11 +121,17 @@ class Corpus:
     def parsed(self) -> bool:
         return "head" in self.columns
 
-    def spans(self, size: int = SPAN_TOKENS) -> Iterator[tuple[int, int]]:
-        """Ranges of whole sentences, of about `size` tokens each."""
-        cuts = np.searchsorted(self.offsets, np.arange(0, self.tokens, size))
-        bounds = np.unique(np.append(cuts, self.sentences)).tolist()
-        return pairwise(bounds)
+    def tokens_of(self, first: int, last: int) -> slice:
+        """The tokens of sentences first to last, exclusive."""
+        return slice(int(self.offsets[first]), int(self.offsets[last]))
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """Ranges of whole sentences, of about `span_tokens` each. There is at least one."""
+        cuts = self.offsets.searchsorted(range(self.span_tokens, self.tokens, self.span_tokens))
+        return pairwise([0, *sorted({*cuts.tolist(), self.sentences})])
+
+    def map_spans(self, function: Callable[[int, int], T]) -> Iterator[T]:
+        return ordered_map(lambda span: function(*span), self.spans(), min(self.threads, 8))
 
     def require_parse(self, what: str) -> None:
         if not self.parsed:
@@ -130,7 +150,7 @@ class Corpus:
     @classmethod
     def load(cls, folder: Path) -> "Corpus":
         manifest = CORPUS_FORMAT.read_manifest(folder, tokens=int, columns=list, crc32=int)
-        names = [name for name in (*FIELDS, "label", "head") if name in manifest["columns"]]
+        names = [name for name in COLUMN_TYPES if name in manifest["columns"]]
         try:
             strings = {n: (folder / f"{n}.txt").read_bytes() for n in names if n != "head"}
         except OSError as error:
@@ -138,7 +158,7 @@ class Corpus:
         shape = (manifest["tokens"],)
         corpus = cls(
             map_array(folder / "offsets.npy", np.int64, (None,)),
-            {name: map_array(folder / f"{name}.npy", column_type(name), shape) for name in names},
+            {name: map_array(folder / f"{name}.npy", COLUMN_TYPES[name], shape) for name in names},
             {name: Strings(lines) for name, lines in strings.items()},
         )
         if corpus._crc32() != manifest["crc32"]:
@@ -188,7 +208,7 @@ def _checked_heads(offsets: NDArray[np.int64], values: list[Any]) -> NDArray[np.
 
 
 def needs_parse_error(name: str, what: str) -> ExtvecError:
-    other_way = ", or train --model win5" if what.startswith("--model") else ""
+    other_way = f", or train --model {model_names(contexts='words')}" if "--model" in what else ""
     return ExtvecError(
         f"{name} is plain text, and {what} needs a dependency parse; "
         f"make one with `extvec parse TEXT -o FILE.conllu`{other_way}"

@@ -1,13 +1,14 @@
 """Exact counts of more distinct 64-bit keys than memory holds: sorted runs on disk, merged."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.columns import ColumnWriter
-from extvec.files import StrPath
+from extvec.communicator import Communicator
+from extvec.corpus.columns import ColumnWriter, Corpus
+from extvec.parallel import ordered_map
 
 Counts = tuple[NDArray[np.uint64], NDArray[np.int64]]
 
@@ -18,52 +19,52 @@ _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _UNSCRAMBLE = np.uint64(pow(int(_SCRAMBLE), -1, 2**64))
 
 
-def count_run(keys: NDArray[np.uint64]) -> Counts:
-    """One chunk's counts, in the form that Runs takes."""
-    ordered = np.sort(keys * _SCRAMBLE)
-    firsts = _group_starts(ordered)
-    return ordered[firsts], np.diff(firsts, append=len(ordered))
+def frequent_keys(
+    corpus: Corpus,
+    keys_in: Callable[[int, int], NDArray[np.uint64]],
+    min_count: int,
+    comm: Communicator,
+) -> Counts:
+    """The keys that occur min_count times or more, in all the spans of all the ranks."""
+    keys, counts = (ColumnWriter(dtype, corpus.work_dir) for dtype in (np.uint64, np.uint32))
+    bounds = [0]
+    for run_keys, run_counts in corpus.map_spans(
+        lambda *span: np.unique(keys_in(*span) * _SCRAMBLE, return_counts=True)
+    ):
+        keys.append(run_keys)
+        counts.append(run_counts)
+        bounds.append(keys.length)
+    all_keys, all_counts = keys.finish(), counts.finish()
+    runs = [(all_keys[start:end], all_counts[start:end]) for start, end in pairwise(bounds)]
+    turns = sum(comm.allgather(keys.length)) // (BUCKET_ENTRIES * comm.size) + 1
+
+    def own_bucket(turn: int) -> list[Counts]:
+        """In each turn, each rank gets every rank's part of one bucket."""
+        indexes = range(turn * comm.size, (turn + 1) * comm.size)
+        buckets = [_bucket(runs, index, turns * comm.size) for index in indexes]
+        return [part for received in comm.alltoall(buckets) for part in received]
+
+    own = map(own_bucket, range(turns))
+    merged = ordered_map(lambda parts: _merge(parts, min_count), own, min(corpus.threads, 8))
+    return _joined([frequent for _, frequent in comm.allgather_items(list(merged))])
 
 
-def merge(parts: list[Counts], min_count: int) -> Counts:
-    """The keys, as first given, whose total over these parts of one bucket reaches min_count."""
-    keys = np.concatenate([np.empty(0, np.uint64), *(part[0] for part in parts)])
-    counts = np.concatenate([np.empty(0, np.int64), *(part[1] for part in parts)])
-    order = np.argsort(keys)
-    firsts = _group_starts(keys[order])
-    totals = np.add.reduceat(counts[order], firsts)
-    frequent = totals >= min_count
-    return keys[order[firsts[frequent]]] * _UNSCRAMBLE, totals[frequent]
+def _bucket(runs: list[Counts], index: int, buckets: int) -> list[Counts]:
+    """Each run's part of one of `buckets` equal ranges of keys."""
+    lowest = np.uint64(-(-(index << 64) // buckets))
+    highest = np.uint64(-(-(index + 1 << 64) // buckets) - 1)
+    parts = [slice(k.searchsorted(lowest), k.searchsorted(highest, "right")) for k, _ in runs]
+    return [(keys[part], counts[part]) for (keys, counts), part in zip(runs, parts, strict=True)]
 
 
-class Runs:
-    def __init__(self, runs: Iterable[Counts], work_dir: StrPath | None) -> None:
-        keys, counts = ColumnWriter(np.uint64, work_dir), ColumnWriter(np.uint32, work_dir)
-        self._bounds = [0]
-        for run_keys, run_counts in runs:
-            keys.append(run_keys)
-            counts.append(run_counts)
-            self._bounds.append(keys.length)
-        self._keys, self._counts = keys.finish(), counts.finish()
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def bucket(self, index: int, buckets: int) -> list[Counts]:
-        """Each run's part of one of `buckets` equal ranges of keys."""
-        lowest = np.uint64(-(-(index << 64) // buckets))
-        highest = np.uint64(-(-(index + 1 << 64) // buckets) - 1)
-        parts = []
-        for start, end in pairwise(self._bounds):
-            run = self._keys[start:end]
-            part = slice(
-                start + run.searchsorted(lowest), start + run.searchsorted(highest, "right")
-            )
-            parts.append((self._keys[part], self._counts[part]))
-        return parts
+def _merge(parts: list[Counts], min_count: int) -> Counts:
+    keys, counts = _joined(parts)
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    totals = np.zeros(len(distinct), np.int64)
+    np.add.at(totals, inverse, counts)
+    return distinct[totals >= min_count] * _UNSCRAMBLE, totals[totals >= min_count]
 
 
-def _group_starts(ordered: NDArray[np.uint64]) -> NDArray[np.int64]:
-    is_first = np.ones(len(ordered), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    return np.flatnonzero(is_first)
+def _joined(parts: list[Counts]) -> Counts:
+    keys, counts = zip(*parts, strict=True)
+    return np.concatenate(keys), np.concatenate(counts, dtype=np.int64)

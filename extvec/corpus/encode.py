@@ -3,27 +3,26 @@
 import os
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from extvec._native.reader import Block, Interner
 from extvec.corpus.blocks import OVERSIZE, Piece, encoding_fault, pieces, reading_fault
 from extvec.corpus.columns import (
+    COLUMN_TYPES,
     CORPUS_FORMAT,
-    FIELDS,
     ColumnWriter,
     Corpus,
-    column_type,
     needs_parse_error,
 )
+from extvec.corpus.options import ReadOptions
 from extvec.corpus.sources import CorpusSource, Source, expand
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, check_replaceable, is_manifest
-from extvec.parallel import ordered_map, read_ahead, thread_count
+from extvec.parallel import ordered_map, read_ahead
 from extvec.progress import progress_bar
 
 # Pieces (of 2 MiB) that files still waiting their turn may decompress in advance.
@@ -34,51 +33,47 @@ _MAX_READERS = 8
 
 def encode(
     source: CorpusSource,
+    options: ReadOptions | None = None,
     *,
-    fields: Iterable[str] = ("form",),
-    skip_invalid: bool = False,
-    encoding: str = "utf-8",
-    threads: int | None = None,
-    progress: bool = False,
-    layout: str | None = None,
+    columns: Iterable[str] = (),
     parse_needed_by: str | None = None,
-    work_dir: StrPath | None = None,
     choose: Callable[[list[Source]], list[Source]] = list,
 ) -> Corpus:
-    """Read a corpus, or open a kept one.
+    """Read a corpus with its forms, its arcs and these other columns, or open an encoded one.
 
-    `layout` is "conll", "text", "pairs" or None to guess. `choose` picks the part to read.
+    `choose` picks the part to read.
     """
-    if kept := kept_corpus(source):
-        corpus = Corpus.load(kept)
-        if layout == "pairs":
-            raise ExtvecError(f"{kept} is an encoded corpus, not a file of pairs")
+    options = options or ReadOptions(quiet=True)
+    if folder := encoded_folder(source):
+        corpus = Corpus.load(folder)
+        if options.input_format == "pairs":
+            raise ExtvecError(f"{folder} is an encoded corpus, not a file of pairs")
         if parse_needed_by:
             corpus.require_parse(parse_needed_by)
-        return corpus
-    reader = Reader(("form", *fields), skip_invalid, layout, parse_needed_by, work_dir)
-    return reader.read(choose(expand(source, encoding)), thread_count(threads), progress)
+    else:
+        sources = choose(expand(source, options.encoding))
+        corpus = _Reader(options, columns, parse_needed_by).read(sources)
+    return replace(corpus, threads=options.threads, work_dir=options.work_dir)
 
 
-def keep_encoded(
-    source: CorpusSource, folder: StrPath, work_dir: StrPath | None = None, **options: Any
-) -> None:
-    """Write a folder that later commands open in place of the source. It has every field."""
+def save_encoded(source: CorpusSource, folder: StrPath, options: ReadOptions) -> None:
+    """Write a folder that later commands open in place of the source. It has every column."""
     check_replaceable(folder, CORPUS_FORMAT.manifest)
-    corpus = encode(source, fields=FIELDS, work_dir=work_dir or Path(folder).parent, **options)
+    options = replace(options, work_dir=options.work_dir or Path(folder).parent)
+    corpus = encode(source, options, columns=("lemma", "pos"))
     if not corpus.tokens:
         raise ExtvecError("the corpus is empty")
     corpus.save(folder)
 
 
-def kept_corpus(source: CorpusSource) -> Path | None:
+def encoded_folder(source: CorpusSource) -> Path | None:
     """The folder, if the source is an encoded corpus."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
-    kept = [path for path in paths if _is_encoded(path)]
-    if kept and len(items) > 1:
-        raise ExtvecError(f"{kept[0]} is an encoded corpus, which must be given on its own")
-    return kept[0] if kept else None
+    encoded = [path for path in paths if _is_encoded(path)]
+    if encoded and len(items) > 1:
+        raise ExtvecError(f"{encoded[0]} is an encoded corpus, which must be given on its own")
+    return encoded[0] if encoded else None
 
 
 def _is_encoded(folder: Path) -> bool:
@@ -93,38 +88,32 @@ class _Parsed:
     not_utf8: tuple[int, str] | None
 
 
-class Reader:
+class _Reader:
     """Reads pieces in parallel, and joins them in order so that ids do not depend on timing."""
 
     def __init__(
-        self,
-        fields: Iterable[str],
-        skip_invalid: bool,
-        layout: str | None,
-        parse_needed_by: str | None,
-        work_dir: StrPath | None,
+        self, options: ReadOptions, columns: Iterable[str], parse_needed_by: str | None
     ) -> None:
-        self._fields = list(dict.fromkeys(fields))
-        self._skip_invalid = skip_invalid
-        self._layout = layout
-        self._parse_needed_by = parse_needed_by
-        self._interners = {name: Interner() for name in (*self._fields, "label")}
+        self._options, self._parse_needed_by = options, parse_needed_by
+        self._names = ("form", *columns, "label")
+        self._interners = {name: Interner() for name in self._names}
         self._columns = {
-            name: ColumnWriter(column_type(name), work_dir) for name in (*self._interners, "head")
+            name: ColumnWriter(COLUMN_TYPES[name], options.work_dir)
+            for name in (*self._interners, "head")
         }
-        self._offsets = ColumnWriter(np.int64, work_dir)
+        self._offsets = ColumnWriter(np.int64, options.work_dir)
         self._offsets.append(np.zeros(1))
         self._last_offset = 0
         self._lines = self._sentences = 0  # of the current source
         self._skipped = 0
         self._first_skipped = ""
 
-    def read(self, sources: list[Source], threads: int, progress: bool) -> Corpus:
-        threads = min(threads, _MAX_READERS)
+    def read(self, sources: list[Source]) -> Corpus:
+        threads = min(self._options.threads, _MAX_READERS)
         with (
             closing(self._pieces(sources, threads)) as cut,
             closing(ordered_map(self._parse, cut, threads)) as results,
-            progress_bar("reading", not progress) as bar,
+            progress_bar("reading", self._options.quiet) as bar,
         ):
             for parsed in filter(None, results):
                 self._check(parsed)
@@ -136,11 +125,10 @@ class Reader:
             self._offsets.finish(),
             {name: column.finish() for name, column in self._columns.items()},
             {name: Strings(interner.lines()) for name, interner in self._interners.items()},
-            self._skipped,
         )
 
     def _pieces(self, sources: list[Source], threads: int) -> Generator[Piece | None, None, None]:
-        streams = (pieces(source, self._layout) for source in sources)
+        streams = (pieces(source, self._options.input_format) for source in sources)
         if any(source.path is None for source in sources):
             # The caller's iterator may be tied to its thread, as a database cursor is.
             for stream in streams:
@@ -152,7 +140,7 @@ class Reader:
     def _parse(self, piece: Piece | None) -> _Parsed | None:
         if piece is None:  # a pause in the input, which moves the pieces in flight along
             return None
-        block = Block(piece.data, piece.layout, self._fields, self._skip_invalid)
+        block = Block(piece.data, piece.layout, self._names, self._options.skip_invalid)
         return _Parsed(piece, block, encoding_fault(piece))
 
     def _check(self, parsed: _Parsed) -> None:

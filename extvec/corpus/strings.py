@@ -5,6 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.reader import Interner
+from extvec.communicator import COMM_SELF, Communicator
+
+NO_ID = 2**32 - 1  # EV_NONE in C
+
 
 class Strings:
     """Newline-terminated UTF-8 strings, addressed by id."""
@@ -30,3 +35,15 @@ class Strings:
     def batches(self, size: int = 1 << 16) -> Iterator[bytes]:
         for first in range(0, len(self), size):
             yield self.lines[self._starts[first] : self._starts[min(first + size, len(self))]]
+
+
+def union(
+    batches: list[bytes], comm: Communicator = COMM_SELF
+) -> tuple[Strings, NDArray[np.uint32]]:
+    """The distinct lines of all the ranks, and the ids among them of this rank's lines."""
+    interner, own_ids = Interner(), [np.empty(0, np.uint32)]
+    for rank, batch in comm.allgather_items(batches):
+        ids = interner.add(batch)
+        if rank == comm.rank:
+            own_ids.append(ids)
+    return Strings(interner.lines()), np.concatenate(own_ids)

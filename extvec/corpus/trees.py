@@ -1,16 +1,18 @@
 """The corpus as every model sees it: normalised words on trees with prepositions collapsed."""
 
-import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import tree
 from extvec._native.reader import Interner
-from extvec.corpus.columns import Corpus
+from extvec.communicator import COMM_SELF, Communicator
+from extvec.corpus.columns import Corpus, write_columns
 from extvec.corpus.options import TreeOptions, normalise
-from extvec.corpus.strings import Strings
+from extvec.corpus.strings import NO_ID, Strings, union
 
 _ROLES = {
     **dict.fromkeys(["nmod", "obl"], tree.NOMINAL),
@@ -20,11 +22,27 @@ _ROLES = {
 }
 
 
-def normalised(strings: Strings, keep_case: bool = False) -> tuple[Strings, NDArray[np.uint32]]:
+def normalised(
+    strings: Strings, keep_case: bool = False, comm: Communicator = COMM_SELF
+) -> tuple[Strings, NDArray[np.uint32]]:
     """The distinct normalised strings, and each given string's id among them."""
-    interner = Interner()
-    ids = [interner.add(normalise(b.decode(), keep_case).encode()) for b in strings.batches()]
-    return Strings(interner.lines()), np.concatenate([np.empty(0, np.uint32), *ids])
+    return union([normalise(b.decode(), keep_case).encode() for b in strings.batches()], comm)
+
+
+class Words:
+    """Each token's word. Under MPI the corpus is a rank's share, and ids are common to all."""
+
+    def __init__(
+        self, corpus: Corpus, options: TreeOptions, comm: Communicator = COMM_SELF
+    ) -> None:
+        self.corpus, self.options, self.comm = corpus, options, comm
+        strings = corpus.strings[options.column]
+        self.words, self._word_ids = normalised(strings, options.keep_case, comm)
+
+    def word_ids(self, first: int, last: int) -> NDArray[np.uint32]:
+        """The words of sentences first to last, exclusive."""
+        column = self.corpus.columns[self.options.column]
+        return self._word_ids.take(column[self.corpus.tokens_of(first, last)])
 
 
 @dataclass(frozen=True)
@@ -35,59 +53,48 @@ class TreeChunk:
     labels: NDArray[np.uint32]
 
 
-class Trees:
-    """Makes chunks on demand, from any thread, so that options cost no second copy on disk."""
+class Trees(Words):
+    """The words with their arcs. The whole corpus is collapsed once, when this is made."""
 
-    def __init__(self, corpus: Corpus, options: TreeOptions) -> None:
-        self.corpus = corpus
-        self.options = options
-        self.words, self._word_ids = normalised(corpus.strings[options.column], options.keep_case)
-        self._lock = threading.Lock()
-        self._labels = Interner()
-        if corpus.parsed:
-            self._labels.add(corpus.strings["label"].lines)
-            self._case, self._nmod = self._labels.add(b"case\nnmod\n").tolist()
-            self._plain_labels = Strings(self._labels.lines()).tolist()
-            self._roles = np.array([_ROLES.get(n, 0) for n in self._plain_labels], np.uint8)
-
-    @property
-    def labels(self) -> Strings:
-        """The labels of the chunks made so far. Collapsing adds to them."""
-        with self._lock:
-            return Strings(self._labels.lines())
-
-    def word_ids(self, start: int, end: int) -> NDArray[np.uint32]:
-        """The words of a range of tokens. Plain text has these too."""
-        return self._word_ids.take(self.corpus.columns[self.options.column][start:end])
+    def __init__(
+        self, corpus: Corpus, options: TreeOptions, comm: Communicator = COMM_SELF
+    ) -> None:
+        corpus.require_parse("this")
+        super().__init__(corpus, options, comm)
+        labels = Interner()
+        labels.add(corpus.strings["label"].lines)
+        self._arcs = corpus.columns
+        if options.collapse:
+            self._arcs = write_columns(_collapsed(corpus, labels), corpus.work_dir)
+        self.heads = self._arcs["head"]
+        self.labels, self._label_ids = union([labels.lines()], comm)
 
     def chunk(self, first: int, last: int) -> TreeChunk:
         """The trees of sentences first to last, exclusive."""
-        self.corpus.require_parse("this")
-        start, end = int(self.corpus.offsets[first]), int(self.corpus.offsets[last])
-        offsets = self.corpus.offsets[first : last + 1] - start
-        heads = self.corpus.columns["head"][start:end]
-        labels = self.corpus.columns["label"][start:end]
-        if self.options.collapse:
-            heads, labels, markers = tree.collapse(
-                offsets, heads, labels, self._roles, self._case, self._nmod
-            )
-            marked = np.flatnonzero(markers)
-            sentence_starts = offsets[np.searchsorted(offsets, marked, "right") - 1]
-            forms = self.corpus.columns["form"][start + sentence_starts + markers[marked] - 1]
-            labels[marked] = self._marked_labels(labels[marked], forms)
-        return TreeChunk(offsets, self.word_ids(start, end), heads, labels)
+        tokens = self.corpus.tokens_of(first, last)
+        offsets = self.corpus.offsets[first : last + 1] - tokens.start
+        labels = self._label_ids.take(self._arcs["label"][tokens])
+        return TreeChunk(offsets, self.word_ids(first, last), self.heads[tokens], labels)
 
-    def _marked_labels(
-        self, labels: NDArray[np.uint32], forms: NDArray[np.uint32]
-    ) -> NDArray[np.uint32]:
-        """The ids of labels such as nmod:of. The word is always the lower-cased form."""
-        keys = labels.astype(np.int64) << 32 | forms
-        distinct = np.unique(keys)
-        words = self.corpus.strings["form"].take(distinct & 0xFFFFFFFF)
-        spelled = "".join(
-            f"{self._plain_labels[label]}:{normalise(word)}\n"
-            for label, word in zip((distinct >> 32).tolist(), words, strict=True)
-        )
-        with self._lock:
-            ids = self._labels.add(spelled.encode())
-        return ids[np.searchsorted(distinct, keys)]
+
+def _collapsed(corpus: Corpus, names: Interner) -> Iterator[dict[str, NDArray[Any]]]:
+    """The new heads and labels, span by span. Labels such as nmod:of are added to `names`."""
+    case, nmod = names.add(b"case\nnmod\n").tolist()
+    plain = Strings(names.lines()).tolist()
+    roles = np.array([_ROLES.get(name, 0) for name in plain], np.uint8)
+
+    def collapse(first: int, last: int) -> tuple[NDArray[Any], ...]:
+        tokens = corpus.tokens_of(first, last)
+        offsets = corpus.offsets[first : last + 1] - tokens.start
+        heads, labels, forms = (corpus.columns[name][tokens] for name in ("head", "label", "form"))
+        heads, labels, markers = tree.collapse(offsets, heads, labels, forms, roles, case, nmod)
+        marked = np.flatnonzero(markers != NO_ID)
+        keys = labels[marked].astype(np.int64) << 32 | markers[marked]
+        return heads, labels, marked, *np.unique(keys, return_inverse=True)
+
+    for heads, labels, marked, keys, inverse in corpus.map_spans(collapse):
+        words = corpus.strings["form"].take(keys & 0xFFFFFFFF)
+        both = zip((keys >> 32).tolist(), words, strict=True)
+        spelled = "".join(f"{plain[label]}:{normalise(word)}\n" for label, word in both)
+        labels[marked] = names.add(spelled.encode())[inverse]
+        yield {"head": heads, "label": labels}

@@ -14,7 +14,7 @@ from extvec._native import postings
 from extvec._native.propstore import FIELDS, arc_keys, group_runs
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
-from extvec.corpus.options import TreeOptions
+from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.corpus.sources import CorpusSource
 from extvec.corpus.strings import Strings
 from extvec.corpus.trees import Trees, normalised
@@ -51,16 +51,14 @@ def build_propstore(
     """Index a parsed corpus in the folder `output`, and open it. `wordnet` is WordNet's folder."""
     check_replaceable(output, STORE_FORMAT.manifest)
     lexicon = find_wordnet(wordnet)
-    corpus = encode(
-        source,
-        fields=("form", "lemma", "pos"),
+    options = ReadOptions(
         skip_invalid=skip_invalid,
         encoding=encoding,
-        threads=threads,
-        progress=progress,
-        parse_needed_by="a PropStore",
+        threads=thread_count(threads),
         work_dir=Path(output).parent,
+        quiet=not progress,
     )
+    corpus = encode(source, options, columns=("lemma", "pos"), parse_needed_by="a PropStore")
     _check_size(corpus)
     if lexicon is None:
         warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")

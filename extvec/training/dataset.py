@@ -2,34 +2,31 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.keymap import KeyMap
-from extvec._native.sgns import Generator
-from extvec.communicator import Communicator
-from extvec.corpus.columns import ColumnWriter, column_type
+from extvec._native.sgns import MAX_JOB, Generator
+from extvec._native.tree import KeyMap
+from extvec.corpus.columns import Columns, write_columns
 from extvec.corpus.contexts import arcs
 from extvec.corpus.encode import encode
-from extvec.corpus.trees import Trees
+from extvec.corpus.strings import NO_ID
+from extvec.corpus.trees import Trees, Words
 from extvec.corpus.vocabulary import (
-    MAX_COUNTING_THREADS,
     NO_SYMBOLS,
     Symbols,
     count_words,
     frequent_contexts,
     frequent_words,
-    word_chunks,
 )
 from extvec.files import StrPath
-from extvec.parallel import ordered_map
 from extvec.specs import ModelSpec
 from extvec.training.options import RunOptions, Settings
 from extvec.vectors.arrays import key_lines
 
-_ALWAYS = _NO_SYMBOL = 2**32 - 1
+_ALWAYS = 2**32 - 1
 _TARGETS, _CONTEXTS = slice(0, None, 2), slice(1, None, 2)  # in a file of pairs
 
 
@@ -62,7 +59,7 @@ class Dataset:
 
     vocabulary: Vocabulary
     offsets: NDArray[np.int64]
-    columns: dict[str, NDArray[Any]]
+    columns: Columns
     corpus_tokens: int
 
     @property
@@ -96,80 +93,58 @@ class Dataset:
             **self.columns,
         )
 
+    def write_pairs(self, window: int, stream: BinaryIO) -> None:
+        """Print the pairs of an epoch with no subsampling, and the full window."""
+        names = self.vocabulary.words.names + self.vocabulary.contexts.names
+        fields = np.array([(f"{name}\t".encode(), f"{name}\n".encode()) for name in names], object)
+        generator = self.generator(np.ones(len(names)), window, full_window=True)
 
-def count_vocabulary(
-    trees: Trees, settings: Settings, run: RunOptions, comm: Communicator
-) -> Vocabulary:
+        def write(pairs: NDArray[np.uint32]) -> None:
+            stream.write(b"".join(fields[pairs, [0, 1]].ravel().tolist()))
+
+        for start in range(0, self.tokens, MAX_JOB):
+            generator.pairs(start, min(start + MAX_JOB, self.tokens), 0, write)
+
+
+def count_vocabulary(text: Words, settings: Settings, run: RunOptions) -> Vocabulary:
     spec, min_count = settings.spec, max(settings.min_count, 1)
 
     def words(tokens: slice, list_file: StrPath | None = run.word_list) -> Symbols:
-        counts = count_words(trees, comm, tokens)
+        counts = count_words(text, tokens)
         if list_file:
-            keys = encode(list_file, layout="pairs", encoding=run.encoding, work_dir=run.work_dir)
-            lines = Trees(keys, replace(trees.options, column="form"))
-            allowed = set(lines.words.take(lines.word_ids(0, keys.tokens)[_TARGETS]))
-            counts *= [word in allowed for word in trees.words.tolist()]
-        return frequent_words(trees.words, counts, min_count)
+            as_pairs = replace(run, input_format="pairs", skip_invalid=False, quiet=True)
+            lines = Words(encode(list_file, as_pairs), replace(settings, column="form"))
+            allowed = set(lines.words.take(lines.word_ids(0, lines.corpus.sentences)[_TARGETS]))
+            counts *= [word in allowed for word in text.words.tolist()]
+        return frequent_words(text.words, counts, min_count)
 
     if spec.contexts == "listed":
         return Vocabulary(spec, words(_TARGETS), words(_CONTEXTS, run.context_list))
-    if spec.contexts == "words":
-        return Vocabulary(spec, words(slice(None)), NO_SYMBOLS)
-    contexts = frequent_contexts(trees, min_count, run, comm)
+    contexts = frequent_contexts(text, min_count) if isinstance(text, Trees) else NO_SYMBOLS
     return Vocabulary(spec, words(slice(None)), contexts)
 
 
-def write_symbols(
-    trees: Trees, vocabulary: Vocabulary, run: RunOptions, corpus_tokens: int
-) -> Dataset:
+def write_symbols(text: Words, vocabulary: Vocabulary, corpus_tokens: int) -> Dataset:
     """Look every token up once, so that no epoch has to."""
-    word_symbols = _symbols_by_word_id(trees, vocabulary.words, 0)
-    if vocabulary.spec.needs_parse:
-        columns = _tree_columns(trees, vocabulary, word_symbols, run)
-    else:
-        context_symbols = _symbols_by_word_id(trees, vocabulary.contexts, len(vocabulary.words))
-        column = ColumnWriter(np.uint32, run.work_dir)
-        for words in word_chunks(trees):
-            symbols = word_symbols.take(words)
-            if vocabulary.spec.contexts == "listed":
-                symbols[_CONTEXTS] = context_symbols.take(words[_CONTEXTS])
-            column.append(symbols)
-        columns = {"words": column.finish()}
-    return Dataset(vocabulary, trees.corpus.offsets, columns, corpus_tokens)
+    words, contexts, corpus = vocabulary.words, vocabulary.contexts, text.corpus
+    word_symbols = np.full(len(text.words), NO_ID, np.uint32)
+    word_symbols[words.keys] = np.arange(len(words))
+    context_symbols = KeyMap(contexts.keys, len(words) + np.arange(len(contexts), dtype=np.uint32))
 
+    def look_up(first: int, last: int) -> Columns:
+        if isinstance(text, Trees):
+            found = arcs(chunk := text.chunk(first, last))
+            return {
+                "words": word_symbols.take(chunk.words),
+                "of_head": context_symbols.get(found.of_head),
+                "of_dependent": context_symbols.get(found.of_dependent),
+            }
+        symbols = word_symbols.take(ids := text.word_ids(first, last))
+        if vocabulary.spec.contexts == "listed":
+            symbols[_CONTEXTS] = context_symbols.get(ids[_CONTEXTS].astype(np.uint64))
+        return {"words": symbols}
 
-def _symbols_by_word_id(trees: Trees, symbols: Symbols, first: int) -> NDArray[np.uint32]:
-    table = np.full(len(trees.words), _NO_SYMBOL, np.uint32)
-    table[symbols.keys] = np.arange(first, first + len(symbols))
-    return table
-
-
-def _tree_columns(
-    trees: Trees,
-    vocabulary: Vocabulary,
-    word_symbols: NDArray[np.uint32],
-    run: RunOptions,
-) -> dict[str, NDArray[Any]]:
-    numbers = len(vocabulary.words) + np.arange(len(vocabulary.contexts), dtype=np.uint32)
-    context_symbols = KeyMap(vocabulary.contexts.keys, numbers)
-    writers = {
-        name: ColumnWriter(np.uint32, run.work_dir) for name in ("words", "of_head", "of_dependent")
-    }
-    writers["heads"] = ColumnWriter(column_type("head"), run.work_dir)
-
-    def look_up(span: tuple[int, int]) -> dict[str, NDArray[Any]]:
-        chunk = trees.chunk(*span)
-        found = arcs(chunk)
-        return {
-            "words": word_symbols.take(chunk.words),
-            "heads": chunk.heads,
-            "of_head": context_symbols.get(found.of_head),
-            "of_dependent": context_symbols.get(found.of_dependent),
-        }
-
-    for columns in ordered_map(
-        look_up, trees.corpus.spans(), min(run.threads, MAX_COUNTING_THREADS)
-    ):
-        for name, values in columns.items():
-            writers[name].append(values)
-    return {name: writer.finish() for name, writer in writers.items()}
+    columns = write_columns(corpus.map_spans(look_up), corpus.work_dir)
+    if isinstance(text, Trees):
+        columns["heads"] = text.heads
+    return Dataset(vocabulary, corpus.offsets, columns, corpus_tokens)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import conllu
 import numpy as np
@@ -134,15 +135,20 @@ def test_counts_are_exact_across_many_runs_and_buckets(monkeypatch):
         contexts = dataset_of(planted(400, groups=2), "lg", 3).vocabulary.contexts
         return list(zip(contexts.names, contexts.counts.tolist(), strict=True))
 
+    def pairs():
+        dataset = dataset_of([CUP_SPACY, *planted(40), CUP_UD], "ext")
+        return generated(dataset, dataset.generator(np.ones(len(dataset.vocabulary.counts)), 5))
+
     in_one = counted()
     expected = Counter()
     for (_, context), times in reference_pairs(planted(400, groups=2), "lg").items():
         expected[context] += times
     assert dict(in_one) == {context: count for context, count in expected.items() if count >= 3}
     spans = Corpus.spans
-    monkeypatch.setattr(Corpus, "spans", lambda corpus: spans(corpus, 70))
+    monkeypatch.setattr(Corpus, "spans", lambda corpus: spans(replace(corpus, span_tokens=70)))
     monkeypatch.setattr(counting, "BUCKET_ENTRIES", 100)
     assert counted() == in_one
+    assert pairs() == reference_pairs([CUP_SPACY, *planted(40), CUP_UD], "ext")
 
 
 def test_an_encoded_corpus_serves_every_setting(cli, tmp_path):

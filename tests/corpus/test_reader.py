@@ -19,6 +19,7 @@ from extvec._native.reader import Interner
 from extvec.corpus import sources
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
+from extvec.corpus.options import ReadOptions
 
 CLEAN = conllu_text([CUP_UD, [("Grüße", 0, "root"), ("!", 1, "punct")], CUP_UD])
 
@@ -36,10 +37,10 @@ def rows(corpus, fields=("form", "head", "label")):
 
 @pytest.fixture
 def read(tmp_path):
-    def run(content, name="corpus.conllu", **options):
+    def run(content, name="corpus.conllu", columns=(), **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return encode(path, **options)
+        return encode(path, ReadOptions(quiet=True, **options), columns=columns)
 
     return run
 
@@ -64,7 +65,7 @@ def test_agrees_with_conllu_on_every_treebank(data):
                 ]
                 for sentence in conllu.parse_incr(file)
             ]
-        corpus = encode(path, fields=("lemma", "pos"))
+        corpus = encode(path, columns=("lemma", "pos"))
         assert rows(corpus, ("form", "lemma", "pos", "head", "label")) == expected, path.name
 
 
@@ -196,7 +197,7 @@ def test_a_corpus_from_lists_is_the_files(read):
     sentences = conllu.parse(CLEAN)
     names = {"form": "form", "lemma": "lemma", "head": "head", "label": "deprel"}
     lists = {name: [[t[key] for t in s] for s in sentences] for name, key in names.items()}
-    assert rows(Corpus.from_lists(**lists), names) == rows(read(CLEAN, fields=["lemma"]), names)
+    assert rows(Corpus.from_lists(**lists), names) == rows(read(CLEAN, columns=["lemma"]), names)
     for heads, cause in (([0, 3], "out of range"), ([0, None], "number"), ([2, 1], "cycle")):
         lists["head"][1] = heads
         with pytest.raises(ExtvecError, match=f"sentence 2: .*{cause}"):
@@ -207,7 +208,7 @@ def test_a_corpus_from_lists_is_the_files(read):
 def test_ids_do_not_depend_on_threads(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "CHUNK_BYTES", 2000)
     paths = [write_conllu(tmp_path / f"{i}.conllu", planted(200, seed=i)) for i in range(5)]
-    one, many = encode(paths, threads=1), encode(paths, threads=7)
+    one, many = (encode(paths, ReadOptions(threads=threads)) for threads in (1, 7))
     assert np.array_equal(one.columns["form"], many.columns["form"])
     assert one.strings["form"].lines == many.strings["form"].lines
 
@@ -238,7 +239,7 @@ def test_a_bad_sentence_is_named_or_skipped(read, cause):
 def test_spaces_for_tabs_is_not_taken_for_plain_text(read):
     with pytest.raises(ExtvecError, match=r"line 1: .*spaces for tabs"):
         read(CLEAN.replace("\t", " "), "corpus.txt")
-    assert read(CLEAN.replace("\t", " "), "corpus.txt", layout="text").tokens == 160
+    assert read(CLEAN.replace("\t", " "), "corpus.txt", input_format="text").tokens == 160
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])

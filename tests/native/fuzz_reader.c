@@ -27,8 +27,8 @@ static void generate(const ev_block *block, bool conll, bool pairs) {
     for (size_t s = 0; s < block->sentences; s++) offsets[s + 1] = block->ends[s];
     uint32_t symbols = block->strings[EV_FORM].count, keep = UINT32_MAX / 2;
     const uint32_t *forms = block->ids[EV_FORM];
-    uint16_t *heads = array(tokens, sizeof *heads), *markers = array(tokens, sizeof *markers);
-    uint32_t *labels = array(tokens, sizeof *labels);
+    uint16_t *heads = array(tokens, sizeof *heads);
+    uint32_t *labels = array(tokens, sizeof *labels), *markers = array(tokens, sizeof *markers);
     uint8_t *roles = array(block->strings[EV_LABEL].count, 1);
 
     if (conll) {
@@ -38,8 +38,8 @@ static void generate(const ev_block *block, bool conll, bool pairs) {
         for (size_t s = 0; s < block->sentences; s++) {
             int64_t at = offsets[s];
             ev_collapse(&(ev_collapse_rules){roles, 0, 0}, (size_t)(offsets[s + 1] - at),
-                        block->heads + at, block->ids[EV_LABEL] + at, heads + at, labels + at,
-                        markers + at);
+                        block->heads + at, block->ids[EV_LABEL] + at, forms + at, heads + at,
+                        labels + at, markers + at);
         }
         require(ev_trees_valid(offsets, block->sentences, heads, tokens));
     }

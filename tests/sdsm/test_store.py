@@ -22,7 +22,7 @@ FIELDS = ["form", "lemma", "pos", "sst"]
 @pytest.fixture(scope="module")
 def arcs(data, wordnet):
     """The treebank as a plain list of (sentence, head, label, dependent)."""
-    corpus = encode(data / "ud/en_ewt-ud-dev.conllu.xz", fields=("form", "lemma", "pos"))
+    corpus = encode(data / "ud/en_ewt-ud-dev.conllu.xz", columns=("lemma", "pos"))
     trees = Trees(corpus, TreeOptions())
     chunk = trees.chunk(0, corpus.sentences)
     labels = trees.labels.take(chunk.labels)

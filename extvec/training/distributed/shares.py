@@ -1,4 +1,4 @@
-"""Which part of the corpus a rank reads, and how its ids become everyone's."""
+"""Which part of the corpus a rank reads."""
 
 import codecs
 import io
@@ -9,16 +9,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from extvec._native.reader import Interner
 from extvec.communicator import Communicator
 from extvec.corpus.blocks import BOUNDARIES, MAX_SENTENCE_BYTES, layout_of
 from extvec.corpus.columns import Corpus
-from extvec.corpus.options import TreeOptions
 from extvec.corpus.sources import CHUNK_BYTES, Source
-from extvec.corpus.strings import Strings
-from extvec.corpus.trees import TreeChunk, Trees
 from extvec.errors import ExtvecError
 from extvec.files import open_input
 
@@ -98,37 +93,4 @@ def own_sentences(corpus: Corpus, comm: Communicator) -> Corpus:
     first, last = np.searchsorted(corpus.offsets, tokens)
     offsets = corpus.offsets[first : last + 1]
     columns = {name: column[offsets[0] : offsets[-1]] for name, column in corpus.columns.items()}
-    return Corpus(offsets - offsets[0], columns, corpus.strings)
-
-
-class SharedTrees(Trees):
-    """A rank's own trees, with the word and label ids of all the ranks."""
-
-    def __init__(
-        self, corpus: Corpus, options: TreeOptions, comm: Communicator, with_labels: bool
-    ) -> None:
-        super().__init__(corpus, options)
-        self.words, shared_ids = _unite(self.words, comm)
-        self._word_ids = shared_ids[self._word_ids]
-        if with_labels:
-            for span in corpus.spans():
-                super().chunk(*span)  # finds the collapsed labels
-            self._shared_labels, self._label_ids = _unite(super().labels, comm)
-
-    @property
-    def labels(self) -> Strings:
-        return self._shared_labels
-
-    def chunk(self, first: int, last: int) -> TreeChunk:
-        own = super().chunk(first, last)
-        return replace(own, labels=self._label_ids.take(own.labels))
-
-
-def _unite(strings: Strings, comm: Communicator) -> tuple[Strings, NDArray[np.uint32]]:
-    """Everyone's strings, and the ids among them of this rank's."""
-    interner, own_ids = Interner(), [np.empty(0, np.uint32)]
-    for rank, batch in comm.allgather_items(list(strings.batches())):
-        ids = interner.add(batch)
-        if rank == comm.rank:
-            own_ids.append(ids)
-    return Strings(interner.lines()), np.concatenate(own_ids)
+    return replace(corpus, offsets=offsets - offsets[0], columns=columns)

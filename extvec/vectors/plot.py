@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import pdist, squareform
 
 from extvec.errors import ExtvecError, import_extra, warn
 from extvec.files import StrPath, atomic_file, check_writable
@@ -97,15 +98,17 @@ def _project(matrix: NDArray[np.float32]) -> NDArray[Any]:
 
 
 def _spread(points: NDArray[Any]) -> NDArray[Any]:
-    """Push apart the points that leave no room for labels, as t-SNE's tight clusters do."""
-    room = min(0.55 / np.sqrt(len(points)), 0.1)
+    """Push points apart until labels fit, as t-SNE's clusters are too tight for them."""
+    spacing = min(0.55 / np.sqrt(len(points)), 0.1)
     # The jitter gives points in one place a direction to part in.
     jitter = np.random.default_rng(0).normal(0, 1e-6, points.shape)
     points = points / (np.ptp(points, axis=0).max() or 1) + jitter
-    for _ in range(40):
-        apart = points[:, None] - points
-        distance = np.linalg.norm(apart, axis=2, keepdims=True) + 1e-12
-        points += (apart / distance * np.clip(room - distance, 0, None)).sum(axis=1) / 4
+    # A gap between clusters is kept, up to three spacings, or they would swell into each other.
+    wanted = pdist(points).clip(spacing, 3 * spacing)
+    for _ in range(100):
+        weights = squareform((wanted / pdist(points) - 1).clip(0))
+        pushes = weights.sum(axis=1, keepdims=True) * points - weights @ points
+        points += pushes / (np.count_nonzero(weights, axis=1, keepdims=True) + 1)
     return np.asarray(points)
 
 

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 import matplotlib.image
 import numpy as np
 import pytest
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import pdist
 
 from extvec import Vectors, load_model, load_vectors
 from extvec.vectors import plot
@@ -111,10 +113,14 @@ def test_plots_of_degenerate_vectors(tmp_path, matrix):
     assert [text.text for text in texts] == keys
 
 
-def test_the_map_keeps_planted_groups_together_with_room_for_labels():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_map_keeps_planted_groups_together_with_room_for_labels(seed):
+    random = np.random.default_rng(seed)
     matrix = np.repeat(random.normal(size=(4, 30)), 8, axis=0) + random.normal(0, 0.3, (32, 30))
-    points = plot._spread(plot._project(matrix.astype(np.float32)))
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    assert (distances.argsort()[:, :8] // 8 == np.arange(32)[:, None] // 8).all()
-    assert np.sort(distances)[:, 1].min() > distances.max() / 25
+    distances = pdist(plot._spread(plot._project(matrix.astype(np.float32))))
+    # t-SNE keeps groups whole, but where it puts them depends on rounding. So ask only that the
+    # three widest gaps on the map are those between the groups, and are plain to see.
+    tree = linkage(distances, "single")
+    assert cut_tree(tree, 4).ravel().tolist() == [row // 8 for row in range(32)]
+    assert tree[-3, 2] > 1.5 * tree[-4, 2]
+    assert distances.min() > distances.max() / 25

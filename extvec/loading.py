@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.errors import ExtvecError
-from extvec.files import StrPath, check_writable, display_name
+from extvec.errors import ExtvecError, check_choice
+from extvec.files import StrPath, display_name
 from extvec.model import Model, load_model
 from extvec.vectors.arrays import check_limit
 from extvec.vectors.read import keep_rows, read_vectors
@@ -25,8 +26,7 @@ def load_vectors(
     both, their spelling tells them apart. `encoding` is that of a file's keys.
     """
     check_limit(limit)
-    if what not in (None, "words", "contexts"):
-        raise ExtvecError(f"cannot load {what!r}; choose words or contexts")
+    check_choice("what", what or "words", ("words", "contexts"))
     if Path(path).is_dir():
         whole = load_model(path).vectors(what or "words")
         if limit is None:
@@ -63,36 +63,15 @@ def load_predictor(path: StrPath, limit: int | None, encoding: str) -> Model | M
             raise ExtvecError("here --limit applies only to a vector file")
         return load_model(path)
     every = load_vectors(path, limit=limit, encoding=encoding)
-    rows = _rows_of("words", every.keys, path)
-    words = Vectors([every.keys[row] for row in rows.tolist()], every.matrix[rows])
-    rows = _rows_of("contexts", every.keys, path)
-    return MixedFile(words, ContextVectors(*keep_rows(every.keys, every.matrix, rows)))
+    keys, matrix = every.keys, every.matrix
+    is_word, is_context = _rows_of("words", keys, path), _rows_of("contexts", keys, path)
+    words = Vectors(list(compress(keys, is_word)), matrix[is_word])
+    return MixedFile(words, ContextVectors(*keep_rows(keys, matrix, is_context)))
 
 
-def export_vectors(
-    source: StrPath,
-    path: StrPath,
-    *,
-    what: str | None,
-    layer: str | None,
-    format: str | None,
-    limit: int | None,
-    encoding: str,
-) -> None:
-    if path != "-":
-        check_writable(path)
-    if Path(source).is_dir():
-        load_model(source).export(path, what or "words", format, layer=layer, limit=limit)
-    elif layer:
-        raise ExtvecError(f"{display_name(source)}: --layer needs a model folder")
-    else:
-        what = None if what == "all" else what
-        load_vectors(source, limit=limit, encoding=encoding, what=what).save(path, format)
-
-
-def _rows_of(what: str, keys: list[str], path: StrPath) -> NDArray[np.intp]:
-    rows = np.flatnonzero(spelled_as_contexts(keys) == (what == "contexts"))
-    if not len(rows):
+def _rows_of(what: str, keys: list[str], path: StrPath) -> NDArray[np.bool_]:
+    rows = spelled_as_contexts(keys) if what == "contexts" else ~spelled_as_contexts(keys)
+    if not rows.any():
         raise ExtvecError(
             f"{display_name(path)}: holds no {what} (a context is spelled like dobj_inv_drink); "
             "a model folder, or its export with --what all, has words and contexts"

@@ -14,7 +14,6 @@ from extvec.parallel import ordered_map
 from extvec.specs import MODELS, ModelSpec
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
-from extvec.vectors.search import best_rows
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
 from extvec.vectors.write import write_parts
 
@@ -81,11 +80,11 @@ class Model:
 
     def predict_contexts(self, word: str, topn: int = 10) -> Ranking:
         """The contexts that a word most predicts, by the product that training fits."""
-        return _by_product(self._predicted, self.words[word], topn)
+        return self._predicted._rank_by_product(self.words[word], topn)
 
     def predict_words(self, context: str, topn: int = 10) -> Ranking:
         """The words that best fill a context, such as `dobj_inv_drink`, by the same product."""
-        return _by_product(self.words, self._predicted[context], topn)
+        return self.words._rank_by_product(self._predicted[context], topn)
 
     def export(
         self,
@@ -131,18 +130,6 @@ class Model:
     @cached_property
     def _predicted(self) -> Vectors:
         return self.vectors("contexts", "prediction")
-
-
-def _by_product(candidates: Vectors, vector: Matrix, topn: int) -> Ranking:
-    def score(rows: slice) -> Matrix:
-        with np.errstate(all="ignore"):
-            products = vector[None] @ candidates.matrix[rows].T
-        if not np.isfinite(products).all():
-            raise ExtvecError("a vector holds a number that is not finite")
-        return products
-
-    (best,) = best_rows(lambda _: score, len(candidates), [[]], topn)
-    return [(candidates.keys[row], product) for row, product in best]
 
 
 def load_model(folder: StrPath) -> Model:

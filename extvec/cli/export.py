@@ -1,9 +1,11 @@
 """extvec export"""
 
 import argparse
+import os
 
 from extvec.cli.common import Commands, add_command
-from extvec.cli.vector_source import add_vectors_argument
+from extvec.cli.vector_source import add_vectors_argument, vectors_of
+from extvec.errors import ExtvecError
 
 
 def register(commands: Commands) -> None:
@@ -36,19 +38,21 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--layer",
         choices=["embedding", "prediction"],
-        help="default: embedding, but prediction for the contexts of win5 and lg",
+        help="default: embedding, but prediction for contexts that only it holds",
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.loading import export_vectors
+    from extvec.files import check_writable, display_name
+    from extvec.model import load_model
 
-    export_vectors(
-        args.vectors,
-        args.output,
-        what=args.what,
-        layer=args.layer,
-        format=args.format,
-        limit=args.limit,
-        encoding=args.encoding,
-    )
+    if args.output != "-":
+        check_writable(args.output)
+    if os.path.isdir(args.vectors):
+        model, what = load_model(args.vectors), args.what or "words"
+        model.export(args.output, what, args.format, layer=args.layer, limit=args.limit)
+    elif args.layer:
+        raise ExtvecError(f"{display_name(args.vectors)}: --layer needs a model folder")
+    else:
+        args.what = None if args.what == "all" else args.what
+        vectors_of(args).save(args.output, args.format)

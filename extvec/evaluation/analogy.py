@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.evaluation.datasets import Question, matching_rows, read_questions, why_uncovered
 from extvec.files import StrPath, display_name
-from extvec.vectors.search import analogy_score, best_rows, inverse_lengths
+from extvec.vectors.search import analogy_scores, best_rows, inverse_lengths
 from extvec.vectors.vectors import Vectors
 
 DEFAULT_RESTRICT = 300_000
@@ -84,9 +84,8 @@ def _answer(
     inverse = inverse_lengths(matrix)
 
     def right(method: str) -> list[bool]:
-        answers = best_rows(
-            lambda some: analogy_score(matrix, inverse, given[some], method), len(keys), barred, 1
-        )
+        scores = analogy_scores(matrix, inverse, matrix, given, method)
+        answers = (best_rows(each, 1, own) for each, own in zip(scores, barred, strict=True))
         return [
             bool(best) and best[0][0] in rows[question.answer]
             for question, best in zip(asked, answers, strict=True)

@@ -12,12 +12,30 @@ from extvec.stored import damaged
 
 Matrix: TypeAlias = NDArray[np.float32]
 
+# Past this, the one thread that reads or writes the file is the limit.
+MOST_THREADS = 8
+
 _BLOCK_VALUES = 1 << 17
 
 
 def check_limit(limit: int | None) -> None:
     if limit is not None and limit < 1:
         raise ExtvecError(f"the row limit must be 1 or more, not {limit}")
+
+
+def first_rows(keys: Sequence[str]) -> dict[str, int]:
+    """Each key's row, in order. Of keys spelled alike, the first counts."""
+    rows: dict[str, int] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, row)
+    return rows
+
+
+def first_of_each(keys: Sequence[str]) -> NDArray[np.bool_]:
+    """Which rows do not repeat an earlier key."""
+    kept = np.zeros(len(keys), bool)
+    kept[list(first_rows(keys).values())] = True
+    return kept
 
 
 def row_blocks(matrix: NDArray[np.generic]) -> Iterator[slice]:
@@ -52,7 +70,3 @@ def read_keys(path: Path, count: int) -> list[str]:
     if keys.pop() or len(keys) != count:
         raise damaged(path, f"{len(keys)} whole keys, not {count}")
     return keys
-
-
-def keys_beside(npy: Path) -> Path:
-    return npy.with_suffix(".keys.txt")

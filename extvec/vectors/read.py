@@ -1,10 +1,9 @@
 """Reading a vector file, whose content tells its format."""
 
 import codecs
-import errno
-import os
 import re
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,10 +13,9 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name, open_input
 from extvec.stored import map_array
-from extvec.vectors.arrays import Matrix, keys_beside, row_blocks
+from extvec.vectors.arrays import Matrix, first_of_each, row_blocks
 from extvec.vectors.binary import binary_rows
-from extvec.vectors.index import KeyIndex
-from extvec.vectors.text import MAX_DIM, TextRows, trailing_numbers
+from extvec.vectors.text import MAX_DIM, text_rows, trailing_numbers
 
 _HEAD_BYTES = 1 << 18
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
@@ -44,28 +42,30 @@ def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[
     else:
         with open_input(path) as stream:
             keys, matrix = _read_rows(name, stream, limit, encoding)
-    if repeats := KeyIndex(keys).repeated_rows():
-        warn(
-            f"{name}: {len(repeats):,} rows repeat an earlier key, such as {keys[repeats[0]]!r}; "
-            "the first of each is used"
-        )
-        return keep_rows(keys, matrix, np.delete(np.arange(len(keys)), repeats))
-    return keys, matrix
+    kept = first_of_each(keys)
+    if kept.all():
+        return keys, matrix
+    warn(
+        f"{name}: {(~kept).sum():,} rows repeat an earlier key, such as {keys[kept.argmin()]!r}; "
+        "the first of each is used"
+    )
+    return keep_rows(keys, matrix, kept)
 
 
-def keep_rows(keys: list[str], matrix: Matrix, rows: NDArray[np.intp]) -> tuple[list[str], Matrix]:
-    """Only these rows, which ascend. A matrix that can be written is packed in place."""
-    kept = matrix[: len(rows)] if matrix.flags.writeable else np.empty_like(matrix[: len(rows)])
-    for span in row_blocks(kept):
-        kept[span] = matrix[rows[span]]
-    return [keys[row] for row in rows.tolist()], kept
+def keep_rows(keys: list[str], matrix: Matrix, kept: NDArray[np.bool_]) -> tuple[list[str], Matrix]:
+    """Only the kept rows. A matrix that can be written is packed in place, to spare memory."""
+    rows = np.flatnonzero(kept)
+    packed = np.require(matrix[: len(rows)], requirements="W")
+    for span in row_blocks(packed):
+        packed[span] = matrix[rows[span]]
+    return list(compress(keys, kept)), packed
 
 
 def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
     """Users make both files themselves too, so the keys are read as an editor saves them."""
-    beside = keys_beside(path)
+    beside = path.with_suffix(".keys.txt")
     if not path.exists():
-        raise ExtvecError(f"{path}: {os.strerror(errno.ENOENT)}")
+        raise ExtvecError(f"{path}: No such file or directory")
     if not beside.exists():
         raise ExtvecError(f"{path}: its keys are needed, one a line, in {beside}")
     try:
@@ -100,18 +100,18 @@ def _read_rows(
 
     header = _HEADER.match(head)
     if not header:
-        return _gather(name, TextRows(name, head, stream, 1, None), limit, encoding)
+        return _concatenate(name, text_rows(name, head, stream, 1, None), limit, encoding)
     promised, dim, body = int(header[1]), int(header[2]), head[header.end() :]
     if not 0 < dim <= MAX_DIM:
         raise ExtvecError(
             f"{name}: the header says {dim} dimensions; the limit is 1 to {MAX_DIM:,}"
         )
     blocks = (
-        TextRows(name, body, stream, header[0].count(b"\n") + 1, dim)
+        text_rows(name, body, stream, header[0].count(b"\n") + 1, dim)
         if _is_text(body, dim)
         else binary_rows(name, body, stream, promised, dim)
     )
-    keys, matrix = _gather(name, blocks, limit, encoding)
+    keys, matrix = _concatenate(name, blocks, limit, encoding)
     stopped = len(keys) == limit
     if len(keys) > promised or (len(keys) < promised and not stopped):
         found = f"at least {limit}" if stopped else len(keys)
@@ -130,7 +130,7 @@ def _is_text(body: bytes, dim: int) -> bool:
     return 2 * sum(trailing_numbers(line) >= wanted for line in lines) >= len(lines)
 
 
-def _gather(
+def _concatenate(
     name: str, blocks: Iterable[tuple[list[bytes], Matrix]], limit: int | None, encoding: str
 ) -> tuple[list[str], Matrix]:
     # Memory follows the rows found, never the header. A large bytearray grows without a copy.

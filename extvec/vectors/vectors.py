@@ -1,6 +1,6 @@
 """Keys with their vectors, and the queries on them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath
-from extvec.vectors.arrays import Matrix
-from extvec.vectors.index import KeyIndex
+from extvec.vectors.arrays import Matrix, first_rows
 from extvec.vectors.search import (
-    Score,
-    analogy_score,
+    analogy_scores,
     best_rows,
-    cosine_score,
+    check_finite,
+    cosine_scores,
     inverse_lengths,
     unit_rows,
 )
 from extvec.vectors.spelling import UnknownKeyError, context_spellings
+from extvec.vectors.write import write_vectors
 
 Query: TypeAlias = str | NDArray[Any]
 Ranking: TypeAlias = list[tuple[str, float]]
@@ -77,9 +77,7 @@ class Vectors:
     def find(self, key: str) -> int | None:
         """The key's row, or None."""
         row = self._rows.get(key)
-        if row is None and (normal := normalise(key, self.keep_case)) != key:
-            row = self._rows.get(normal)
-        return row
+        return self._rows.get(normalise(key, self.keep_case)) if row is None else row
 
     def index(self, key: str) -> int:
         """The key's row, or a KeyError that suggests close spellings."""
@@ -104,39 +102,34 @@ class Vectors:
         if not added and not taken:
             raise ExtvecError("most_similar needs a key or a vector")
         target = self._units(added).sum(axis=0) - self._units(taken).sum(axis=0)
-        cosines = self._cosines(unit_rows(target[None]))
-        return self._rank(lambda _: cosines, [self._own_rows(added + taken)], topn)[0]
+        (cosines,) = cosine_scores(self.matrix, self._inverse_lengths, target[None])
+        return self._rank(cosines, topn, added + taken)
 
     def neighbors(self, queries: Iterable[Query], topn: int = 10) -> list[Ranking]:
         """`most_similar` for each of many keys or vectors, in far less time."""
         batch = self._as_list(queries)
-        own_rows = [self._own_rows([query]) for query in batch]
-        return self._rank(lambda some: self._cosines(self._units(batch[some])), own_rows, topn)
+        cosines = cosine_scores(self.matrix, self._inverse_lengths, self._units(batch))
+        return [self._rank(each, topn, [query]) for each, query in zip(cosines, batch, strict=True)]
 
     def analogy(self, a: str, b: str, c: str, topn: int = 10, method: str = "add") -> Ranking:
         """`a` is to `b` as `c` is to what? The method is "add" (3CosAdd) or "mul" (3CosMul)."""
-        question = [self.index(a), self.index(b), self.index(c)]
-        score = analogy_score(self.matrix, self._inverse_lengths, np.array([question]), method)
-        return self._rank(lambda _: score, [question], topn)[0]
+        words, question = self[a, b, c], np.array([[0, 1, 2]])
+        (scores,) = analogy_scores(self.matrix, self._inverse_lengths, words, question, method)
+        return self._rank(scores, topn, [a, b, c])
 
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Write "vec", "bin", "glove" or "npy"; by default as the name ends, or else "vec"."""
-        from extvec.vectors.write import write_vectors
-
         write_vectors(path, self.keys, self.matrix, format)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors."""
         keyed = import_extra("gensim.models", "gensim").KeyedVectors(self.dim)
-        rows = np.delete(np.arange(len(self)), self._rows.repeated_rows()).tolist()
-        keyed.index_to_key = [self.keys[row] for row in rows]
-        keyed.key_to_index = {key: row for row, key in enumerate(keyed.index_to_key)}
-        keyed.vectors = self.matrix[rows]
+        keyed.add_vectors(list(self._rows), self.matrix[list(self._rows.values())])
         return keyed
 
     @cached_property
-    def _rows(self) -> KeyIndex:
-        return KeyIndex(self.keys)
+    def _rows(self) -> dict[str, int]:
+        return first_rows(self.keys)
 
     @cached_property
     def _inverse_lengths(self) -> Matrix:
@@ -150,9 +143,6 @@ class Vectors:
             return [queries]
         return list(queries)
 
-    def _own_rows(self, queries: list[Query]) -> list[int]:
-        return [self.index(query) for query in queries if isinstance(query, str)]
-
     def _units(self, queries: list[Query]) -> Matrix:
         matrix = np.empty((len(queries), self.dim), np.float32)
         for row, query in enumerate(queries):
@@ -162,14 +152,16 @@ class Vectors:
             matrix[row] = vector
         return unit_rows(matrix)
 
-    def _cosines(self, units: Matrix) -> Score:
-        return cosine_score(self.matrix, self._inverse_lengths, units)
+    def _rank(self, scores: Matrix, topn: int, queries: Sequence[Query] = ()) -> Ranking:
+        """The keys with the highest scores, but for those of the query itself."""
+        own_rows = [self.index(query) for query in queries if isinstance(query, str)]
+        return [(self.keys[row], score) for row, score in best_rows(scores, topn, own_rows)]
 
-    def _rank(
-        self, scorer: Callable[[slice], Score], excluded: list[list[int]], topn: int
-    ) -> list[Ranking]:
-        rankings = best_rows(scorer, len(self), excluded, topn)
-        return [[(self.keys[row], score) for row, score in ranking] for ranking in rankings]
+    def _rank_by_product(self, vector: Matrix, topn: int) -> Ranking:
+        with np.errstate(all="ignore"):
+            products = self.matrix @ vector
+        check_finite(products)
+        return self._rank(products, topn)
 
 
 class ContextVectors(Vectors):

@@ -1,30 +1,29 @@
 """Writing vector files."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extvec._native.vectext import format_rows
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file, open_output
 from extvec.parallel import ordered_map, thread_count
 from extvec.vectors.arrays import (
+    MOST_THREADS,
     Matrix,
+    first_of_each,
     key_lines,
-    keys_beside,
     row_blocks,
     write_npy,
 )
-from extvec.vectors.index import KeyIndex
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
 FORMATS = ("vec", "bin", "glove", "npy")
-
-# Past this, the one thread that writes the file is the limit.
-_MOST_THREADS = 8
 
 
 def write_vectors(
@@ -47,34 +46,30 @@ def write_parts(
     if format is None:
         ending = Path(path.stem).suffix if compressed else path.suffix
         format = ending[1:] if ending[1:] in FORMATS else "vec"
-    if format not in FORMATS:
-        raise ExtvecError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    check_choice("the format", format, FORMATS)
     if format == "npy" and path.suffix != ".npy":
         raise ExtvecError(f"cannot write {path}: the npy format needs a name that ends in .npy")
-    if any(matrix.ndim != 2 or len(keys) != len(matrix) for keys, matrix in parts):
-        raise ExtvecError(f"cannot write {path}: each key needs one row")
     if format == "bin":
         parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
 
     every_key = [key for keys, _ in parts for key in keys]
-    repeats = KeyIndex(every_key).repeated_rows()
-    shape = (len(every_key) - len(repeats), parts[0][1].shape[1])
-    blocks = _blocks(parts, repeats)
+    kept = first_of_each(every_key)
+    shape = (int(kept.sum()), parts[0][1].shape[1])
+    blocks = _blocks(parts, kept)
     if format == "npy":
-        with atomic_file(path) as temporary, atomic_file(keys_beside(path)) as keys_file:
-            keys_file.write_bytes(key_lines(list(dict.fromkeys(every_key))))
-            write_npy(temporary, shape, (matrix for _, matrix in blocks))
+        with atomic_file(path) as npy, atomic_file(path.with_suffix(".keys.txt")) as keys_file:
+            keys_file.write_bytes(key_lines(list(compress(every_key, kept))))
+            write_npy(npy, shape, (matrix for _, matrix in blocks))
     else:
         with open_output("-" if streamed else path) as file:
             if format != "glove":
                 file.write(b"%d %d\n" % shape)
             encode = _binary_rows if format == "bin" else _text_rows
-            for rows in ordered_map(encode, blocks, min(thread_count(threads), _MOST_THREADS)):
-                file.write(rows)
-    if repeats:
+            file.writelines(ordered_map(encode, blocks, min(thread_count(threads), MOST_THREADS)))
+    if not kept.all():
         warn(
-            f"{path}: left out {len(repeats):,} rows spelled like an earlier key, such as "
-            f"{every_key[repeats[0]]!r}; words come before contexts, so the word wins"
+            f"{path}: left out {(~kept).sum():,} rows spelled like an earlier key, such as "
+            f"{every_key[kept.argmin()]!r}; words come before contexts, so the word wins"
         )
 
 
@@ -89,16 +84,12 @@ def _without_spaces(keys: Sequence[str]) -> Sequence[str]:
     return [key.replace(" ", "_") for key in keys]
 
 
-def _blocks(parts: Sequence[Part], left_out: list[int]) -> Iterator[Part]:
-    kept = np.ones(sum(len(keys) for keys, _ in parts), bool)
-    kept[left_out] = False
+def _blocks(parts: Sequence[Part], kept: NDArray[np.bool_]) -> Iterator[Part]:
     for part_keys, matrix in parts:
-        part_kept, kept = kept[: len(matrix)], kept[len(matrix) :]
+        part_kept, kept = np.split(kept, [len(matrix)])
         for span in row_blocks(matrix):
-            keys, block = part_keys[span], np.ascontiguousarray(matrix[span], np.float32)
-            if not part_kept[span].all():
-                rows = np.flatnonzero(part_kept[span])
-                keys, block = [keys[row] for row in rows.tolist()], block[rows]
+            keys = list(compress(part_keys[span], part_kept[span]))
+            block = np.ascontiguousarray(matrix[span][part_kept[span]], np.float32)
             if not np.isfinite(block).all():
                 key = keys[int(np.isfinite(block).all(axis=1).argmin())]
                 raise ExtvecError(f"the vector of {key!r} is not finite, so it cannot be written")

@@ -105,9 +105,7 @@ def test_a_folder_that_git_gave_crlf(folder, make_model):
 
 
 @pytest.mark.parametrize("number", [np.nan, np.inf])
-def test_context_queries_refuse_a_number_that_is_not_finite(make_model, monkeypatch, number):
-    monkeypatch.setattr("extvec.vectors.search._BLOCK_ROWS", 2)
-    monkeypatch.setattr("extvec.vectors.search._BLOCK_SCORES", 2)
+def test_context_queries_refuse_a_number_that_is_not_finite(make_model, number):
     model = make_model()
     model.prediction[-1, 0] = number
     with pytest.raises(ExtvecError, match="not finite"):

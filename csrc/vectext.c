@@ -40,7 +40,8 @@ static uint32_t shortest_digits(float value, uint32_t bits, int *decimals) {
     return nearest + ((tens - nearest) & (0u - shorter));
 }
 
-/* Eight digits, one a byte, the first in the lowest. */
+/* Eight digits, one a byte, the first in the lowest. Each step halves every lane at once, dividing
+ * by a multiplication: x / 100 = x * 10486 >> 20 below 10^4; x / 10 = x * 103 >> 10 below 100. */
 static uint64_t spread_digits(uint32_t number) {
     uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
     uint64_t high = (fours * 10486 >> 20) & 0x0000007F0000007F;

@@ -63,8 +63,10 @@ def best_rows(scores: Matrix, top: int, excluded: Sequence[int] = ()) -> list[tu
     """The `top` (row, score) pairs, best first; of equal scores, the earlier row."""
     if top < 1:
         raise ExtvecError(f"the number of results must be 1 or more, not {top}")
-    wanted = top + len(excluded)
-    lowest = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
+    scores = scores.copy()
+    scores[list(excluded)] = -np.inf
+    top = min(top, len(scores))
+    lowest = np.partition(scores, -top)[-top] if top > 1 else scores.max(initial=-np.inf)
     rows = np.flatnonzero(scores >= lowest)
-    rows = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
-    return [(row, float(scores[row])) for row in rows.tolist() if row not in excluded][:top]
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:top]]
+    return [(row, float(scores[row])) for row in rows.tolist() if scores[row] > -np.inf]

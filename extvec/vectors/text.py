@@ -69,7 +69,7 @@ def _whole_lines(name: str, head: bytes, stream: BinaryIO) -> Iterator[bytes]:
         rest = stream.readline(MAX_LINE_BYTES)
         if len(rest) == MAX_LINE_BYTES:
             raise ExtvecError(f"{name}: a line is over the limit of {MAX_LINE_BYTES:,} bytes")
-        yield block + rest.removesuffix(b"\n") + b"\n"
+        yield block + (rest if rest.endswith(b"\n") else rest + b"\n")
 
 
 def _dimension(name: str, head: bytes, header_dim: int | None) -> int:

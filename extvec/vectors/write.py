@@ -88,8 +88,9 @@ def _blocks(parts: Sequence[Part], kept: NDArray[np.bool_]) -> Iterator[Part]:
     for part_keys, matrix in parts:
         part_kept, kept = np.split(kept, [len(matrix)])
         for span in row_blocks(matrix):
-            keys = list(compress(part_keys[span], part_kept[span]))
-            block = np.ascontiguousarray(matrix[span][part_kept[span]], np.float32)
+            keys, block = part_keys[span], np.ascontiguousarray(matrix[span], np.float32)
+            if not part_kept[span].all():
+                keys, block = list(compress(keys, part_kept[span])), block[part_kept[span]]
             if not np.isfinite(block).all():
                 key = keys[int(np.isfinite(block).all(axis=1).argmin())]
                 raise ExtvecError(f"the vector of {key!r} is not finite, so it cannot be written")

@@ -23,6 +23,7 @@ def random_vectors(rows, dim):
     st.lists(st.integers(0, 40), max_size=3),
 )
 def test_the_best_rows_are_those_of_a_full_stable_sort(scores, top, excluded):
+    excluded = [row for row in excluded if row < len(scores)]
     order = sorted(set(range(len(scores))) - set(excluded), key=lambda row: (-scores[row], row))
     found = search.best_rows(np.float32(scores), top, excluded)
     assert found == [(row, scores[row]) for row in order[:top]]

@@ -91,7 +91,7 @@ def wiki_store():
 
 def all_arcs(store):
     """Columns of the arcs: sentence, head token, dependent token."""
-    offsets, heads = store._arrays["offsets"], store._arrays["head"]
+    offsets, heads = store._index.arrays["offsets"], store._index.arrays["head"]
     sentences = np.repeat(np.arange(store.sentences), np.diff(offsets))
     dependents = np.flatnonzero(heads)
     sentences = sentences[dependents]
@@ -102,8 +102,8 @@ def typical_edges(store):
     """Verbs with their subject or object noun, drawn as running text has them: (head, label,
     dependent), as ids."""
     _, heads, dependents = all_arcs(store)
-    lemma, label, pos = (store._arrays[name] for name in ("lemma", "label", "pos"))
-    tags, labels = store._ids("pos"), store._ids("label")
+    lemma, label, pos = (store._index.arrays[name] for name in ("lemma", "label", "pos"))
+    tags, labels = store._index.ids("pos"), store._index.ids("label")
     wanted = np.isin(label[dependents], [labels["nsubj"], labels["dobj"]])
     wanted &= (pos[heads] == tags["VERB"]) & (pos[dependents] == tags["NOUN"])
     drawn = np.random.default_rng(0).choice(np.flatnonzero(wanted), QUERIES)
@@ -126,16 +126,21 @@ def measure_intersect():
     edges = typical_edges(store)
     lemma = FIELDS.index("lemma")
 
-    def ids(data):
-        return np.frombuffer(data, np.uint32)
+    def arcs(word, side, label):
+        ids = store._index.arcs((lemma, word), side)
+        return ids[slice(*ids.searchsorted(store._index.arrays["label_starts"][label:][:2]))]
 
     families = {
         "the sentences of two words": [
-            [ids(store._term_sentences((lemma, word))) for word in edge[::2]] for edge in edges
+            [
+                np.frombuffer(store._index.term_sentences((lemma, word)), np.uint32)
+                for word in edge[::2]
+            ]
+            for edge in edges
         ],
         "the arcs of two words under one label": [
-            [ids(store._index.arcs((lemma, w), i == 0, label)) for i, w in enumerate(ends)]
-            for label, *ends in ((label, head, dependent) for head, label, dependent in edges)
+            [arcs(head, "head", label), arcs(dependent, "dependent", label)]
+            for head, label, dependent in edges
         ],
     }
     peer = partial(np.intersect1d, assume_unique=True)
@@ -148,7 +153,7 @@ def sqlite_table(store):
     path = WORK / "wiki.sqlite"
     if not path.exists():
         sentences, heads, dependents = all_arcs(store)
-        lemma, label = store._arrays["lemma"], store._arrays["label"]
+        lemma, label = store._index.arrays["lemma"], store._index.arrays["label"]
         rows = np.stack([sentences, lemma[heads], label[dependents], lemma[dependents]], 1)
         partly = path.with_suffix(".part")
         partly.unlink(missing_ok=True)
@@ -171,7 +176,7 @@ def sqlite_table(store):
 def measure_compose():
     store = wiki_store()
     database, edges = sqlite_table(store), typical_edges(store)
-    lemmas, labels = store._names("lemma"), store._names("label")
+    lemmas, labels = store._index.names("lemma"), store._index.names("label")
     named = [(lemmas[head], labels[label], lemmas[dependent]) for head, label, dependent in edges]
 
     def query(sql, *edge):

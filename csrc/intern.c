@@ -77,16 +77,6 @@ static inline ev_intern_slot *find(const ev_interner *table, const char *string,
     }
 }
 
-uint32_t ev_interned(const ev_interner *table, const char *string, size_t length) {
-    if (!table->count) return EV_NONE;
-    return find(table, string, length, digest_of(string, length))->id_plus_one - 1;
-}
-
-void ev_prefetch_interned(const ev_interner *table, const char *string, size_t length) {
-    if (!table->count) return;
-    __builtin_prefetch(table->slots + home_of(digest_of(string, length), table->slot_count));
-}
-
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length) {
     if (table->count >= table->slot_count / 2 && (table->count > INT32_MAX || !grow_slots(table)))
         return EV_NONE;

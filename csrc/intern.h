@@ -25,12 +25,6 @@ typedef struct {
 /* The id of a string, added if new. EV_NONE if memory or the 2^31 ids run out. */
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length);
 
-/* The id of a string, or EV_NONE if it is new. Any number of threads may look at once. */
-uint32_t ev_interned(const ev_interner *table, const char *string, size_t length);
-
-/* Start to fetch from memory what `ev_interned` will read. */
-void ev_prefetch_interned(const ev_interner *table, const char *string, size_t length);
-
 /* Interns the first `count` '\n'-terminated strings of `text`. Returns how many were done. */
 size_t ev_intern_lines(ev_interner *table, const char *text, size_t size, uint32_t *ids,
                        size_t count);

@@ -1,195 +1,144 @@
-# distutils: sources = csrc/propstore.c csrc/neighbours.c csrc/cells.c csrc/postings.c csrc/intern.c
+# distutils: sources = csrc/propstore.c csrc/cells.c csrc/postings.c
 """Queries on a PropStore's arrays. The contracts are in csrc/propstore.h.
 
-Sets of sentences and lists of cells travel as bytes: most queries take a few microseconds, and
-making a NumPy array or a memoryview costs one.
+Sentences and cells travel as the bytes of uint32: making arrays would double a query's time.
 """
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
 
+from extvec.stored import damaged
+
 FIELDS = ("form", "lemma", "pos", "sst")
 
-cdef enum:
-    # Up to these, a malloc or releasing the GIL would be much of the work.
-    FEW_ARCS = 2048
-    FEW_SENTENCES = 64
 
-cdef size_t ARCS_A_BUCKET = 256  # which leaves room for nearly every run of 8 or more
+cdef extern from "propstore.h" nogil:
+    enum:
+        EV_FIELDS, EV_STORE_NO_MEMORY
+    ctypedef struct ev_set:
+        const uint32_t *ids
+        size_t size
+    ctypedef struct ev_term:
+        uint32_t field, value
+    ctypedef struct ev_postings:
+        const uint32_t *starts
+        ev_set arcs
+    ctypedef struct ev_cell:
+        pass
+    ctypedef struct ev_cells:
+        ev_cell *slots
+        size_t capacity, size
+    ctypedef struct ev_query:
+        ev_set sentences
+        const ev_term *terms
+        size_t term_count
+        uint32_t window
+    ctypedef struct ev_store:
+        size_t tokens, sentences, spellings, labels
+        uint32_t values[4]
+        const uint32_t *offsets
+        const uint32_t *spelling_form
+        const uint32_t *label_starts
+        const uint32_t *arc_sentence
+        const uint32_t *spelling
+        const uint32_t *lemma
+        const uint32_t *label
+        const uint16_t *head
+        const uint16_t *pos
+        const uint8_t *supersense
+        ev_postings by_dependent[4]
+        ev_postings by_head[4]
+    int ev_store_arcs(const ev_store *, ev_term, bint, uint32_t, ev_set *)
+    int64_t ev_store_join(const ev_store *, ev_set, ev_set, uint32_t *)
+    int ev_store_count(const ev_store *, ev_query, uint32_t, ev_cells *)
 
 
-cdef const void *address(array, dtype, size_t length) except? NULL:
+cdef const uint32_t *address(array, size_t length, dtype=np.uint32) except? NULL:
     if array.dtype != dtype or array.shape != (length,):
         raise ValueError("the arrays do not fit together")
     cdef const uint8_t[::1] view = array.view(np.uint8)
-    return &view[0]
+    return <const uint32_t *>&view[0]
 
 
-cdef const uint32_t *ids(array, size_t length) except? NULL:
-    return <const uint32_t *>address(array, np.uint32, length)
+cdef ev_term as_term(uint32_t field, uint32_t value) except *:
+    if field >= EV_FIELDS:
+        raise ValueError("no such field")
+    return ev_term(field, value)
 
 
-cdef ev_term as_term(tuple term) except *:
-    field, value = term
-    return ev_term(as_field(field), value)
-
-
-cdef int set_columns(ev_store *s, dict arrays) except -1:
-    s.tokens = len(arrays["lemma"])
-    s.sentences = max(len(arrays["offsets"]) - 1, 0)
-    s.spellings = len(arrays["spelling_form"])
-    s.labels = max(len(arrays["label_starts"]) - 1, 0)
-    s.offsets = ids(arrays["offsets"], s.sentences + 1)
-    s.spelling_form = ids(arrays["spelling_form"], s.spellings)
-    s.label_starts = ids(arrays["label_starts"], s.labels + 1)
-    s.spelling = ids(arrays["spelling"], s.tokens)
-    s.lemma = ids(arrays["lemma"], s.tokens)
-    s.label = ids(arrays["label"], s.tokens)
-    s.head = <const uint16_t *>address(arrays["head"], np.uint16, s.tokens)
-    s.pos = <const uint16_t *>address(arrays["pos"], np.uint16, s.tokens)
-    s.supersense = <const uint8_t *>address(arrays["sst"], np.uint8, s.tokens)
-    return 0
-
-
-def arc_keys(dict arrays, field, bint of_head):
+cdef class Searcher:
     cdef ev_store store
-    arrays = arrays.copy()
-    set_columns(&store, arrays)
-    cdef ev_field wanted = EV_FIELDS if field is None else as_field(field)
-    result = np.empty(store.tokens, np.uint32)
-    cdef uint32_t[::1] next = arrays["label_starts"].copy(), keys = result
-    cdef int status
-    with nogil:
-        status = ev_store_keys(&store, wanted, of_head, &next[0], &keys[0])
-    if status:
-        raise ValueError("the arrays do not fit together")
-    return result
+    cdef object arrays, folder
 
-
-def group_runs(
-    const uint32_t[::1] label_starts, const uint32_t[::1] starts, const uint32_t[::1] arcs
-):
-    cdef ev_store store
-    store.labels, store.label_starts = len(label_starts) - 1, &label_starts[0]
-    cdef size_t values = len(starts) - 1
-    cdef size_t buckets = min(<size_t>len(arcs) // ARCS_A_BUCKET, values * store.labels) + 1
-    result = np.zeros(buckets * sizeof(ev_bucket) // 4, np.uint32)
-    cdef uint32_t[::1] out = result
-    with nogil:
-        ev_store_runs(&store, &starts[0], values, &arcs[0], <ev_bucket *>&out[0], buckets)
-    return result
-
-
-cdef class Index:
-    def __cinit__(self, arrays, bytes lemmas not None, damaged):
-        self.arrays = arrays = dict(arrays)
-        self.damaged = damaged
+    def __cinit__(self, arrays, folder):
+        self.arrays, self.folder = dict(arrays), folder
         cdef ev_store *s = &self.store
-        set_columns(s, arrays)
-        s.arc_sentence = ids(arrays["arc_sentence"], s.tokens)
+        s.tokens, s.spellings = len(arrays["lemma"]), len(arrays["spelling_form"])
+        s.sentences, s.labels = len(arrays["offsets"]) - 1, len(arrays["label_starts"]) - 1
+        s.offsets = address(arrays["offsets"], s.sentences + 1)
+        s.spelling_form = address(arrays["spelling_form"], s.spellings)
+        s.label_starts = address(arrays["label_starts"], s.labels + 1)
+        s.arc_sentence = address(arrays["arc_sentence"], s.tokens)
+        s.spelling = address(arrays["spelling"], s.tokens)
+        s.lemma = address(arrays["lemma"], s.tokens)
+        s.label = address(arrays["label"], s.tokens)
+        s.head = <const uint16_t *>address(arrays["head"], s.tokens, np.uint16)
+        s.pos = <const uint16_t *>address(arrays["pos"], s.tokens, np.uint16)
+        s.supersense = <const uint8_t *>address(arrays["sst"], s.tokens, np.uint8)
         cdef ev_postings *postings
         for field, name in enumerate(FIELDS):
-            s.values[field] = max(len(arrays[f"head_{name}_starts"]) - 1, 0)
+            s.values[field] = len(arrays[f"head_{name}_starts"]) - 1
             for side in ("head", "dependent"):
                 postings = &s.by_head[field] if side == "head" else &s.by_dependent[field]
                 arcs = arrays[f"{side}_{name}_arcs"]
-                postings.starts = ids(arrays[f"{side}_{name}_starts"], s.values[field] + 1)
-                postings.arcs = ev_set(ids(arcs, len(arcs)), len(arcs))
-                runs = arrays.get(f"{side}_{name}_runs")
-                if runs is not None:
-                    postings.buckets = <const ev_bucket *>ids(runs, len(runs))
-                    postings.bucket_count = <size_t>runs.nbytes // sizeof(ev_bucket)
-                partners = arrays.get(f"{side}_{name}_partners")
-                if partners is not None:
-                    postings.partners = <const uint8_t *>address(partners, np.uint8, len(arcs))
-        cdef size_t count = lemmas.count(b"\n")
-        cdef uint32_t[::1] numbers = np.empty(count, np.uint32)
-        if ev_intern_lines(&self.lemmas, lemmas, len(lemmas), &numbers[0], count) < count:
-            raise MemoryError
-
-    def __dealloc__(self):
-        ev_interner_free(&self.lemmas)
+                postings.starts = address(arrays[f"{side}_{name}_starts"], s.values[field] + 1)
+                postings.arcs = ev_set(address(arcs, len(arcs)), len(arcs))
 
     cdef int64_t checked(self, int64_t result) except -1:
         if result == EV_STORE_NO_MEMORY:
             raise MemoryError
         if result < 0:
-            raise self.damaged()
+            raise damaged(self.folder, "an id is out of range")
         return result
 
-    def arcs(self, tuple term, bint as_head, int64_t label=-1):
+    cdef ev_set arcs(self, uint32_t field, uint32_t value, bint as_head, uint32_t label) except *:
         cdef ev_set arcs
-        self.checked(ev_store_arcs(&self.store, as_term(term), as_head, label, &arcs))
-        return PyBytes_FromStringAndSize(<const char *>arcs.ids, 4 * arcs.size)
+        self.checked(ev_store_arcs(&self.store, as_term(field, value), as_head, label, &arcs))
+        return arcs
 
-    def lemma(self, name):
-        cdef bytes text = name.encode(errors="surrogatepass")
-        cdef uint32_t found = ev_interned(&self.lemmas, text, len(text))
-        return None if found == EV_NONE else found
-
-    cdef bytes sentences(self, ev_term head, uint32_t label, ev_term dependent):
-        cdef uint32_t nearby[2 * FEW_ARCS]
-        cdef ev_term terms[2]
-        terms[0], terms[1] = head, dependent
-        cdef ev_set ends[2]
-        self.checked(ev_store_arcs(&self.store, head, True, label, &ends[0]))
-        self.checked(ev_store_arcs(&self.store, dependent, False, label, &ends[1]))
-        cdef size_t room = min(ends[0].size, ends[1].size)
-        cdef int64_t found = EV_STORE_NO_MEMORY
-        if room <= FEW_ARCS:
-            found = ev_store_join(&self.store, terms, ends, nearby)
-            return PyBytes_FromStringAndSize(<char *>nearby, 4 * self.checked(found))
-        cdef uint32_t *out = <uint32_t *>malloc(2 * 4 * room)
-        try:
-            if out:
-                with nogil:
-                    found = ev_store_join(&self.store, terms, ends, out)
-            return PyBytes_FromStringAndSize(<char *>out, 4 * self.checked(found))
-        finally:
-            free(out)
-
-    def join(self, tuple head, uint32_t label, tuple dependent):
-        return self.sentences(as_term(head), label, as_term(dependent))
-
-    cdef bytes cells(
-        self, bytes sentences, const ev_term *terms, size_t size, ev_field field, uint32_t window
-    ):
-        cdef ev_set within = ev_set(<const uint32_t *><const char *>sentences, len(sentences) // 4)
-        cdef ev_cell *cells
+    def join(self, tuple term, uint32_t relation, tuple neighbour):
+        cdef ev_set a = self.arcs(term[0], term[1], not relation & 1, relation >> 1)
+        cdef ev_set b = self.arcs(neighbour[0], neighbour[1], relation & 1, relation >> 1)
+        cdef bytearray out = bytearray(4 * min(a.size, b.size))
+        cdef char *start = out
         cdef int64_t found
-        if within.size <= FEW_SENTENCES:
-            found = ev_store_count(&self.store, within, terms, size, field, window, &cells)
-        else:
-            with nogil:
-                found = ev_store_count(&self.store, within, terms, size, field, window, &cells)
-        try:
-            return PyBytes_FromStringAndSize(<char *>cells, sizeof(ev_cell) * self.checked(found))
-        finally:
-            free(cells)
+        with nogil:
+            found = ev_store_join(&self.store, a, b, <uint32_t *>start)
+        return start[: 4 * self.checked(found)]
 
-    def count(self, bytes sentences not None, tuple terms not None, columns, uint32_t window=0):
+    def count(self, bytes sentences not None, tuple terms, uint32_t field, uint32_t window):
         cdef ev_term *selected = <ev_term *>malloc((len(terms) + 1) * sizeof(ev_term))
         if not selected:
             raise MemoryError
+        cdef ev_set within = ev_set(<const uint32_t *><char *>sentences, len(sentences) // 4)
+        cdef ev_query query = ev_query(within, selected, len(terms), window)
+        cdef ev_cells cells = ev_cells(NULL, 0, 0)
         try:
-            for t in range(len(terms)):
-                selected[t] = as_term(terms[t])
-            return self.cells(sentences, selected, len(terms), as_field(columns), window)
+            field = as_term(field, 0).field
+            for t, (term_field, value) in enumerate(terms):
+                selected[t] = as_term(term_field, value)
+            with nogil:
+                status = ev_store_count(&self.store, query, field, &cells)
+            self.checked(status)
+            return (<char *>cells.slots)[: cells.size * sizeof(ev_cell)]
         finally:
             free(selected)
+            free(cells.slots)
 
-    def totals(self, const uint32_t[:] rows, const uint32_t[:] values, columns):
-        if rows.shape[0] != values.shape[0]:
-            raise ValueError("the arrays do not fit together")
-        result = np.empty(rows.shape[0], np.int64)
-        cdef int64_t[::1] out = result
-        cdef ev_term term = ev_term(as_field(columns), 0)
-        cdef ev_set arcs
-        cdef Py_ssize_t i
-        for i in range(rows.shape[0]):
-            term.value = values[i]
-            self.checked(ev_store_arcs(&self.store, term, rows[i] & 1, rows[i] >> 1, &arcs))
-            out[i] = arcs.size
-        return result
+    def totals(self, const uint32_t[:, :] cells, uint32_t field):
+        cdef int64_t[::1] out = np.empty(len(cells), np.int64)
+        for i in range(len(cells)):
+            out[i] = self.arcs(field, cells[i, 1], cells[i, 0] & 1, cells[i, 0] >> 1).size
+        return out.base

@@ -1,1 +1,1 @@
-"""The structured distributional model: the PropStore, composition and event coreference."""
+"""The structured distributional model: the PropStore, composition and supersenses."""

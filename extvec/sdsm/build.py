@@ -3,15 +3,15 @@
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native import postings
-from extvec._native.propstore import FIELDS, arc_keys, group_runs
+from extvec._native.postings import invert
+from extvec._native.propstore import FIELDS
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.options import ReadOptions, TreeOptions
@@ -21,7 +21,7 @@ from extvec.corpus.trees import Trees, normalised
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_folder, check_replaceable
 from extvec.parallel import thread_count
-from extvec.sdsm.layout import MAX_TAGS, MAX_TOKENS, SIDES, STORE_FORMAT, TOKEN_COLUMNS
+from extvec.sdsm.index import SIDES, STORE_FORMAT, TOKEN_COLUMNS
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import (
     HOW_TO_INSTALL,
@@ -31,8 +31,9 @@ from extvec.sdsm.wordnet import (
     find_wordnet,
     part_of_speech,
 )
-from extvec.stored import map_array
 
+MAX_TOKENS = 2**32 - 1
+MAX_TAGS = 2**16 - 1
 _NO_SUPERSENSE = 255
 # Each index in the making takes up to 9 bytes a token, and more than this only wait for memory.
 _MAX_INDEX_THREADS = 4
@@ -145,26 +146,27 @@ def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dic
 
 def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None) -> None:
     """Number the arcs, then list them under each value of each field, at either end."""
-    types = TOKEN_COLUMNS | dict.fromkeys(["offsets", "spelling_form"], np.uint32)
-    arrays = {name: map_array(folder / f"{name}.npy", types[name], (None,)) for name in types}
-    arrays["label_starts"] = postings.group(arrays["label"], len(tables["label"]))[0]
-    np.save(folder / "label_starts.npy", arrays["label_starts"])
-    np.save(folder / "arc_sentence.npy", arc_keys(arrays, None, False))
+    arrays = {name: np.load(folder / f"{name}.npy", "r") for name in (*TOKEN_COLUMNS, "offsets")}
+    label_starts, dependents = invert(arrays["label"], len(tables["label"]))
+    lengths = np.diff(arrays["offsets"])
+    sentences = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)[dependents]
+    np.save(folder / "label_starts.npy", label_starts)
+    np.save(folder / "arc_sentence.npy", sentences)
+    is_root = arrays["head"][dependents] == 0
+    heads = arrays["offsets"][sentences] + (arrays["head"][dependents] + is_root - 1)
+    del sentences
 
     def write(side: str, field: str) -> None:
-        keys = partial(arc_keys, arrays, FIELDS.index(field))
-        starts, arcs = postings.group(keys(side == "head"), len(tables[field]))
+        keys = arrays["spelling" if field == "form" else field][
+            heads if side == "head" else dependents
+        ]
+        keys = np.load(folder / "spelling_form.npy")[keys] if field == "form" else keys
+        keys = keys.astype(np.uint32, copy=False)
+        if side == "head":
+            keys[is_root] = len(tables[field])  # which no list takes
+        starts, arcs = invert(keys, len(tables[field]))
         np.save(folder / f"{side}_{field}_starts.npy", starts)
         np.save(folder / f"{side}_{field}_arcs.npy", arcs)
-        runs = group_runs(arrays["label_starts"], starts, arcs)
-        np.save(folder / f"{side}_{field}_runs.npy", runs)
-        if field == "lemma":
-            low_bytes = keys(side != "head").astype(np.uint8)
-            np.save(folder / f"{side}_lemma_partners.npy", low_bytes[arcs])
 
-    pool = ThreadPoolExecutor(min(thread_count(threads), _MAX_INDEX_THREADS))
-    try:
-        for job in [pool.submit(write, side, field) for field in FIELDS for side in SIDES]:
-            job.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(min(thread_count(threads), _MAX_INDEX_THREADS)) as pool:
+        list(pool.map(write, *zip(*product(SIDES, FIELDS), strict=True)))

@@ -12,15 +12,14 @@ def relation_set(store: PropStore, typed: str) -> list[str]:
     """The relations in `nsubj,nmod:by`, which the store must know."""
     names = [typed] if typed in store.relations else [name.strip() for name in typed.split(",")]
     for name in names:
-        if name not in store.relations:
-            raise store._unknown_relation(name)
+        store._index.row(name)
     return names
 
 
 def absence(store: PropStore, term: str) -> str:
     """Why a term selects nothing."""
     if term.lower().startswith("pos="):
-        return f"no token has {term}; the tags are {', '.join(sorted(store._names('pos')))}"
+        return f"no token has {term}; the tags are {', '.join(sorted(store._index.names('pos')))}"
     hint = f"; it is no lemma, but form={term} has some" if f"form={term}" in store else ""
     return f"no token matches {term!r}{hint}"
 

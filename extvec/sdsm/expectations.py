@@ -1,23 +1,37 @@
 """The result of a query: a sparse matrix of relations by neighbours."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.answers import Answer
 from extvec._native.postings import intersect
 from extvec._native.propstore import FIELDS
 from extvec.errors import ExtvecError
+from extvec.sdsm.index import Ids, Index, Term, union
 
 if TYPE_CHECKING:
-    from extvec.sdsm.store import PropStore
+    from scipy.sparse import csr_array
 
 
-class Expectations(Answer):
+class Expectations:
     """What the corpus has around some terms. All results of one store have the same axes."""
 
-    _store: "PropStore"
+    def __init__(
+        self,
+        index: Index,
+        terms: tuple[Term, ...],
+        sentences: bytes,
+        columns: str,
+        weight: str,
+        window: int = 0,
+    ) -> None:
+        self._field = index.field(columns)
+        if weight not in ("count", "ppmi"):
+            raise ExtvecError(f"unknown weight {weight!r}; choose from count, ppmi")
+        self._index, self._terms, self._sentences, self._weight = index, terms, sentences, weight
+        self._cells = index.searcher.count(sentences, terms, self._field, window)
 
     def __repr__(self) -> str:
         return f"<Expectations: {len(self._table)} cells from {len(self.sentence_ids)} sentences>"
@@ -25,12 +39,12 @@ class Expectations(Answer):
     @property
     def relations(self) -> tuple[str, ...]:
         """The names of the rows."""
-        return self._store.relations
+        return self._index.relations
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns."""
-        return self._store._names(FIELDS[self._field])
+        return self._index.names(FIELDS[self._field])
 
     @property
     def sentence_ids(self) -> NDArray[np.uint32]:
@@ -38,15 +52,29 @@ class Expectations(Answer):
         return np.frombuffer(self._sentences, np.uint32)
 
     @property
-    def _table(self) -> NDArray[np.uint32]:
-        return np.frombuffer(self._cells, np.uint32).reshape(-1, 3)
+    def _table(self) -> Ids:
+        """Sorted rows of (relation, neighbour, count)."""
+        return np.frombuffer(self._cells, np.uint32).reshape(-1, 4)[:, :3]
+
+    @cached_property
+    def matrix(self) -> "csr_array":
+        """A SciPy sparse array of `relations` by `columns`."""
+        from scipy.sparse import csr_array
+
+        shape = len(self.relations), self._index.sizes[FIELDS[self._field]]
+        rows, columns, _ = self._table.T.astype(np.int64, order="C")
+        starts = rows.searchsorted(np.arange(shape[0] + 1))
+        matrix = csr_array((self._values(), columns, starts), shape)
+        if self._weight != "count":
+            matrix.eliminate_zeros()
+        return matrix
 
     def _values(self) -> NDArray[Any]:
         """Of each cell in `_table`."""
-        rows, columns, counts = self._table.T
-        if not self._ppmi:
-            return np.asarray(counts)
-        expected = self._store._cell_shares(rows, columns, self._field) * counts.sum()
+        counts = self._table[:, 2].astype(np.int64)
+        if self._weight == "count":
+            return counts
+        expected = self._index.shares(self._table, self._field) * counts.sum()
         return np.asarray(np.log(np.maximum(counts / expected, 1)))
 
     def to_dict(self, top: int = 0) -> dict[str, dict[str, float]]:
@@ -68,7 +96,6 @@ class Expectations(Answer):
 
     def evidence(self, relation: str, word: str) -> NDArray[np.uint32]:
         """The ids of the sentences that one cell counts. See `PropStore.sentence`."""
-        store = self._store
-        neighbour = store._term(f"{FIELDS[self._field]}={word}")
-        sets = [store._edge_sentences(term, relation, neighbour) for term in self._terms]
-        return intersect(np.unique(np.frombuffer(b"".join(sets), np.uint32)), self.sentence_ids)
+        neighbour = self._index.term(f"{FIELDS[self._field]}={word}")
+        anywhere = union(self._index.edge_sentences(t, relation, neighbour) for t in self._terms)
+        return intersect(np.frombuffer(anywhere, np.uint32), self.sentence_ids)

@@ -1,10 +1,10 @@
 import inspect
-import json
 import math
 import random
 import shutil
 from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
@@ -187,14 +187,12 @@ def test_a_head_with_thousands_of_children(tmp_path, wordnet):
 
 
 def test_a_pair_in_thousands_of_sentences(tmp_path, wordnet):
-    # The ids of w0 and w257 have one low byte, so only the intersection tells them apart.
     words = [f"w{i}" for i in range(300)] + ["w0", "w257", "w257"] * 2500
     row = "{}\t{}\t_\tX\t_\t_\t{}\tdep\t_\t_\n".format
     sentences = [row(1, "w1", 0) + row(2, word, 1) for word in words]
     sentences += [row(1, "w2", 0) + row(2, "w257", 1)] * 5000
     (tmp_path / "many.conllu").write_text("\n".join(sentences))
     store = extvec.build_propstore(tmp_path / "many.conllu", tmp_path / "store")
-    assert (store._index.lemma("w257") - store._index.lemma("w0")) % 256 == 0
     for word in "w0", "w257":
         expected = [i for i, other in enumerate(words) if other == word]
         assert store.compose_pair("w1", "dep", word).sentence_ids.tolist() == expected
@@ -226,25 +224,16 @@ def test_a_matrix_is_one_of_scipys_own(meals):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_every_version_still_opens(stored, version):
+def test_every_version_still_opens(stored, meals, version):
     store = extvec.load_propstore(stored / f"propstore-{version}")
     consumed = store.query_matrix("sst=verb.consumption").to_dict()["dobj"]
     assert consumed == {"pasta": 2, "coffee": 1, "mouse": 1}
     assert store.compose_pair("eat", "dobj", "pasta").sentence_ids.tolist() == [0, 2]
     assert store.sentence(1) == "Cats eat mice"
-
-
-def test_version_1_answers_alike_without_runs_and_partners(treebank, arcs, tmp_path):
-    newer = shutil.ignore_patterns("*_runs.npy", "*_partners.npy")
-    manifest = shutil.copytree(treebank, tmp_path / "s", ignore=newer) / "propstore.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 1}))
-    stores = [extvec.load_propstore(folder) for folder in (treebank, manifest.parent)]
-    for sentence, head, label, dependent in arcs[::20]:
-        edge = f"lemma={head['lemma']}", label, dependent["lemma"]
-        new, old = (store.compose_pair(*edge, weight="ppmi") for store in stores)
-        assert sentence in new.sentence_ids
-        assert new.sentence_ids.tolist() == old.sentence_ids.tolist()
-        assert new.to_dict() == old.to_dict()
+    rebuilt = extvec.load_propstore(meals)
+    for term, columns in product(["eat", "form=cats", "pos=NOUN", "sst=noun.food"], FIELDS):
+        old, new = (s.query_matrix(term, columns=columns, weight="ppmi") for s in (store, rebuilt))
+        assert old.to_dict() == new.to_dict() != {}
 
 
 def use(folder):
@@ -286,20 +275,10 @@ def test_wild_numbers_in_the_arrays_are_never_followed(meals, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["head", "label", "lemma", "offsets", "arc_sentence"])
-def test_wild_numbers_stop_a_pair_of_bare_lemmas(treebank, tmp_path, name):
+def test_wild_numbers_stop_a_pair(treebank, tmp_path, name):
     folder = shutil.copytree(treebank, tmp_path / "store")
     numbers = np.load(folder / f"{name}.npy")
     numbers[::2] = np.iinfo(numbers.dtype).max
     np.save(folder / f"{name}.npy", numbers)
     with pytest.raises(ExtvecError, match="damaged"):
         extvec.load_propstore(folder).compose_pair("have", "nsubj", "i")
-
-
-@pytest.mark.parametrize("part", [2, 3], ids=["first", "size"])
-def test_a_run_past_the_end_stops_a_pair(treebank, tmp_path, part):
-    path = shutil.copytree(treebank, tmp_path / "store") / "head_lemma_runs.npy"
-    numbers = np.load(path)
-    numbers[part::4] = 2**32 - 1
-    np.save(path, numbers)
-    with pytest.raises(ExtvecError, match="damaged"):
-        extvec.load_propstore(path.parent).compose_pair("have", "nsubj", "i")

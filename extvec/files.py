@@ -1,6 +1,7 @@
 """Reading files that may be compressed, and writing so that a failure loses nothing."""
 
 import glob
+import json
 import os
 import re
 import secrets
@@ -13,12 +14,14 @@ from typing import BinaryIO
 
 from xopen import xopen
 
-from extvec.errors import ExtvecError
+from extvec.errors import ExtvecError, warn
+from extvec.guard import note_input, refuse_input, reserve
 
 StrPath = str | os.PathLike[str]
 
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _DECOMPRESSION_ERRORS = ("error", "IsalError", "LZMAError", "ZstdError")  # the first is zlib's
+_KINDS = ("model", "corpus", "propstore", "classifier", "coref")
 _OUR_FORMAT = re.compile(rb'"format"\s*:\s*"extvec-')
 _MANIFEST_BYTES = 1 << 20
 
@@ -30,6 +33,7 @@ def display_name(path: StrPath) -> str:
 @contextmanager
 def open_input(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file, or `-`, as decompressed bytes. Failures to read it become ExtvecError."""
+    note_input(path)
     try:
         # xopen gets a stream, not a name, so that it goes by content and can read pipes.
         with _open_raw(path) as raw, xopen(raw, "rb", threads=0) as stream:
@@ -48,40 +52,63 @@ def _open_raw(path: StrPath) -> BinaryIO:
     return open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else open(path, "rb")
 
 
-def check_writable(path: StrPath) -> None:
-    """Fail now, rather than after a long job, if the file `path` cannot be written."""
-    with _reporting_write_errors(path):
-        if Path(path).exists() and not Path(path).is_file():
-            raise OSError("it is a folder" if Path(path).is_dir() else "it is not a regular file")
-        _try_temporary_name(path)
-
-
 def is_manifest(path: Path) -> bool:
     """Whether extvec wrote this JSON file. Users have a model.json or corpus.json of their own."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return False
     with open(path, "rb") as file:
         return bool(_OUR_FORMAT.search(file.read(_MANIFEST_BYTES)))
 
 
+def kind_of(folder: Path) -> str | None:
+    """Which of extvec's stored folders this is, if any."""
+    return next((kind for kind in _KINDS if is_manifest(folder / f"{kind}.json")), None)
+
+
+def check_writable(path: StrPath) -> None:
+    """Fail now, rather than after a long job, if the file `path` cannot or must not be written."""
+    with _reporting_write_errors(path):
+        _check_file(path)
+        reserve(path)
+
+
 def check_replaceable(folder: StrPath, marker: str) -> None:
-    """Refuse to replace anything but an empty folder or one of ours, which holds `marker`."""
+    """The same for a folder, which may replace an empty one, or one of ours that holds `marker`."""
     folder = Path(folder)
     with _reporting_write_errors(folder):
-        _try_temporary_name(folder)
-    if folder.exists() and not is_manifest(folder / marker):  # noqa: SIM102
-        if not folder.is_dir() or any(folder.iterdir()):
-            raise ExtvecError(f"cannot write {folder}: something else is there already")
+        _check_place(folder)
+        reserve(folder)
+        is_other = folder.exists() and not is_manifest(folder / marker)
+        if is_other and (not folder.is_dir() or any(folder.iterdir())):
+            raise OSError("something else is there already")
+    for name in _listed_files(folder / marker):
+        refuse_input(folder / name)
+
+
+def _check_file(path: StrPath) -> None:
+    if Path(path).exists() and not Path(path).is_file():
+        raise OSError("it is a folder" if Path(path).is_dir() else "it is not a regular file")
+    _check_place(path)
+
+
+def _check_place(path: StrPath) -> None:
+    refuse_input(path)
+    temporary = _temporary_name(path)
+    if kind := kind_of(temporary.parent):
+        raise OSError(f"its folder is an extvec {kind}; write outside it")
+    temporary.touch(exist_ok=False)
+    temporary.unlink()
 
 
 @contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yield a temporary name (with the same ending) that becomes `path` if all goes well."""
-    check_writable(path)
     temporary = _temporary_name(path)
     with _reporting_write_errors(path):
+        _check_file(path)
         try:
             yield temporary
+            refuse_input(path)  # a command may open its input as it writes
             _flush_to_disk(temporary)
             temporary.replace(os.path.realpath(path))
         finally:
@@ -110,7 +137,7 @@ def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
             yield temporary
             for file in temporary.iterdir():
                 _flush_to_disk(file)
-            _swap_in(temporary, Path(os.path.realpath(path)))
+            _swap_in(temporary, Path(os.path.realpath(path)), marker)
         finally:
             shutil.rmtree(temporary, ignore_errors=True)
 
@@ -126,25 +153,41 @@ def remove_leftovers(path: Path) -> None:
             leftover.unlink(missing_ok=True)
 
 
-def _swap_in(new: Path, path: Path) -> None:
+def _swap_in(new: Path, path: Path, marker: str) -> None:
+    """Files that the user has put in the earlier folder move to the new one."""
+    if not path.exists():
+        new.rename(path)
+        return
+    # An older manifest lists no files, so only those that are replaced are known to be ours.
+    ours = _listed_files(path / marker) or set(os.listdir(new))
+    for name in ours:
+        refuse_input(path / name)
     # POSIX cannot rename over a full folder. A kill between the renames leaves the earlier
     # one whole, under a visible name.
-    earlier = path.with_name(f"{path.name}.earlier-{secrets.token_hex(4)}")
-    if path.exists():
-        path.rename(earlier)
+    earlier = path.rename(path.with_name(f"{path.name}.earlier-{secrets.token_hex(4)}"))
     new.rename(path)
-    shutil.rmtree(earlier, ignore_errors=True)
+    for entry in list(earlier.iterdir()):
+        if entry.name in ours:
+            entry.unlink()
+        elif not os.path.lexists(path / entry.name):
+            entry.rename(path / entry.name)
+    if kept := os.listdir(earlier):
+        warn(f"{path} now needs the name {kept[0]}; your file of that name is in {earlier}")
+    else:
+        earlier.rmdir()
+
+
+def _listed_files(manifest: Path) -> set[str]:
+    """What extvec wrote in a stored folder; nothing if the manifest does not say."""
+    try:
+        return {manifest.name, *json.loads(manifest.read_bytes())["checksums"].keys()}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return set()
 
 
 def _temporary_name(path: StrPath) -> Path:
     """Beside the file that `path` leads to, so that a link is written through."""
     return Path(os.path.realpath(path)).parent / f".tmp-{secrets.token_hex(4)}-{Path(path).name}"
-
-
-def _try_temporary_name(path: StrPath) -> None:
-    temporary = _temporary_name(path)
-    temporary.touch(exist_ok=False)
-    temporary.unlink()
 
 
 def _flush_to_disk(path: Path) -> None:

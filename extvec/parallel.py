@@ -1,12 +1,18 @@
-"""Threads whose results come back in order, with a bounded amount of work in flight."""
+"""Threads whose results come back in order, with a bounded amount of work in flight.
 
+Each runs in its caller's context, so that guard.py hears of the files that it opens.
+"""
+
+import math
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
+from extvec.cgroups import cpu_limit
 from extvec.errors import ExtvecError
 
 A = TypeVar("A")
@@ -17,11 +23,11 @@ _PAUSE_SECONDS = 0.1
 
 
 def thread_count(requested: int | None) -> int:
-    """The number asked for, or the CPUs that affinity and container quotas leave this process."""
+    """The number asked for, or the CPUs that affinity and control groups leave this process."""
     if requested is None:
         import joblib
 
-        return min(int(joblib.cpu_count()), MAX_THREADS)
+        return math.ceil(min(int(joblib.cpu_count()), cpu_limit(), MAX_THREADS))
     if not 1 <= requested <= MAX_THREADS:
         raise ExtvecError(f"--threads must be from 1 to {MAX_THREADS}, not {requested}")
     return requested
@@ -34,7 +40,7 @@ def ordered_map(
     pending: deque[Future[B]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(copy_context().run, function, item))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
@@ -80,7 +86,8 @@ def read_ahead(
         for stream in streams:
             running.append(queue.Queue(max(depth, 2)))
             # A daemon, since a read from a silent pipe must not keep the process alive.
-            threading.Thread(target=fill, args=(stream, running[-1]), daemon=True).start()
+            arguments = fill, stream, running[-1]
+            threading.Thread(target=copy_context().run, args=arguments, daemon=True).start()
             if len(running) == lanes:
                 yield from drain_first()
         while running:

@@ -12,15 +12,15 @@ def progress_bar(task: str, quiet: bool, **options: Any) -> "tqdm[NoReturn]":
         desc=task,
         unit=" tokens",
         unit_scale=True,
-        disable=quiet,
+        disable=quiet or not sys.stderr,
         dynamic_ncols=True,
         miniters=0,
         smoothing=0.05,
-        mininterval=0.2 if sys.stderr.isatty() else 10,
+        mininterval=0.2 if sys.stderr and sys.stderr.isatty() else 10,
         **options,
     )
 
 
 def note(message: str, quiet: bool) -> None:
-    if not quiet:
+    if sys.stderr and not quiet:
         tqdm.write(message, sys.stderr)

@@ -1,6 +1,7 @@
 """What every stored folder has in common: a versioned JSON manifest and mapped .npy arrays."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec.errors import ExtvecError
-from extvec.files import is_manifest
-
-_KINDS = ("model", "corpus", "propstore", "classifier", "coref")
-
-
-def kind_of(folder: Path) -> str | None:
-    """Which of extvec's stored folders this is, if any."""
-    return next((kind for kind in _KINDS if is_manifest(folder / f"{kind}.json")), None)
+from extvec.files import kind_of as kind_of
+from extvec.guard import note_input
+from extvec.parallel import ordered_map
 
 
 @dataclass(frozen=True)
@@ -33,8 +29,11 @@ class Format:
         return f"{self.kind}.json"
 
     def write_manifest(self, folder: Path, fields: Mapping[str, Any]) -> None:
+        """Write it last, as it holds the checksums of the folder's other files."""
+        files = sorted(folder.iterdir())
+        checksums = dict(zip((f.name for f in files), ordered_map(_crc32, files, 4), strict=True))
         content = {"format": f"extvec-{self.kind}", "version": self.version, **fields}
-        (folder / self.manifest).write_text(json.dumps(content, indent=1) + "\n", "utf-8")
+        (folder / self.manifest).write_bytes(_manifest_bytes(content | {"checksums": checksums}))
 
     def read_manifest(self, folder: Path, **required: type) -> dict[str, Any]:
         """Read the manifest, which must hold the `required` fields with the given types."""
@@ -45,6 +44,8 @@ class Format:
             other = kind_of(folder)
             cause = f"it is an extvec {other}" if other else f"no {self.manifest}"
             raise ExtvecError(f"{folder}: not an extvec {self.kind} ({cause})")
+        for entry in (folder, path):
+            note_input(entry)
         try:
             content = json.loads(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
@@ -60,6 +61,33 @@ class Format:
             if not isinstance(content.get(name), expected):
                 raise damaged(path, f"no valid {name!r}")
         return content
+
+
+def verify_folder(folder: Path) -> bool:
+    """Raise if any byte has changed. False if the folder is too old to have checksums."""
+    path = folder / f"{kind_of(folder)}.json"
+    content = json.loads(path.read_bytes())
+    if content.pop("manifest_checksum", None) is None and "checksums" not in content:
+        return False
+    if _manifest_bytes(content) != path.read_bytes():
+        raise damaged(path, "its checksum is wrong")
+    for name, expected in content["checksums"].items():
+        if not (folder / name).is_file() or _crc32(folder / name) != expected:
+            raise damaged(folder / name, "its checksum is wrong")
+    return True
+
+
+def _manifest_bytes(content: dict[str, Any]) -> bytes:
+    checksum = zlib.crc32(json.dumps(content).encode())
+    return json.dumps(content | {"manifest_checksum": checksum}, indent=1).encode() + b"\n"
+
+
+def _crc32(path: Path) -> int:
+    crc = 0
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def map_array(path: Path, dtype: DTypeLike, shape: tuple[int | None, ...]) -> NDArray[Any]:

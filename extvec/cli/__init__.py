@@ -15,6 +15,7 @@ from importlib import import_module
 
 from extvec import __version__
 from extvec.errors import ExtvecError
+from extvec.guard import guarded
 
 _COMMAND_MODULES: list[str] = [
     # Training
@@ -66,12 +67,20 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"extvec: warning: {message}", file=sys.stderr)
 
 
+def _reopen_closed_streams() -> None:
+    """Or the next file to be opened would take a closed one's number."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _reopen_closed_streams()
     args = _parse_arguments(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # keys that the locale cannot spell
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), guarded():
             warnings.showwarning = _show_warning
             args.run(args)
         sys.stdout.flush()

@@ -8,15 +8,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from extvec.communicator import COMM_SELF, Communicator
-from extvec.errors import ExtvecError, import_extra
+from extvec.errors import ExtvecError, import_extra, warn
 
 # Set by Open MPI, by MPICH's and Intel's mpiexec, and by Slurm's srun.
 _RANK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 def launched_ranks() -> int:
-    counts = (os.environ.get(name, "") for name in _RANK_COUNTS)
+    # `srun --pty` leaves its step's count in a shell, where a command runs only once.
+    names = _RANK_COUNTS[:1] if "SLURM_PTY_PORT" in os.environ else _RANK_COUNTS
+    counts = (os.environ.get(name, "") for name in names)
     return next((int(count) for count in counts if count.isdigit()), 1)
+
+
+def warn_if_bound() -> None:
+    """Open MPI binds each rank to a core or a socket unless told not to."""
+    local_ranks = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE", "")
+    if local_ranks.isdigit() and hasattr(os, "sched_getaffinity"):
+        own, launchers = (len(os.sched_getaffinity(pid)) for pid in (0, os.getppid()))
+        if own < launchers // int(local_ranks):
+            warn(
+                f"Open MPI has bound this rank to {own} of {launchers} CPUs; "
+                "give mpiexec `--bind-to none` to train on all of them"
+            )
 
 
 @contextmanager
@@ -39,6 +53,8 @@ def join_ranks(distributed: bool, writes_files: bool) -> Iterator[Communicator]:
             f"{launched_ranks()} ranks were launched, but MPI joined {comm.size}; "
             "use the launcher of the MPI library that mpi4py loads"
         )
+    if not comm.rank:
+        warn_if_bound()
     if comm.size == 1:
         yield COMM_SELF
         return

@@ -1,5 +1,6 @@
 """What `extvec info` says of a vector file, or of anything that extvec stores."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -7,9 +8,9 @@ from typing import Any, TypeAlias
 from extvec.corpus.columns import Corpus
 from extvec.files import StrPath
 from extvec.loading import load_vectors
-from extvec.model import load_model
-from extvec.stored import damaged, kind_of
-from extvec.training.checkpoint import is_checkpoint, read_header
+from extvec.model import Model, load_model
+from extvec.stored import damaged, kind_of, verify_folder
+from extvec.training.checkpoint import is_checkpoint, read_header, verify_checkpoint
 from extvec.vectors.spelling import spelled_as_contexts
 
 Facts: TypeAlias = dict[str, Any]
@@ -34,6 +35,15 @@ def describe(path: StrPath, encoding: str) -> Facts:
     }
 
 
+def verify(path: StrPath) -> bool:
+    """Raise if a byte of what `describe` has opened has changed. False if there is no checksum."""
+    if path != "-" and Path(path).is_dir():
+        return verify_folder(Path(path))
+    if has_checksum := path != "-" and Path(path).is_file() and is_checkpoint(Path(path)):
+        verify_checkpoint(Path(path))
+    return has_checksum
+
+
 def _model(folder: Path) -> Facts:
     model = load_model(folder)
     return {
@@ -43,8 +53,20 @@ def _model(folder: Path) -> Facts:
         "contexts": len(model.context_keys),
         "first_words": model.word_keys[:_KEYS_SHOWN],
         "first_contexts": model.context_keys[:_KEYS_SHOWN],
+        **({} if model.stability is None else {"stability": _stability(model)}),
         "settings": model.settings,
         "summary": model.summary,
+    }
+
+
+def _stability(model: Model) -> Facts:
+    """The mean share of neighbours that two replicas agree on, by the words' counts."""
+    assert model.stability is not None
+    bands = {"count 100+": (100, math.inf), "count 20-99": (20, 100), "count 1-19": (1, 20)}
+    return {
+        name: round(float(model.stability[words].mean()), 2)
+        for name, (low, high) in bands.items()
+        if (words := (model.word_counts >= low) & (model.word_counts < high)).any()
     }
 
 
@@ -55,7 +77,8 @@ def _checkpoint(path: Path) -> Facts:
             header = read_header(file)
         return {
             "tokens": header["tokens"],
-            "epochs_done": header["position"] / header["jobs_per_epoch"],
+            "epochs_done": header.get("replica", 0) * header["settings"]["epochs"]
+            + header["position"] / header["jobs_per_epoch"],
             "settings": header["settings"],
         }
     except (ValueError, KeyError, TypeError, ArithmeticError, RecursionError) as error:

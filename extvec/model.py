@@ -1,5 +1,6 @@
 """A trained model, and its folder."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,8 @@ class Model:
     embedding: Matrix
     prediction: Matrix
     summary: dict[str, Any] = field(default_factory=dict)
+    # With replicas: for each word, the share of its neighbours that two of them agree on.
+    stability: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         words, contexts = len(self.word_keys), len(self.context_keys)
@@ -61,6 +64,11 @@ class Model:
     @cached_property
     def contexts(self) -> Vectors:
         return self.vectors("contexts")
+
+    @property
+    def losses(self) -> list[float]:
+        """Each epoch's mean loss for a pair with its negatives; NaN where it is not known."""
+        return [math.nan if loss is None else loss for loss in self.summary.get("losses", [])]
 
     def vectors(self, what: str = "words", layer: str | None = None) -> Vectors:
         """The "words" or "contexts" of the "embedding" or "prediction" layer, without a copy."""
@@ -116,7 +124,10 @@ class Model:
                 write_npy(temporary / f"{name}.npy", matrix.shape, blocks)
 
             list(ordered_map(write_layer, _LAYERS, len(_LAYERS)))
-            fields = {"settings": self.settings, "summary": self.summary}
+            fields: dict[str, Any] = {"settings": self.settings, "summary": self.summary}
+            if self.stability is not None:
+                np.save(temporary / "stability.npy", np.asarray(self.stability, "<f4"))
+                fields["stability"] = True
             MODEL_FORMAT.write_manifest(temporary, fields)
 
     @property
@@ -149,6 +160,8 @@ def load_model(folder: StrPath) -> Model:
         "context_keys": read_keys(folder / "contexts.txt", len(context_counts)),
         **{name: map_array(folder / f"{name}.npy", "<f4", (None, dim)) for name in _LAYERS},
     }
+    if manifest.get("stability"):
+        parts["stability"] = map_array(folder / "stability.npy", "<f4", word_counts.shape)
     try:
         return Model(
             settings=settings,

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from extvec.cli.common import Commands, add_command
+from extvec.errors import warn
 
 
 def register(commands: Commands) -> None:
@@ -21,13 +22,18 @@ def register(commands: Commands) -> None:
         "coreference model",
     )
     parser.add_argument("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
+    parser.add_argument("--verify", action="store_true", help="check every byte against checksums")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.describe import describe
+    from extvec.describe import describe, verify
 
     facts = describe(args.model, args.encoding)
+    if args.verify:
+        facts["verified"] = verify(args.model)
+        if not facts["verified"]:
+            warn(f"{args.model} has no checksums for its files, so only its form was checked")
     if args.json:
         print(json.dumps(facts, indent=1, ensure_ascii=False))
         return

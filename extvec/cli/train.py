@@ -50,15 +50,15 @@ def register(commands: Commands) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from extvec.training.outputs import default_stem
+    from extvec.training.outputs import default_name
     from extvec.training.run import run_training
 
     word2vec_flags.translate(args)
     if not args.corpus:
         raise ExtvecError("name a corpus: extvec train CORPUS...")
     settings = Settings.from_keywords(vars(args))
-    args.output = args.output or default_stem(args.corpus[0], settings.model)
-    run_training(args.corpus, settings, RunOptions.from_keywords(vars(args)))
+    run = RunOptions.from_keywords(vars(args))
+    run_training(args.corpus, settings, run, default_name(args.corpus[0]))
 
 
 def _pairs(args: argparse.Namespace) -> None:

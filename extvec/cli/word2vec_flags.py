@@ -18,7 +18,6 @@ _SPELLINGS = {
 _REFUSED = {
     "cbow": "extvec trains skip-gram only, not CBOW; use -cbow 0",
     "hs": "extvec trains with negative sampling only, not hierarchical softmax; use -hs 0",
-    "classes": "extvec writes vectors, not word classes; use -classes 0",
 }
 
 
@@ -30,6 +29,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("-train", metavar="FILE", help="text trains win5; with -wvocab, -cvocab or -dumpcv, pairs")
     add("-output", dest="vector_file", metavar="FILE", help="the word vectors' exact name")
     add("-binary", type=int, choices=[0, 1], default=0, help="1 for word2vec's binary format")
+    add("-classes", type=int, metavar="N", help="write each word's k-means class, not its vector")
     add("-dumpcv", dest="context_vector_file", metavar="FILE", help="write the context vectors too")
     add("-save-vocab", dest="count_file", metavar="FILE", help="write the words and their counts")
     add("-read-vocab", dest="word_list", metavar="FILE", help="train only the words listed")
@@ -51,7 +51,7 @@ def translate(args: argparse.Namespace) -> None:
             raise ExtvecError(reason)
     if args.train:
         args.corpus.append(args.train)
-        if not args.model and not has_conll_suffix(Path(args.train)):
+        if not (args.model or args.init) and not has_conll_suffix(Path(args.train)):
             is_word2vecf = args.wvocab or args.context_list or args.context_vector_file
             args.model = "pairs" if is_word2vecf else "win5"
     if args.context_list and args.model != "pairs":

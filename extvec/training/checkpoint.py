@@ -1,12 +1,13 @@
-"""A run's state in one file: a line of JSON, both matrices as they are in memory, and their sum.
+"""A run's state in one file: a line of JSON, its arrays as they are in memory, and their sum.
 
-Version 1 has the matrices as float32, with rows padded to a multiple of 16 values.
+The arrays are both layers and, from version 3, the state of any earlier replicas. Version 1 has
+the layers as float32, with rows padded to a multiple of 16 values.
 """
 
 import json
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from io import BufferedReader
@@ -25,8 +26,8 @@ from extvec.training.layers import LARGEST, Layers
 from extvec.training.options import Settings, flag
 from extvec.vectors.arrays import row_blocks
 
-_FORMAT, _VERSION = "extvec-checkpoint", 2
-_MAX_HEADER_BYTES = 1 << 16
+_FORMAT, _VERSION = "extvec-checkpoint", 3
+_MAX_HEADER_BYTES = 1 << 26  # room for the losses of a million epochs
 _CHECKSUM_BYTES = 8
 
 # Epochs shorter than this may share a checkpoint, if one each would cost over a twentieth.
@@ -47,6 +48,8 @@ class Identity:
 class Progress:
     position: int  # the next job
     jobs_per_epoch: int
+    replica: int = 0
+    losses: Sequence[tuple[float, float]] = ()  # see WorkerPool.loss_sums
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -84,20 +87,31 @@ def _read_floats_into(file: BufferedReader, layers: Layers) -> Iterator[int]:
                 matrix[rows, : layers.dim] = integers.clip(-LARGEST, LARGEST)
 
 
-def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_share: int) -> Progress:
-    """Fill the layers, if the checkpoint is of this run. `largest_share` is a rank's tokens."""
+def read_checkpoint(
+    path: Path,
+    identity: Identity,
+    layers: Layers,
+    largest_share: int,
+    others: Sequence[NDArray[Any]] = (),
+) -> Progress:
+    """Fill the arrays, if the checkpoint is of this run. `largest_share` is a rank's tokens."""
     with open(path, "rb") as file:
         try:
             header = read_header(file)
             if header["format"] != _FORMAT:
                 raise ValueError("not a checkpoint")
             version = header["version"]
-            if version in (1, _VERSION):
+            if version in range(1, _VERSION + 1):
                 changes = _changes(header, identity)
-                progress = Progress(int(header["position"]), int(header["jobs_per_epoch"]))
+                progress = Progress(
+                    int(header["position"]),
+                    int(header["jobs_per_epoch"]),
+                    int(header.get("replica", 0)),
+                    [(float(loss), float(pairs)) for loss, pairs in header.get("losses", [])],
+                )
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise damaged(path, f"bad header: {error}") from error
-        if version not in (1, _VERSION):
+        if version not in range(1, _VERSION + 1):
             raise ExtvecError(f"{path}: format version {version} needs a newer extvec")
         if changes:
             raise ExtvecError(
@@ -107,19 +121,31 @@ def read_checkpoint(path: Path, identity: Identity, layers: Layers, largest_shar
         jobs = progress.jobs_per_epoch * identity.settings.epochs
         if (
             not 0 <= progress.position <= jobs
+            or not 0 <= progress.replica < identity.settings.replicas
             or not largest_share <= progress.jobs_per_epoch * MAX_JOB < 2**63
         ):
             raise damaged(path, "bad position")
         expected = _checksum(
             _read_floats_into(file, layers)
             if version == 1
-            else (_read_into(file, matrix) for matrix in layers.both)
+            else (_read_into(file, matrix) for matrix in (*layers.both, *others))
         )
         if len(checksum := file.read(_CHECKSUM_BYTES + 1)) != _CHECKSUM_BYTES:
             raise damaged(path, "it has the wrong size")
     if checksum != expected:
         raise damaged(path, "its checksum is wrong")
     return progress
+
+
+def verify_checkpoint(path: Path) -> None:
+    with open(path, "rb") as file:
+        file.readline(_MAX_HEADER_BYTES)
+        size = path.stat().st_size - file.tell()
+        if size < _CHECKSUM_BYTES or size % _CHECKSUM_BYTES:
+            raise damaged(path, "it has the wrong size")
+        words = np.memmap(file, "<u8", "r", file.tell())
+    if _sum(words[:-1]) != int(words[-1]):
+        raise damaged(path, "its checksum is wrong")
 
 
 def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
@@ -137,18 +163,20 @@ def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
     if (ranks := len(header["checksums"])) != len(identity.checksums):
         changes.append(f"it was written by {ranks} rank(s), not {len(identity.checksums)}")
     if not changes and header["checksums"] != identity.checksums:
-        return ["the corpus's content has changed"]
+        return ["the corpus's content has changed, or that of --init"]
     return changes
 
 
 class Checkpoints:
     """Training waits while the matrices are handed to the system, but not for the disk."""
 
-    def __init__(self, path: Path, identity: Identity, layers: Layers, interval: float) -> None:
+    def __init__(
+        self, path: Path, identity: Identity, arrays: list[NDArray[Any]], interval: float
+    ) -> None:
         self.path = path
         self.seconds = 0.0  # for which training has waited
         self._identity = identity
-        self._layers = layers
+        self._arrays = arrays
         self._interval = interval
         self._last_time = time.monotonic()
         self._last_cost = 0.0
@@ -206,7 +234,7 @@ class Checkpoints:
         with atomic_file(self.path) as temporary:
             with open(temporary, "wb") as file:
                 file.write(json.dumps(header).encode() + b"\n")
-                for matrix in self._layers.both:
+                for matrix in self._arrays:
                     file.write(matrix.data)
-                file.write(_checksum(map(_sum, self._layers.both)))
+                file.write(_checksum(map(_sum, self._arrays)))
             copied.set()

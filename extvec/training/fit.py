@@ -1,39 +1,44 @@
 """Fits the two layers to a dataset, afresh or from a checkpoint."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
+
+from numpy.typing import NDArray
 
 from extvec.communicator import Communicator
 from extvec.errors import ExtvecError, warn
 from extvec.progress import note
 from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_checkpoint
+from extvec.training.continued import InitialVectors
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
 from extvec.training.monitor import Monitor
 from extvec.training.options import RunOptions, Settings
+from extvec.training.replicas import ReplicaMean, replica_seed
 from extvec.training.schedule import Schedule, jobs_per_epoch
 from extvec.training.signals import HeldSignals
 from extvec.training.workers import Stats, WorkerPool
+from extvec.vectors.arrays import Matrix
 
 if TYPE_CHECKING:
     from extvec.training.distributed.mpi import MpiCommunicator
 
-# After a signal, how long a job may take to finish before it is cut short.
-_GRACE_SECONDS = 0.5
+# After a signal, how long the jobs under way may take to finish before they are cut short.
+_GRACE_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
     """What this run did, over all ranks, leaving out the work before a checkpoint."""
 
-    tokens: float
-    stats: Stats
-    loss: float
-    seconds: float  # without those of checkpoints
-    checkpoint_seconds: float
-    bytes_sent: int
+    tokens: float = 0
+    stats: Stats = field(default_factory=Stats)
+    loss: float = 0
+    seconds: float = 0  # without those of checkpoints
+    checkpoint_seconds: float = 0
+    bytes_sent: int = 0
 
     def __str__(self) -> str:
         return (
@@ -48,78 +53,110 @@ class Report:
         )
 
 
+@dataclass(frozen=True)
+class Fitted:
+    layers: list[Matrix]
+    stability: Matrix | None
+    losses: list[float | None]  # of each epoch
+    report: Report
+
+
 def fit(
     settings: Settings,
     dataset: Dataset,
-    layers: Layers,
+    initial: InitialVectors | None,
     run: RunOptions,
     checkpoint: Path | None,
     comm: Communicator,
-) -> Report:
-    progress, checkpoints = _start(settings, dataset, layers, run, checkpoint, comm)
-    schedule = Schedule(settings, dataset.tokens, progress.jobs_per_epoch, comm.rank, comm.size)
-    pool = WorkerPool(dataset, layers, schedule, run.threads, progress.position)
+) -> Fitted:
+    """Only rank 0 has a `checkpoint` path, so the ranks need no shared disk."""
+    vocabulary, report, identity = dataset.vocabulary, Report(), None
+    mean = ReplicaMean(vocabulary, settings) if settings.replicas > 1 else None
+    layers = Layers(*vocabulary.rows, settings.dim)
 
+    def state() -> list[NDArray[Any]]:
+        return [*layers.both, *([mean.state] if mean else [])]
+
+    largest_share = max(comm.allgather(dataset.tokens))
+    progress = Progress(0, jobs_per_epoch(settings, largest_share))
+    if any(comm.allgather(checkpoint is not None)) and (run.resume or run.checkpoint_every):
+        checksum = dataset.checksum() ^ (initial.checksum if initial else 0)
+        identity = Identity(settings, dataset.corpus_tokens, comm.allgather(checksum))
+    if checkpoint and identity and run.resume and checkpoint.exists():
+        progress = read_checkpoint(checkpoint, identity, layers, largest_share, state()[2:])
+        epochs = progress.replica * settings.epochs + progress.position / progress.jobs_per_epoch
+        note(
+            f"resuming after {epochs:.2f} of {settings.replicas * settings.epochs} epochs",
+            run.quiet,
+        )
+    elif checkpoint and run.resume:
+        warn(f"no checkpoint at {checkpoint} yet; starting afresh")
+    elif checkpoint and checkpoint.exists():
+        warn(f"{checkpoint} will be replaced; stop now and add --resume to go on from it instead")
+    progress = comm.allgather(progress)[0]
+    if progress.position or progress.replica:
+        for array in state():
+            comm.broadcast(array)
+
+    while True:
+        seeded = replace(settings, seed=replica_seed(settings.seed, progress.replica))
+        if not progress.position:
+            layers.randomise(seeded.seed, run.threads)
+            if initial:
+                initial.fill(layers, vocabulary)
+        checkpoints = None
+        if checkpoint and identity and run.checkpoint_every:
+            checkpoints = Checkpoints(checkpoint, identity, state(), run.checkpoint_every)
+        monitor = _train(seeded, dataset, layers, progress, run, checkpoints, comm, report)
+        if not mean:
+            return Fitted(layers.into_floats(run.threads), None, monitor.losses(), report)
+        mean.add(progress.replica, layers.into_floats(run.threads))
+        progress = Progress(0, progress.jobs_per_epoch, progress.replica + 1)
+        if monitor.stopped or progress.replica == settings.replicas:
+            return Fitted(*mean.finish(progress.replica), monitor.losses(), report)
+        layers = Layers(*vocabulary.rows, settings.dim)
+
+
+def _train(
+    settings: Settings,
+    dataset: Dataset,
+    layers: Layers,
+    start: Progress,
+    run: RunOptions,
+    checkpoints: Checkpoints | None,
+    comm: Communicator,
+    report: Report,
+) -> Monitor:
+    """Run the epochs of one seed, and add the work to the report."""
+    schedule = Schedule(settings, dataset.tokens, start.jobs_per_epoch, comm.rank, comm.size)
+    pool = WorkerPool(dataset, layers, schedule, run.threads, start.position, start.losses)
     started = time.monotonic()
     try:
-        with Monitor(schedule, progress.position, dataset.corpus_tokens, run.quiet) as monitor:
+        with Monitor(pool, schedule, start.replica, dataset.corpus_tokens, run, comm) as monitor:
             if comm.size > 1:
                 from extvec.training.distributed.rounds import Rounds
 
-                rounds = Rounds(
-                    cast("MpiCommunicator", comm), pool, schedule, layers, dataset.vocabulary
-                )
+                mpi = cast("MpiCommunicator", comm)
+                rounds = Rounds(mpi, pool, schedule, layers, dataset.vocabulary)
                 rounds.run(monitor, checkpoints, run.quiet)
             else:
                 _run_epochs(pool, schedule, monitor, checkpoints, run.quiet)
-        seconds = time.monotonic() - started
-        stats = sum(comm.allgather(monitor.total), Stats())
-        if not stats.pairs and not progress.position:
+        monitor.check_final_loss()
+        report.stats = sum(comm.allgather(pool.total), report.stats)
+        if not report.stats.pairs and not start.position:
             raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
     except ExtvecError:
         if checkpoints:
             checkpoints.discard()  # resuming would fail in the same way
         raise
+    waited = checkpoints.seconds if checkpoints else 0.0
+    report.seconds += time.monotonic() - started - waited
+    report.checkpoint_seconds += waited
+    report.tokens += (pool.position - start.position) * dataset.corpus_tokens / start.jobs_per_epoch
+    report.loss, report.bytes_sent = pool.recent_loss, sum(comm.allgather(comm.bytes_sent))
     if not comm.rank:
         layers.warn_if_at_limit()
-    waited = checkpoints.seconds if checkpoints else 0.0
-    tokens = (schedule.jobs - progress.position) * dataset.corpus_tokens / schedule.jobs_per_epoch
-    sent = sum(comm.allgather(comm.bytes_sent))
-    return Report(tokens, stats, monitor.loss, seconds - waited, waited, sent)
-
-
-def _start(
-    settings: Settings,
-    dataset: Dataset,
-    layers: Layers,
-    run: RunOptions,
-    path: Path | None,
-    comm: Communicator,
-) -> tuple[Progress, Checkpoints | None]:
-    """Fill the layers. Only rank 0 has a path, so the ranks need no shared disk."""
-    largest_share = max(comm.allgather(dataset.tokens))
-    progress = Progress(0, jobs_per_epoch(settings, largest_share))
-    checkpoints = None
-    if any(comm.allgather(path is not None)) and (run.resume or run.checkpoint_every):
-        identity = Identity(settings, dataset.corpus_tokens, comm.allgather(dataset.checksum()))
-    if path and run.resume and path.exists():
-        progress = read_checkpoint(path, identity, layers, largest_share)
-        epochs = progress.position / progress.jobs_per_epoch
-        note(f"resuming after {epochs:.2f} of {settings.epochs} epochs", run.quiet)
-    elif path and run.resume:
-        warn(f"no checkpoint at {path} yet; starting afresh")
-    elif path and path.exists():
-        warn(f"{path} will be replaced; stop now and add --resume to go on from it instead")
-    if path and run.checkpoint_every:
-        checkpoints = Checkpoints(path, identity, layers, run.checkpoint_every)
-
-    progress = comm.allgather(progress)[0]
-    if progress.position:
-        for matrix in layers.both:
-            comm.broadcast(matrix)
-    else:
-        layers.randomise(settings.seed, run.threads)
-    return progress, checkpoints
+    return monitor
 
 
 def _run_epochs(
@@ -130,21 +167,30 @@ def _run_epochs(
     quiet: bool,
 ) -> None:
     per_epoch = schedule.jobs_per_epoch
+    grace = _GRACE_SECONDS if checkpoints else 0
 
     def tick() -> None:
-        monitor.update(pool.position, pool.take_stats())
+        monitor.update()
         if signals.received or (checkpoints and checkpoints.is_due()):
             pool.pause()
-        if signals.received and time.monotonic() > signals.received_at + _GRACE_SECONDS:
+        if signals.received and time.monotonic() > signals.received_at + grace:
             pool.abort()
 
+    def more_to_do() -> bool:
+        return pool.position < schedule.jobs and not signals.received and not monitor.stopped
+
     with HeldSignals() as signals:
-        while pool.position < schedule.jobs and not signals.received:
-            pool.run((pool.position // per_epoch + 1) * per_epoch, tick)
-            more_to_do = pool.position < schedule.jobs and not signals.received
-            if checkpoints and more_to_do and checkpoints.is_due(pool.position % per_epoch == 0):
-                checkpoints.save(Progress(pool.position, per_epoch))
-        if checkpoints and signals.received:
-            checkpoints.save(Progress(pool.position, per_epoch))
+        while more_to_do():
+            end = (pool.position // per_epoch + 1) * per_epoch
+            pool.run(end, tick)
+            if pool.position == end and not signals.received:
+                monitor.end_epoch()
+            if checkpoints and more_to_do() and checkpoints.is_due(pool.position == end):
+                checkpoints.save(monitor.progress())
+        # Half a job cannot be resumed, so the earlier checkpoint has to serve.
+        if checkpoints and signals.received and pool.aborted:
+            note("stopped within a long job; --resume goes on from the last checkpoint", quiet)
+        elif checkpoints and signals.received:
+            checkpoints.save(monitor.progress())
         if checkpoints:
-            checkpoints.close(bool(signals.received), quiet)
+            checkpoints.close(bool(signals.received) and not pool.aborted, quiet)

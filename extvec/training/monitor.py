@@ -1,67 +1,87 @@
-"""Watches a run: the progress bar, and the loss for signs of divergence."""
+"""Watches a run: the progress bar, the loss, and the user's callback."""
 
 import math
-from collections import deque
-from types import TracebackType
 
+import numpy as np
+
+from extvec.communicator import Communicator
 from extvec.errors import ExtvecError
 from extvec.progress import progress_bar
-from extvec.training.options import Settings
+from extvec.training.checkpoint import Progress
+from extvec.training.options import RunOptions
 from extvec.training.schedule import Schedule
-from extvec.training.workers import Stats
+from extvec.training.workers import WorkerPool
 
-_RECENT_UPDATES = 20
-# Untrained vectors lose log 2 on each context and negative. A sound run stays below that.
-_DIVERGED_RATIO = 3.0
-
-
-def _divergence_error(settings: Settings) -> ExtvecError:
-    return ExtvecError(
-        f"training diverged at --alpha {settings.alpha:g}; try --alpha {settings.alpha / 4:.2g}"
-    )
+# Multiples of the loss of untrained vectors. A run may pass above it for a while, and one on a few
+# sentences ends about where it began.
+_MAX_LOSS, _MAX_FINAL_LOSS = 3.0, 1.01
 
 
 class Monitor:
-    def __init__(self, schedule: Schedule, position: int, tokens: int, quiet: bool) -> None:
-        """`tokens` are those of an epoch."""
-        self.total = Stats()
-        self._schedule = schedule
-        self._tokens = tokens
-        self._recent: deque[Stats] = deque(maxlen=_RECENT_UPDATES)
+    def __init__(
+        self,
+        pool: WorkerPool,
+        schedule: Schedule,
+        replica: int,
+        epoch_tokens: int,
+        run: RunOptions,
+        comm: Communicator,
+    ) -> None:
+        self.stopped = False  # by the callback
+        self._pool, self._schedule, self._comm = pool, schedule, comm
+        self._replica, self._epoch_tokens, self._callback = replica, epoch_tokens, run.callback
+        replicas = schedule.settings.replicas
         self._bar = progress_bar(
-            "training",
-            quiet,
+            f"replica {replica + 1}/{replicas}" if replicas > 1 else "training",
+            run.quiet,
             total=self._tokens_at(schedule.jobs),
-            initial=self._tokens_at(position),
+            initial=self._tokens_at(pool.position),
             bar_format="{l_bar}{bar}| {elapsed}<{remaining}, {rate_noinv_fmt}{postfix}",
         )
 
     def __enter__(self) -> "Monitor":
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._bar.close()
 
-    @property
-    def loss(self) -> float:
-        """For each pair with its negatives, of late."""
-        return sum(self._recent, Stats()).mean_loss
-
-    def update(self, position: int, stats: Stats) -> None:
-        schedule, settings = self._schedule, self._schedule.settings
-        self.total += stats
-        if stats.loss_pairs:
-            self._recent.append(stats)
-        loss = self.loss
-        if not loss <= _DIVERGED_RATIO * (settings.negative + 1) * math.log(2):
-            raise _divergence_error(settings)
-        epoch = min(position // schedule.jobs_per_epoch + 1, settings.epochs)
-        rate = schedule.job(position).rate
-        status = f"epoch {epoch}/{settings.epochs}, loss {loss:.3f}, rate {rate:.4f}"
+    def update(self) -> None:
+        schedule, position = self._schedule, self._pool.position
+        loss, epochs = self._checked_loss(_MAX_LOSS), schedule.settings.epochs
+        epoch = min(position // schedule.jobs_per_epoch + 1, epochs)
+        status = f"epoch {epoch}/{epochs}, loss {loss:.3f}, rate {schedule.job(position).rate:.4f}"
         self._bar.set_postfix_str(status, refresh=False)
         self._bar.update(self._tokens_at(position) - self._bar.n)
 
+    def end_epoch(self) -> None:
+        """All ranks call this together."""
+        loss = self._comm.allgather(self._pool.epoch_loss(-1))[0]
+        epoch = self._pool.position // self._schedule.jobs_per_epoch
+        answer = self._callback and self._callback(epoch, math.nan if loss is None else loss)
+        # Not just any true value: `lambda epoch, loss: log.write(...)` returns a number.
+        self.stopped = any(self._comm.allgather(answer is True or answer is np.True_))
+
+    def check_final_loss(self) -> None:
+        self._checked_loss(_MAX_FINAL_LOSS)
+
+    def losses(self) -> list[float | None]:
+        """Of each epoch, on rank 0's share of the corpus. All ranks call this together."""
+        epochs = range(len(self._pool.loss_sums))
+        return self._comm.allgather([self._pool.epoch_loss(epoch) for epoch in epochs])[0]
+
+    def progress(self) -> Progress:
+        per_epoch = self._schedule.jobs_per_epoch
+        return Progress(self._pool.position, per_epoch, self._replica, list(self._pool.loss_sums))
+
+    def _checked_loss(self, most: float) -> float:
+        settings, loss = self._schedule.settings, self._pool.recent_loss
+        untrained = (settings.negative + 1) * math.log(2)  # log 2 for a context and each negative
+        if not loss <= most * untrained:
+            raise ExtvecError(
+                f"training diverged at --alpha {settings.alpha:g} (the loss is {loss:.1f}, and "
+                f"{untrained:.1f} for untrained vectors); try --alpha {settings.alpha / 4:.2g}"
+            )
+        return loss
+
     def _tokens_at(self, position: int) -> int:
-        return position * self._tokens // self._schedule.jobs_per_epoch
+        return position * self._epoch_tokens // self._schedule.jobs_per_epoch

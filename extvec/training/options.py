@@ -6,7 +6,7 @@ Each is a flag of `extvec train` and a keyword of `extvec.train`; see extvec/opt
 # ruff: noqa: RUF009
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -67,6 +67,13 @@ class Settings(TreeOptions):
         bounds=(0, 2**63 - 1),
     )
     exact: bool = option(False, "draw negatives for each pair, as word2vec does; slow")
+    replicas: int = option(
+        1,
+        "train this many seeds and keep their aligned mean, for stable neighbours (default: 1)",
+        type=int,
+        bounds=(1, 100),
+        metavar="N",
+    )
 
     # The settings that the user or a preset chose, which `for_corpus` leaves alone.
     chosen: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -84,7 +91,7 @@ class Settings(TreeOptions):
         chosen = PRESETS.get(given.get("preset", ""), {}) | given
         spec = MODELS[chosen.get("model", cls.model)]
         keep_case = spec.keep_case or chosen.get("keep_case", False)
-        defaults = {"alpha": spec.alpha, "chosen": frozenset(chosen)}
+        defaults: dict[str, Any] = {"alpha": spec.alpha, "chosen": frozenset(chosen)}
         return cls(**defaults | chosen | {"keep_case": keep_case})
 
     @property
@@ -109,6 +116,11 @@ class RunOptions(ReadOptions):
     output: StrPath | None = option(
         None, "write OUT.vec and OUT.extvec (default: CORPUS.MODEL)", metavar="OUT", short="-o"
     )
+    init: Any = option(
+        None,
+        "go on training this model, with its settings, or start from this vector file",
+        metavar="MODEL_OR_VECTORS",
+    )
     resume: bool = option(False, "go on from OUT.checkpoint")
     checkpoint_every: float = option(
         600.0,
@@ -119,6 +131,9 @@ class RunOptions(ReadOptions):
     )
     distributed: bool = option(False, "train one model with all ranks of mpiexec")
 
+    # Only a keyword. It gets each epoch's number and loss, and returns True to stop the run.
+    callback: Callable[[int, float], object] | None = option(None)
+
     # Only word2vec's and word2vecf's flags set these.
     word_list: StrPath | None = option(None)  # a key and a count a line; others are left out
     context_list: StrPath | None = option(None)
@@ -126,6 +141,7 @@ class RunOptions(ReadOptions):
     context_vector_file: StrPath | None = option(None)
     count_file: StrPath | None = option(None)
     binary: bool = option(False)
+    classes: int = option(0, type=int, bounds=(0, 100_000))  # k-means classes in place of vectors
 
 
 def flag(name: str) -> str:

@@ -1,18 +1,18 @@
 """Refuses, before it starts, a run that cannot fit in memory or on disk."""
 
 import shutil
-from pathlib import Path
 
 import psutil
 
+from extvec.cgroups import memory_limit
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.training.dataset import Vocabulary
 from extvec.training.layers import row_bytes
+from extvec.training.options import Settings
 from extvec.training.outputs import Outputs
 
 _TEXT_BYTES_PER_VALUE = 13
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def size_text(size: float) -> str:
@@ -20,17 +20,27 @@ def size_text(size: float) -> str:
 
 
 def available_memory() -> int:
-    limits = [Path(name).read_text().strip() for name in _CONTAINER_LIMITS if Path(name).exists()]
-    return min([psutil.virtual_memory().available, *(int(n) for n in limits if n.isdigit())])
+    return int(min(psutil.virtual_memory().available, memory_limit()))
 
 
 def require_room(
-    vocabulary: Vocabulary, dim: int, outputs: Outputs | None, checkpoints: bool, ranks: int
+    vocabulary: Vocabulary,
+    settings: Settings,
+    earlier_keys: int,
+    outputs: Outputs | None,
+    checkpoints: bool,
+    ranks: int,
 ) -> None:
-    rows = sum(vocabulary.rows)
+    """`earlier_keys` are the words and contexts of --init, which the model will hold too."""
+    rows, dim = sum(vocabulary.rows), settings.dim
     integers, floats = (rows * size for size in row_bytes(dim))
     # Among several, a rank also keeps the last merged value of the rows that it owns.
     needed = max(floats, integers + (integers // ranks if ranks > 1 else 0))
+    if settings.replicas > 1:  # their sum is kept in floats, and checkpoints hold it
+        needed, integers = needed + floats, integers + floats
+    if earlier_keys:
+        floats = max(floats, earlier_keys * (1 + vocabulary.spec.shared_vocabulary) * 4 * dim)
+        needed += floats
     if needed > (available := available_memory()):
         raise ExtvecError(
             f"the matrices ({rows:,} rows of {dim:,} dimensions) need {size_text(needed)} of "

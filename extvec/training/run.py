@@ -8,19 +8,21 @@ from typing import Any
 from extvec.communicator import Communicator
 from extvec.corpus.sources import CorpusSource
 from extvec.errors import ExtvecError
-from extvec.model import Model
+from extvec.guard import guarded
+from extvec.model import Model, load_model
 from extvec.progress import note
+from extvec.training.continued import InitialVectors
 from extvec.training.dataset import Dataset
 from extvec.training.distributed.launch import join_ranks
 from extvec.training.fit import Report, fit
-from extvec.training.layers import Layers
 from extvec.training.options import RunOptions, Settings, flag
 from extvec.training.outputs import Outputs
 from extvec.training.prepare import prepare
 from extvec.training.resources import require_room
 from extvec.training.sampling import chosen_kernel
 
-_KEYWORDS = Settings.keywords() | RunOptions.keywords()
+_KEYWORDS = [*Settings.keywords(), *RunOptions.keywords(), "callback"]
+_SMALL_CORPUS_TOKENS = 2_000_000
 
 
 def train(corpus: CorpusSource, model: str | None = None, **keywords: Any) -> Model:
@@ -28,12 +30,15 @@ def train(corpus: CorpusSource, model: str | None = None, **keywords: Any) -> Mo
 
     `corpus` is a file, a folder, a list of them, or an iterable of sentences, which is read once.
     With `output`, the run keeps a checkpoint and writes OUTPUT.vec and OUTPUT.extvec; without, it
-    writes nothing.
+    writes nothing. `init` may also be a Model or a Vectors. `callback(epoch, loss)` is called after
+    each epoch, and ends the run there by returning True.
     """
-    if unknown := sorted(keywords.keys() - _KEYWORDS.keys()):
+    if unknown := sorted(keywords.keys() - _KEYWORDS):
         raise TypeError(f"train() got an unexpected keyword argument {unknown[0]!r}")
     settings = Settings.from_keywords({"model": model, **keywords})
-    return run_training(corpus, settings, RunOptions.from_keywords(keywords))[0]
+    run = RunOptions.from_keywords(keywords)
+    result = run_training(corpus, settings, run)
+    return result[0] if result else load_model(Outputs(run).folder)
 
 
 # For help() and completion. None stands for the flag's default.
@@ -43,9 +48,19 @@ train.__signature__ = signature(train).replace(  # type: ignore[attr-defined]
 )
 
 
-def run_training(source: CorpusSource, settings: Settings, run: RunOptions) -> tuple[Model, Report]:
-    outputs = None if run.output is None else Outputs(run)
-    with join_ranks(run.distributed, writes_files=outputs is not None) as comm:
+def run_training(
+    source: CorpusSource, settings: Settings, run: RunOptions, default_name: str | None = None
+) -> tuple[Model, Report] | None:
+    """None if asked to resume a finished run. An unnamed output is DEFAULT_NAME.MODEL."""
+    with guarded(), join_ranks(run.distributed, bool(run.output or default_name)) as comm:
+        initial = None if run.init is None else InitialVectors(run.init, settings, run.encoding)
+        if initial:
+            settings = initial.settings
+            if comm.size > 1 and len(set(comm.allgather(initial.checksum))) > 1:
+                raise ExtvecError("the ranks see different vectors in --init; each needs the same")
+        if default_name and not run.output:
+            run = replace(run, output=f"{default_name}.{settings.model}")
+        outputs = None if run.output is None else Outputs(run)
         if outputs:
             # Beside the output, as the system's temporary folder may be small or held in memory.
             beside = outputs.folder.parent if outputs.folder.parent.is_dir() else None
@@ -54,44 +69,62 @@ def run_training(source: CorpusSource, settings: Settings, run: RunOptions) -> t
             raise ExtvecError("resume needs an output, beside which the checkpoint is kept")
         if comm.rank:
             run, outputs = replace(run, quiet=True), None
-        return _run(source, settings, run, outputs, comm)
+        if outputs:
+            outputs.check(source)
+        if comm.allgather(outputs and run.resume and outputs.keep_if_finished(settings))[0]:
+            return None
+        return _run(source, settings, initial, run, outputs, comm)
 
 
 def _run(
     source: CorpusSource,
     settings: Settings,
+    initial: InitialVectors | None,
     run: RunOptions,
     outputs: Outputs | None,
     comm: Communicator,
 ) -> tuple[Model, Report]:
     started = time.monotonic()
     kernel = chosen_kernel()
-    if outputs:
-        outputs.check(source)
     settings, dataset = prepare(source, settings, run, comm)
     vocabulary = dataset.vocabulary
+    if outputs:
+        outputs.check(source)  # the files within folders are known by now
     note(f"{_describe(settings, dataset)} --threads {run.threads} ({kernel})", run.quiet)
-    require_room(vocabulary, settings.dim, outputs, bool(run.checkpoint_every), comm.size)
+    if initial:
+        note(initial.describe(vocabulary), run.quiet)
+    earlier_keys = sum(map(len, initial.known)) if initial else 0
+    require_room(vocabulary, settings, earlier_keys, outputs, bool(run.checkpoint_every), comm.size)
 
-    layers = Layers(*vocabulary.rows, settings.dim)
-    report = fit(settings, dataset, layers, run, outputs.checkpoint if outputs else None, comm)
-    embedding, prediction = layers.into_floats(run.threads)
+    fitted = fit(settings, dataset, initial, run, outputs.checkpoint if outputs else None, comm)
     model = Model(
         settings=settings.to_stored(),
         word_keys=vocabulary.words.names,
         context_keys=vocabulary.contexts.names,
         word_counts=vocabulary.words.counts,
         context_counts=vocabulary.contexts.counts,
-        embedding=embedding,
-        prediction=prediction,
+        embedding=fitted.layers[0],
+        prediction=fitted.layers[1],
+        stability=fitted.stability,
         # Without timings, so that the same run gives the same folder.
-        summary={"tokens": dataset.corpus_tokens, "kernel": kernel},
+        summary={"tokens": dataset.corpus_tokens, "kernel": kernel, "losses": fitted.losses},
     )
+    if initial:
+        model = initial.merged_with(model, vocabulary)
     if outputs:
         outputs.write(model)
         note(f"wrote {', '.join(map(str, outputs.files))} and {outputs.folder}", run.quiet)
-    note(f"{report}; {time.monotonic() - started:.1f} s in all", run.quiet)
-    return model, report
+    note(f"{fitted.report}; {time.monotonic() - started:.1f} s in all", run.quiet)
+    if dataset.corpus_tokens < _SMALL_CORPUS_TOKENS and not settings.chosen & {
+        "replicas",
+        "preset",
+    }:
+        note(
+            "on a corpus this small, neighbours change with the seed; "
+            "--replicas 5 or --preset best makes them stable",
+            run.quiet,
+        )
+    return model, fitted.report
 
 
 def _describe(settings: Settings, dataset: Dataset) -> str:

@@ -1,7 +1,8 @@
 """The training threads. They run jobs in C without the GIL; all else is plain Python."""
 
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, s
 from extvec.training.schedule import Schedule
 
 _TICK_SECONDS = 0.1
+_RECENT_JOBS = 64
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,21 @@ class Stats:
 
 class WorkerPool:
     def __init__(
-        self, dataset: Dataset, layers: Layers, schedule: Schedule, threads: int, position: int = 0
+        self,
+        dataset: Dataset,
+        layers: Layers,
+        schedule: Schedule,
+        threads: int,
+        position: int = 0,
+        loss_sums: Sequence[tuple[float, float]] = (),
     ) -> None:
         settings, vocabulary = schedule.settings, dataset.vocabulary
         predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
         threads = min(threads, schedule.jobs_per_epoch)
         self.position = position  # the next job to start
+        self.aborted = False
+        self.total = Stats()
+        self.loss_sums = list(loss_sums)  # each epoch's loss and loss_pairs
         self.keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
         self._generator = dataset.generator(self.keep, settings.window)
         self._trainer = Trainer(
@@ -58,7 +69,7 @@ class WorkerPool:
         self.workers = [Worker(self._trainer, schedule.ranks > 1) for _ in range(threads)]
         self._lock = threading.Lock()
         self._end = position
-        self._stats = Stats()
+        self._recent: deque[Stats] = deque(maxlen=_RECENT_JOBS)
 
     def run(self, end: int, tick: Callable[[], None]) -> None:
         """Run the jobs before `end`, calling `tick` ten times a second. No job is left running."""
@@ -82,13 +93,19 @@ class WorkerPool:
     def abort(self) -> None:
         """Cut those jobs short too. The pool cannot run again."""
         self.pause()
+        self.aborted = True
         self._trainer.stop()
 
-    def take_stats(self) -> Stats:
-        """The work finished since the last call."""
+    @property
+    def recent_loss(self) -> float:
+        """For each pair with its negatives, over the last jobs."""
         with self._lock:
-            stats, self._stats = self._stats, Stats()
-        return stats
+            return sum(self._recent, Stats()).mean_loss
+
+    def epoch_loss(self, epoch: int) -> float | None:
+        """None if it had no pair, or came before a checkpoint that kept no losses."""
+        loss, pairs = self.loss_sums[epoch]
+        return loss / pairs if pairs else None
 
     def take_changed(self, layer: int, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of these rows have changed since they were last taken. Call it between runs."""
@@ -107,4 +124,12 @@ class WorkerPool:
                 self.position += 1
             stats = Stats(*worker.train(self._generator, *self._schedule.job(number)))
             with self._lock:
-                self._stats += stats
+                self._record(number // self._schedule.jobs_per_epoch, stats)
+
+    def _record(self, epoch: int, stats: Stats) -> None:
+        self.total += stats
+        if stats.loss_pairs:
+            self._recent.append(stats)
+        self.loss_sums += [(0.0, 0.0)] * (epoch + 1 - len(self.loss_sums))
+        loss, pairs = self.loss_sums[epoch]
+        self.loss_sums[epoch] = loss + stats.loss, pairs + stats.loss_pairs

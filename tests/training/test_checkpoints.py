@@ -5,9 +5,11 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from stopping import signalling_itself
 from treebanks import CUP_UD, planted, write_conllu
 
 import extvec
@@ -15,21 +17,20 @@ from extvec import ExtvecError, ExtvecWarning
 from extvec.training.checkpoint import Checkpoints, Identity, read_checkpoint
 from extvec.training.layers import Layers
 from extvec.training.options import Settings
+from extvec.training.workers import WorkerPool
 
-OPTIONS = {"dim": 32, "epochs": 60, "threads": 1}
+OPTIONS = {"dim": 32, "epochs": 8, "threads": 1}
 
 
-def command(corpus, output, *more):
+def command(corpus, output, *more, program=("-m", "extvec")):
     flags = [str(part) for name, value in OPTIONS.items() for part in (f"--{name}", value)]
-    return [sys.executable, "-m", "extvec", "train", corpus, "-o", output, *flags, *more]
+    return [sys.executable, *program, "train", corpus, "-o", output, *flags, *map(str, more)]
 
 
-def stop_after_first_checkpoint(corpus, output, number, *more):
-    process = subprocess.Popen(command(corpus, output, *more), stderr=subprocess.PIPE, text=True)
-    while process.poll() is None and not output.with_suffix(".checkpoint").exists():
-        time.sleep(0.002)
-    process.send_signal(number)
-    return process.communicate(timeout=60)[1], process.returncode
+def stop_after_first_checkpoint(corpus, output, number, *more, replica=0):
+    stopped = command(corpus, output, *more, program=signalling_itself(number, replica))
+    done = subprocess.run(stopped, capture_output=True, text=True, timeout=120)
+    return done.stderr, done.returncode
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +80,64 @@ def test_with_no_checkpoint_it_starts_afresh_and_says_so(corpus, tmp_path, unbro
     with pytest.warns(ExtvecWarning, match="no checkpoint.*afresh"):
         extvec.train(corpus, output=tmp_path / "x", resume=True, quiet=True, **OPTIONS)
     assert (tmp_path / "x.vec").read_bytes() == unbroken
+
+
+def test_replicas_resume_to_the_bytes_of_an_unbroken_run(cli, corpus, tmp_path):
+    stop_after_first_checkpoint(corpus, tmp_path / "x", signal.SIGTERM, "--replicas", 3, replica=1)
+    resumed = cli(*command(corpus, tmp_path / "x", "--replicas", 3, "--resume")[3:])
+    assert "resuming after 9.00 of 24 epochs" in resumed.err
+    extvec.train(corpus, output=tmp_path / "y", replicas=3, quiet=True, **OPTIONS)
+    assert folder_bytes(tmp_path / "x.extvec") == folder_bytes(tmp_path / "y.extvec")
+
+
+def test_a_job_that_is_cut_short_is_not_stored_as_finished(tmp_path, monkeypatch):
+    flat_tree = [(f"w{i}", int(i > 0), "dep") for i in range(200)]
+    corpus = write_conllu(tmp_path / "c.conllu", [flat_tree])
+    options = {"dim": 8, "epochs": 3, "min_count": 1, "sample": 0, "threads": 1, "quiet": True}
+    unbroken = extvec.train(corpus, exact=True, **options)
+    work = WorkerPool._work
+
+    def stopped_in_second_epoch(pool, worker):
+        if pool.position == 1:
+            signal.raise_signal(signal.SIGTERM)
+            job = pool._schedule.job
+            # The job is claimed, and starts only once its time of grace is over.
+            waiting = lambda n: (wait_until(lambda: pool.aborted), job(n))[1]  # noqa: E731
+            pool._end, pool._schedule = 2, SimpleNamespace(job=waiting, jobs_per_epoch=1)
+        work(pool, worker)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("extvec.training.fit._GRACE_SECONDS", 0.3)
+        patch.setattr(WorkerPool, "_work", stopped_in_second_epoch)
+        extvec.train(corpus, exact=True, output=tmp_path / "x", **options)
+    resumed = extvec.train(corpus, exact=True, output=tmp_path / "x", resume=True, **options)
+    assert np.array_equal(resumed.embedding, unbroken.embedding)
+    assert resumed.losses == unbroken.losses
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def folder_bytes(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_resuming_a_finished_run_leaves_the_model_alone(cli, corpus, tmp_path):
+    arguments = command(corpus, tmp_path / "x", "--resume", "-q")[3:]
+    cli(*arguments)
+    written, vectors = (tmp_path / "x.extvec").stat().st_ino, (tmp_path / "x.vec").read_bytes()
+    (tmp_path / "x.vec").unlink()
+    again = cli(*arguments)
+    assert again.status == 0 and "is finished, and stays as it is" in again.err
+    assert (tmp_path / "x.vec").read_bytes() == vectors
+    other = cli(*arguments, "--epochs", 9)
+    assert other.status == 1 and "another --epochs (8)" in other.err
+    with pytest.warns(ExtvecWarning, match="finished"):
+        assert extvec.train(corpus, output=tmp_path / "x", resume=True).settings["dim"] == 32
+    assert (tmp_path / "x.extvec").stat().st_ino == written
 
 
 @pytest.mark.parametrize(
@@ -139,7 +198,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_the_earlier_model(corpus, checkpo
     assert sorted(p.name for p in tmp_path.iterdir()) == ["x.checkpoint", "x.extvec", "x.vec"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_checkpoint_format_still_resumes(cli, stored, tmp_path, version):
     shutil.copy(stored / f"cup-v{version}.checkpoint", tmp_path / "x.checkpoint")
     corpus = write_conllu(tmp_path / "cup.conllu", [CUP_UD])

@@ -6,10 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
+from stopping import signalling_itself
 from treebanks import CUP_SPACY, conllu_text, planted, purity, write_conllu
 
 import extvec
@@ -23,8 +22,8 @@ LAUNCHER = ["mpiexec", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1
 SMALL = ["--dim", 24, "--threads", 1]
 
 
-def start(*arguments, ranks=2, distributed=True):
-    command = [*LAUNCHER, "-n", ranks, sys.executable, "-m", "extvec", "train", *SMALL, *arguments]
+def start(*arguments, ranks=2, distributed=True, program=("-m", "extvec")):
+    command = [*LAUNCHER, "-n", ranks, sys.executable, *program, "train", *SMALL, *arguments]
     return subprocess.Popen(
         [*map(str, command), *["--distributed"] * distributed],
         env=os.environ | TRANSPORT,
@@ -46,16 +45,6 @@ def run(*arguments, **options):
     errors, status = finish(start(*arguments, **options))
     assert status == 0, errors
     return errors
-
-
-def ranks_of(process):
-    children = psutil.Process(process.pid).children(recursive=True)
-    return [child for child in children if "python" in child.name()]
-
-
-def wait_for(path, process):
-    while process.poll() is None and not path.exists():
-        time.sleep(0.005)
 
 
 @pytest.mark.parametrize("model", ["win5", "lg", "ext"])
@@ -156,15 +145,20 @@ def test_without_the_flag_the_ranks_refuse(corpus, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_rank_ends_the_run_and_it_resumes(corpus, tmp_path, number):
     flags = [corpus, "-o", tmp_path / "x", "--epochs", 15]
-    process = start(*flags)
-    wait_for(tmp_path / "x.checkpoint", process)
-    ranks = ranks_of(process)
-    ranks[-1].send_signal(number)
-    errors, status = finish(process)
+    errors, status = finish(start(*flags, program=signalling_itself(number, rank=1)))
     assert status != 0 and ("--resume goes on" in errors) == (number == signal.SIGTERM)
-    assert not psutil.wait_procs(ranks, timeout=10)[1]
     assert not (tmp_path / "x.extvec").exists()
 
     assert "written by 2 rank(s), not 3" in finish(start(*flags, "--resume", ranks=3))[0]
     assert "resuming after" in run(*flags, "--resume")
     assert purity(extvec.load_model(tmp_path / "x.extvec")) > 0.95
+    assert "is finished" in run(*flags, "--resume")
+
+
+def test_ranks_go_on_from_a_model_and_average_replicas(corpus, tmp_path):
+    run(corpus, "-o", tmp_path / "x", "--model", "win5", "--epochs", 8, "--replicas", 2)
+    first = extvec.load_model(tmp_path / "x.extvec")
+    assert purity(first) > 0.95 and 0.3 < first.stability.mean() < 1
+    run(corpus, "-o", tmp_path / "y", "--init", tmp_path / "x.extvec", "--epochs", 1)
+    second = extvec.load_model(tmp_path / "y.extvec")
+    assert second.word_counts.sum() == 30_000 and second.losses[0] < first.losses[0]

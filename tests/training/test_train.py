@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from extvec import ExtvecError
 from extvec.training import resources
 from extvec.training.options import Settings
 from extvec.training.schedule import Schedule
-from extvec.training.workers import Stats
+from extvec.training.workers import Stats, WorkerPool
 
 MODELS = ["win5", "lg", "ext"]
 
@@ -105,6 +106,7 @@ def test_plain_text(cli, tmp_path):
         (conllu_text([[("a", 0, "root")]] * 3), ["--model", "win5"], "no pair"),
         (None, ["--alpha", "50"], "--alpha"),
         (None, ["--alpha", "2", "--sample", "0"], "diverged at --alpha 2"),
+        (None, ["--replicas", "0"], "--replicas must be"),
         (None, ["--alpha", "nan"], "--alpha"),
         (None, ["--dim", "0"], "--dim must be"),
         (None, ["--threads", "0"], "--threads must be"),
@@ -132,7 +134,7 @@ def test_outputs_are_checked_before_the_corpus_is_read(cli, tmp_path):
 def test_no_output_replaces_an_input_or_another_output(cli, tmp_path):
     path = write_conllu(tmp_path / "c.conllu", [CUP_UD] * 2)
     for flags in (["-output", path], ["-output", tmp_path / "x", "-dumpcv", tmp_path / "x"]):
-        assert "also an input, or another output" in cli("train", path, *flags).err
+        assert ": it is also an" in cli("train", path, *flags).err
     assert path.read_text() == conllu_text([CUP_UD] * 2)
     os.mkfifo(tmp_path / "pipe.vec")
     assert "not a regular file" in cli("train", path, "-o", tmp_path / "pipe").err
@@ -196,3 +198,39 @@ def test_each_epoch_covers_every_token_once_as_the_rate_falls(tokens, per_epoch)
 def test_the_loss_still_moves_after_a_hundred_million_pairs():
     long_run = Stats(loss=4e8, loss_pairs=1e8)
     assert (long_run + Stats(loss=1.0, loss_pairs=1.0)).mean_loss < long_run.mean_loss
+
+
+def test_a_run_that_ends_worse_than_untrained_is_an_error(corpus, tmp_path, monkeypatch):
+    record = WorkerPool._record
+
+    def worse_at_the_end(pool, epoch, stats):
+        record(pool, epoch, replace(stats, loss=12 * stats.loss_pairs) if epoch == 2 else stats)
+
+    monkeypatch.setattr(WorkerPool, "_record", worse_at_the_end)
+    monkeypatch.setattr("extvec.training.workers._RECENT_JOBS", 10)
+    with pytest.raises(ExtvecError, match=r"the loss is 12.0, and 11.1 for untrained"):
+        extvec.train(corpus, dim=8, epochs=3, output=tmp_path / "x", quiet=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_callback_gets_each_epochs_loss_and_can_stop_the_run(corpus, tmp_path):
+    seen = []
+
+    def callback(epoch, loss):
+        seen.append((epoch, loss))
+        return epoch == 3 or "written"
+
+    model = extvec.train(
+        corpus, dim=8, epochs=9, callback=callback, output=tmp_path / "x", quiet=True
+    )
+    assert seen == list(enumerate(model.losses, 1)) and len(seen) == 3
+    assert model.losses == sorted(set(model.losses), reverse=True)
+    assert extvec.load_model(tmp_path / "x.extvec").losses == model.losses
+
+
+def test_a_setting_that_a_stored_file_lacks_takes_its_default():
+    stored = Settings(dim=7, replicas=3).to_stored()
+    del stored["replicas"]
+    assert Settings.from_stored(stored) == Settings(dim=7)
+    with pytest.raises(TypeError, match="'dims'"):
+        extvec.train("corpus", dims=7)

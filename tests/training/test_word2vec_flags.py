@@ -59,3 +59,13 @@ def test_a_file_of_pairs_trains_each_line_once(cli, corpus, tmp_path):
     )
     skipped = cli("pairs", "--model", "pairs", "pairs.tsv", "--skip-invalid")
     assert skipped.out == "a\tb\nf\tg\n"
+
+
+def test_classes_are_written_in_place_of_vectors(cli, corpus, tmp_path):
+    flags = "-output classes.txt -size 24 -iter 15 -threads 1 -classes 40"
+    assert cli("train", "-train", corpus, *flags.split()).status == 0
+    rows = [line.split(" ") for line in (tmp_path / "classes.txt").read_text().splitlines()]
+    assert [word for word, _ in rows] == extvec.load_model("classes.txt.extvec").word_keys
+    assert {int(number) for _, number in rows} == set(range(40))
+    # A word's planted group is in its first letters, and hardly any class mixes two.
+    assert len({(word[:2], number) for word, number in rows}) <= 44

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from extvec.training.checkpoint import Checkpoints, Progress
+from extvec.training.checkpoint import Checkpoints
 from extvec.training.dataset import Vocabulary
 from extvec.training.distributed.merge import LayerMerger, typical_rows
 from extvec.training.distributed.mpi import MpiCommunicator
@@ -69,10 +69,10 @@ class Rounds:
         number = -(-(pool.position + 1) * self._rounds // per_epoch)
         # The ranks have the cores; threads of the BLAS would only fight them.
         with HeldSignals() as signals, threadpool_limits(1, "blas"):
-            while pool.position < self._schedule.jobs and not comm.stopping:
+            while pool.position < self._schedule.jobs and not (comm.stopping or monitor.stopped):
                 pool.run(
                     number * per_epoch // self._rounds,
-                    lambda: monitor.update(pool.position, pool.take_stats()),
+                    monitor.update,
                 )
                 unfinished = pool.position < self._schedule.jobs
                 due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
@@ -81,7 +81,9 @@ class Rounds:
                 save = comm.stopping or any(wishes)
                 self._merge(self._rounds if save else math.gcd(number, self._rounds))
                 if checkpoints and save:
-                    checkpoints.save(Progress(pool.position, per_epoch))
+                    checkpoints.save(monitor.progress())
+                if number % self._rounds == 0 and not comm.stopping:
+                    monitor.end_epoch()
                 number += 1
             if checkpoints:
                 checkpoints.close(comm.stopping, quiet)

@@ -209,22 +209,30 @@ ev_parsed ev_parse_rows(const char *text, size_t size, size_t dim, size_t max_ro
                         char *keys) {
     ev_parsed done = {0, 0, 0, 0};
     if (!size || text[size - 1] != '\n') return done;
+    bool after_blank_line = false;
     while (done.bytes < size && done.rows < max_rows) {
         const char *line = text + done.bytes, *end = memchr(line, '\n', size - done.bytes);
         const char *key = skip_blanks(line), *key_end = key;
-        if (key < end) {
+        bool blank_line = key == end;
+        if (!blank_line) {
             float *row = matrix + done.rows * dim;
             while (key_end < end && !is_blank(*key_end)) key_end++;
             if (!parse_numbers(key_end, dim, row)) {
                 key_end = before_last_fields(line, end, dim);
                 if (!parse_numbers(key_end, dim, row)) break;
             }
-            size_t length = key_end > key ? (size_t)(key_end - key) : 0;
+            if (key_end < key) { /* only blanks come before the numbers */
+                if (after_blank_line) break;
+                key_end = key - 1;
+                key = line;
+            }
+            size_t length = (size_t)(key_end - key);
             memcpy(keys + done.key_bytes, key, length);
             done.key_bytes += length;
             keys[done.key_bytes++] = '\n';
             done.rows++;
         }
+        after_blank_line = blank_line;
         done.lines++;
         done.bytes = (size_t)(end + 1 - text);
     }

@@ -21,8 +21,9 @@ typedef struct {
 } ev_parsed;
 
 /* Reads lines of a key and `dim` >= 1 finite numbers, parted by spaces or tabs. The key is all
- * that comes before the last `dim` fields, so it may hold spaces; it is empty if the line opens
- * with a space and holds only numbers. Blank lines are passed over.
+ * that comes before the last `dim` fields, so it may hold spaces. If that is only blanks, the key
+ * is all but the last of them. Blank lines are passed over, but a row with a blank key may not
+ * follow one: its real key is likely a line break.
  *
  * `text` ends with a newline; if not, nothing is read. `matrix` has room for max_rows * dim
  * values, and `keys` for `size` bytes: it gets each key and a newline. Reading stops at the end,

@@ -1,45 +1,68 @@
 """Reading word2vec's binary rows: a key, a space, little-endian float32, perhaps a newline."""
 
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
-from extvec.errors import ExtvecError
+from extvec.errors import ExtvecError, warn
 from extvec.vectors.arrays import Matrix
 
 MAX_KEY_BYTES = 1 << 16
 
 _BLOCK_BYTES = 1 << 20
+_MORE_BLANKS = re.compile(rb"\s* ")
+# No trained vector holds such a number, but bytes read from the wrong place soon give one.
+_HUGE = 1e15
 
 
 def binary_rows(
     name: str, head: bytes, stream: BinaryIO, promised: int, dim: int
 ) -> Iterator[tuple[list[bytes], Matrix]]:
     """The rows of `head`, and then of `stream`, a block at a time."""
-    data, done, width = head, 0, 4 * dim
+    data, done, width, warned = head, 0, 4 * dim, False
+    # word2vec ends each row with a newline, and gensim none.
+    first_end = head.find(b" ") + 1 + width
+    line_end = next(each for each in (b"\r\n", b"\n", b"") if head[first_end:].startswith(each))
+    header = f"the header says {promised} rows of {dim} dimensions"
     while True:
-        keys, values, start, view = [], [], 0, memoryview(data)
+        keys: list[bytes] = []
+        values, start, fault = [], 0, None
         while 0 < (end := data.find(b" ", start) + 1) <= len(data) - width:
-            key = data[start : end - 1].lstrip(b"\r\n")
+            field, before = data[start : end - 1], line_end if done or keys else b""
+            key = field.removeprefix(before)
+            key = key if key.isspace() else key.lstrip(b"\r\n")
             # Rows of another width put pieces of vectors where the keys should be.
-            if b"\n" in key or b"\0" in key:
+            if not field.startswith(before) or b"\0" in key or b"\n" in key.strip():
+                fault = f"damaged, of another length, or after a key with a space ({header})"
+                break
+            # A blank key may go on past this space, unless the vector's newline shows otherwise.
+            unsure = not key.strip() and _MORE_BLANKS.match(data, end)
+            if unsure and not data.startswith(b"\n", end + width):
+                fault = "the key is white space, which this format cannot hold; save it as text"
                 break
             keys.append(key)
             start = end + width
-            values.append(view[end:start])
+            values.append(data[end:start])
         matrix = np.frombuffer(b"".join(values), "<f4").reshape(-1, dim)
-        finite = np.isfinite(matrix).all(axis=1)
-        good = len(keys) if finite.all() else int(finite.argmin())
+        sizes = np.abs(matrix).max(axis=1)
+        good = len(keys)
+        if not np.isfinite(sizes).all():
+            good, fault = int(np.isfinite(sizes).argmin()), f"a number is not finite ({header})"
+        # The good rows go first: a fault past the caller's row limit is no fault.
         yield keys[:good], matrix[:good]
 
+        place = f"{name}, row {done + good + 1} of the binary vectors"
+        if fault:
+            raise ExtvecError(f"{place}: {fault}")
+        if not warned and (sizes > _HUGE).any():
+            warned = True
+            warn(
+                f"{name}, row {done + (sizes > _HUGE).argmax() + 1}: a number is over {_HUGE:g}; "
+                "if its key holds a space, the row was misread, so save the file as text"
+            )
         done += good
-        place = f"{name}, row {done + 1} of the binary vectors"
-        header = f"the header says {promised} rows of {dim} dimensions"
-        if good < len(keys):
-            raise ExtvecError(f"{place}: a number is not finite ({header})")
-        if 0 < end <= len(data) - width:
-            raise ExtvecError(f"{place}: damaged, or of another length ({header})")
         if len(data) - start > MAX_KEY_BYTES + width:
             raise ExtvecError(f"{place}: a key is over the limit of {MAX_KEY_BYTES:,} bytes")
         more = stream.read(_BLOCK_BYTES)

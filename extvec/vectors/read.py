@@ -17,7 +17,8 @@ from extvec.vectors.arrays import Matrix, first_of_each, row_blocks
 from extvec.vectors.binary import binary_rows
 from extvec.vectors.text import MAX_DIM, text_rows, trailing_numbers
 
-_HEAD_BYTES = 1 << 18
+# Holds a binary row of the most dimensions, with the longest key.
+_HEAD_BYTES = 1 << 19
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
@@ -112,6 +113,9 @@ def _read_rows(
         else binary_rows(name, body, stream, promised, dim)
     )
     keys, matrix = _concatenate(name, blocks, limit, encoding)
+    # GloVe's header leaves out the row that it adds for unknown words.
+    if len(keys) == promised + 1 and keys[-1] == "<unk>":
+        return keys, matrix
     stopped = len(keys) == limit
     if len(keys) > promised or (len(keys) < promised and not stopped):
         found = f"at least {limit}" if stopped else len(keys)

@@ -67,7 +67,10 @@ def trailing_numbers(line: bytes) -> int:
 def _whole_lines(name: str, head: bytes, stream: BinaryIO) -> Iterator[bytes]:
     for block in chain([head], iter(lambda: stream.read(_BLOCK_BYTES), b"")):
         rest = stream.readline(MAX_LINE_BYTES)
-        if len(rest) == MAX_LINE_BYTES:
+        # A blank line may be part of the next row's key.
+        if rest.isspace():
+            rest += stream.readline(MAX_LINE_BYTES)
+        if len(rest) >= MAX_LINE_BYTES:
             raise ExtvecError(f"{name}: a line is over the limit of {MAX_LINE_BYTES:,} bytes")
         yield block + (rest if rest.endswith(b"\n") else rest + b"\n")
 
@@ -93,6 +96,8 @@ def _dimension(name: str, head: bytes, header_dim: int | None) -> int:
 
 def _fault(line: bytes, dim: int, source: str) -> str:
     """Why this line is not a key and `dim` numbers."""
+    if line[:1].isspace() and len(line.split()) == dim == trailing_numbers(line) + 1:
+        return "the key is a line break, which this format cannot hold; delete the row"
     fields = line.split()[1:]
     if len(fields) >= dim:
         for field in fields[-dim:]:

@@ -89,8 +89,54 @@ def test_binary_keys_stay_whole_and_distinct(load):
         assert load(cut).keys == ["caf\\xc3", "caf\\xc4", "cafe"]
 
 
-def test_a_key_of_nothing_but_a_space(load):
-    assert load("2 2\na 0.25 0.5\n  0.75 0.5\n").keys == ["a", ""]
+@pytest.mark.parametrize("row", range(3))
+@pytest.mark.parametrize("key", ["", " ", "  ", "\t", "\r", "\f", "\n", "\n\n", " \n", "\r\n"])
+@pytest.mark.parametrize("format", ["vec", "glove", "word2vec's binary", "gensim's binary"])
+def test_a_key_of_white_space_is_read_or_its_row_is_named(load, format, key, row):
+    keys = ["a", "b", "c", "d"]
+    keys[row] = key
+    matrix = np.arange(11, 23, dtype=np.float32).reshape(4, 3) / 100
+    if "binary" in format:
+        content = binary(keys, matrix, end=b"\n" * ("word2vec" in format))
+        # Where rows have no line end, one that opens the second row looks like a line end.
+        refused = " " in key or ("gensim" in format and row == 1 and "\n" in key)
+        place = f"row {row + 1} " if key.startswith(" ") else "row [0-9]"
+    else:
+        header = "4 3\n" * (format == "vec")
+        rows = (" ".join([key, *map(str, matrix[at])]) + "\n" for at, key in enumerate(keys))
+        content, refused = header + "".join(rows), "\n" in key
+        place = f"line {bool(header) + row + key.count(chr(10)) + 1}: the key is a line break"
+    if refused:
+        with pytest.raises(ExtvecError, match=place):
+            load(content)
+    else:
+        vectors = load(content)
+        assert vectors.keys == keys
+        assert np.array_equal(vectors.matrix, matrix)
+
+
+def test_an_empty_binary_key_whose_vector_opens_with_a_space(load):
+    matrix = np.frombuffer(b" ".join([b"", *(row.tobytes()[1:] for row in MATRIX)]), "<f4")
+    vectors = load(binary(["a", "", "c"], matrix.reshape(3, 3)))
+    assert (vectors.keys, vectors.matrix.tobytes()) == (["a", "", "c"], matrix.tobytes())
+
+
+def test_a_space_within_a_binary_key_is_never_silent(load):
+    matrix = np.float32([[0.11, 0.12, 0.13], [0.21, 0.22, 0.23], [0.31, 0.32, 0.33]])
+    with pytest.raises(ExtvecError, match=r"row 3 .* a key with a space"):
+        load(binary(["a", "new york", "c"], matrix))
+    with pytest.raises((ExtvecError, ExtvecWarning), match=r"row [23].* space"):
+        load(binary(["a", "new york", "c"], matrix, end=b""))
+
+
+@pytest.mark.parametrize("limit", [None, 2, 3, 4])
+def test_gloves_header_leaves_out_its_row_for_unknown_words(load, limit):
+    keys = ["cat", "dog", "<unk>"]
+    text = "2 3\n" + "".join(f"{key} 0.25 0.5 {row}\n" for row, key in enumerate(keys))
+    for content in (text, binary(keys, MATRIX, header=(2, 3))):
+        assert load(content, limit=limit).keys == keys[:limit]
+    with pytest.raises(ExtvecError, match="says 1 rows"):
+        load("1" + text[1:], limit=limit)
 
 
 def test_a_key_that_may_be_a_long_row_is_pointed_out(load):

@@ -28,10 +28,9 @@ def load_vectors(
     check_limit(limit)
     check_choice("what", what or "words", ("words", "contexts"))
     if Path(path).is_dir():
-        whole = load_model(path).vectors(what or "words")
-        if limit is None:
-            return whole
-        return type(whole)(whole.keys[:limit], whole.matrix[:limit], keep_case=whole.keep_case)
+        model = load_model(path)
+        whole = model.contexts if what == "contexts" else model.words
+        return whole if limit is None else whole._first(limit)
     folder = f"{os.fspath(path)}.extvec"
     if path != "-" and not os.path.exists(path) and os.path.isdir(folder):
         # `train -o OUT` writes nothing that is called OUT.
@@ -50,11 +49,11 @@ class MixedFile:
     words: Vectors
     contexts: Vectors
 
-    def predict_contexts(self, word: str, topn: int) -> Ranking:
-        return self.contexts.most_similar(self.words[word], topn=topn)
+    def predict_contexts(self, word: str, topn: int, *, min_count: int) -> Ranking:
+        return self.contexts.neighbors(self.words[word], topn, min_count=min_count)[0]
 
-    def predict_words(self, context: str, topn: int) -> Ranking:
-        return self.words.most_similar(self.contexts[context], topn=topn)
+    def predict_words(self, context: str, topn: int, *, min_count: int) -> Ranking:
+        return self.words.neighbors(self.contexts[context], topn, min_count=min_count)[0]
 
 
 def load_predictor(path: StrPath, limit: int | None, encoding: str) -> Model | MixedFile:

@@ -15,6 +15,7 @@ from extvec.parallel import ordered_map
 from extvec.specs import MODELS, ModelSpec
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
+from extvec.vectors.relations import context_to_fill
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
 from extvec.vectors.write import write_parts
 
@@ -61,6 +62,11 @@ class Model:
     def words(self) -> Vectors:
         return self.vectors("words")
 
+    @property
+    def wv(self) -> Vectors:
+        """gensim's name for `words`."""
+        return self.words
+
     @cached_property
     def contexts(self) -> Vectors:
         return self.vectors("contexts")
@@ -82,17 +88,30 @@ class Model:
         matrix = self.embedding if (layer or usual) == "embedding" else self.prediction
         keep_case = bool(self.settings.get("keep_case"))
         if what == "words" or spec.contexts == "words":
-            return Vectors(self.word_keys, matrix[:words], keep_case=keep_case)
-        first = words if spec.shared_vocabulary else 0
-        return ContextVectors(self.context_keys, matrix[first:], keep_case=keep_case)
+            attributes: dict[str, NDArray[Any]] = {"count": self.word_counts}
+            if self.stability is not None:
+                attributes["stability"] = self.stability
+            return Vectors(
+                self.word_keys, matrix[:words], keep_case=keep_case, attributes=attributes
+            )
+        first, attributes = words if spec.shared_vocabulary else 0, {"count": self.context_counts}
+        return ContextVectors(
+            self.context_keys, matrix[first:], keep_case=keep_case, attributes=attributes
+        )
 
-    def predict_contexts(self, word: str, topn: int = 10) -> Ranking:
+    def predict_contexts(self, word: str, topn: int = 10, *, min_count: int = 0) -> Ranking:
         """The contexts that a word most predicts, by the product that training fits."""
-        return self._predicted._rank_by_product(self.words[word], topn)
+        return self._predicted._rank_by_product(self._embedded[word], topn, min_count)
 
-    def predict_words(self, context: str, topn: int = 10) -> Ranking:
-        """The words that best fill a context, such as `dobj_inv_drink`, by the same product."""
-        return self.words._rank_by_product(self._predicted[context], topn)
+    def predict_words(
+        self, context: str, topn: int = 10, *, relation: str | None = None, min_count: int = 0
+    ) -> Ranking:
+        """The words that best fill a context, such as `dobj_inv_drink`, by the same product.
+
+        With `relation="dobj"`, give the word `drink` in place of that context.
+        """
+        context = context_to_fill(self._predicted, context, relation)
+        return self._embedded._rank_by_product(self._predicted[context], topn, min_count)
 
     def export(
         self,
@@ -137,6 +156,10 @@ class Model:
     @property
     def _spec(self) -> ModelSpec:
         return MODELS[self._kind]
+
+    @cached_property
+    def _embedded(self) -> Vectors:
+        return self.vectors("words", "embedding")
 
     @cached_property
     def _predicted(self) -> Vectors:

@@ -31,9 +31,9 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=["vec", "bin", "glove", "npy"],
-        help="word2vec text or binary, text without a header, or NumPy with FILE.keys.txt "
-        "(default: as FILE ends, or else vec)",
+        choices=["vec", "bin", "glove", "npy", "projector"],
+        help="word2vec text or binary, text without a header, NumPy with FILE.keys.txt, or "
+        "TensorBoard's projector with FILE.metadata.tsv (default: as FILE ends, or else vec)",
     )
     parser.add_argument(
         "--layer",

@@ -3,10 +3,17 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from extvec.cli.common import Commands, add_command
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
+
+if TYPE_CHECKING:
+    from extvec.vectors.vectors import Ranking, Vectors
+
+# A heading, and what to print under it for a query and one of its answers.
+Columns = dict[str, Callable[[str, str], Any]]
 
 
 def register(commands: Commands) -> None:
@@ -52,10 +59,16 @@ def register(commands: Commands) -> None:
         "fillers",
         _fillers,
         "print the words that best fill each context",
+        "extvec fillers corpus.ext.extvec drink --relation dobj\n"
         "extvec fillers corpus.ext.extvec dobj_inv_drink",
     )
     add_vectors_argument(parser, with_what=False)
-    parser.add_argument("keys", metavar="CONTEXT", nargs="+")
+    parser.add_argument("keys", metavar="CONTEXT", nargs="+", help="or a word, with --relation")
+    parser.add_argument(
+        "--relation",
+        metavar="R",
+        help="the word's dependents by R, such as dobj; R_inv gives its heads",
+    )
     _add_ranking_arguments(parser)
 
     parser = add_command(
@@ -80,7 +93,15 @@ def _add_ranking_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="how many (default: 10; 0 prints all)"
     )
-    parser.add_argument("--json", action="store_true", help="print {query: {key: score}}")
+    parser.add_argument(
+        "--min-count", type=int, default=0, metavar="N", help="only answers seen N times or more"
+    )
+    parser.add_argument("--counts", action="store_true", help="show each answer's corpus count")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print {query: {key: score}}, or with counts {query: {key: {column: value}}}",
+    )
 
 
 def _top(args: argparse.Namespace) -> int:
@@ -88,47 +109,99 @@ def _top(args: argparse.Namespace) -> int:
 
 
 def _neighbors(args: argparse.Namespace) -> None:
-    _print(args, args.keys, vectors_of(args).neighbors(args.keys, _top(args)))
+    vectors = vectors_of(args)
+    rankings = vectors.neighbors(args.keys, _top(args), min_count=args.min_count)
+    columns = _count_column(args, vectors)
+    # Plain --json has one shape, whatever the model.
+    if "stability" in vectors._attributes and (args.counts or not args.json):
+        columns["stability"] = lambda _, key: vectors.get_vecattr(key, "stability")
+    _note_unseen(vectors, args.keys)
+    for key in args.keys:
+        if columns and key in vectors:
+            facts = (f"{name} {_cell(column(key, key))}" for name, column in columns.items())
+            print(f"{key}: {', '.join(facts)}", file=sys.stderr)
+    _print(args, args.keys, rankings, columns)
 
 
 def _analogy(args: argparse.Namespace) -> None:
-    answers = vectors_of(args).analogy(args.a, args.b, args.c, _top(args), args.method)
-    _print(args, [f"{args.a} {args.b} {args.c}"], [answers])
+    vectors, words = vectors_of(args), (args.a, args.b, args.c)
+    answers = vectors.analogy(*words, _top(args), args.method, min_count=args.min_count)
+    _note_unseen(vectors, words)
+    _print(args, [" ".join(words)], [answers], _count_column(args, vectors))
 
 
 def _contexts(args: argparse.Namespace) -> None:
     from extvec.loading import load_predictor
 
     source = load_predictor(args.vectors, args.limit, args.encoding)
-    _print(args, args.keys, [source.predict_contexts(key, _top(args)) for key in args.keys])
+    rankings = [
+        source.predict_contexts(word, _top(args), min_count=args.min_count) for word in args.keys
+    ]
+    columns = _count_column(args, source.contexts)
+    _print(args, args.keys, rankings, columns)
 
 
 def _fillers(args: argparse.Namespace) -> None:
     from extvec.loading import load_predictor
+    from extvec.vectors.relations import context_to_fill
 
     source = load_predictor(args.vectors, args.limit, args.encoding)
-    _print(args, args.keys, [source.predict_words(key, _top(args)) for key in args.keys])
+    contexts = {key: context_to_fill(source.contexts, key, args.relation) for key in args.keys}
+    rankings = [
+        source.predict_words(contexts[key], _top(args), min_count=args.min_count)
+        for key in args.keys
+    ]
+    columns = _count_column(args, source.words)
+    _print(args, args.keys, rankings, columns)
 
 
 def _similarity(args: argparse.Namespace) -> None:
-    print(f"{vectors_of(args).similarity(args.a, args.b):.4f}")
+    vectors = vectors_of(args)
+    print(f"{vectors.similarity(args.a, args.b):.4f}")
+    _note_unseen(vectors, [args.a, args.b])
 
 
 def _lookup(args: argparse.Namespace) -> None:
     vectors = vectors_of(args)
-    for row in [vectors.index(key) for key in args.keys]:
-        print(vectors.keys[row], *vectors.matrix[row])
+    for key, vector in zip(args.keys, vectors[args.keys], strict=True):
+        print(vectors.keys[vectors.index(key)] if key in vectors else key, *vector)
+    _note_unseen(vectors, args.keys)
+
+
+def _note_unseen(vectors: "Vectors", answered: Iterable[str]) -> None:
+    for key in dict.fromkeys(answered):
+        if key not in vectors:
+            note = "is not in the vocabulary; its vector is built from its character n-grams"
+            print(f"{key!r} {note}", file=sys.stderr)
+
+
+def _count_column(args: argparse.Namespace, answers: "Vectors") -> Columns:
+    return {"count": lambda _, key: answers.get_vecattr(key, "count")} if args.counts else {}
 
 
 def _print(
-    args: argparse.Namespace, queries: Sequence[str], rankings: list[list[tuple[str, float]]]
+    args: argparse.Namespace, queries: list[str], rankings: list["Ranking"], columns: Columns
 ) -> None:
     """One query gets `key<TAB>score` lines; several get the query in front."""
-    results = zip(queries, rankings, strict=True)
+    tables = [
+        {
+            key: {"score": score} | {name: column(query, key) for name, column in columns.items()}
+            for key, score in ranking
+        }
+        for query, ranking in zip(queries, rankings, strict=True)
+    ]
     if args.json:
-        print(json.dumps({query: dict(best) for query, best in results}, ensure_ascii=False))
+        results = tables if columns else map(dict, rankings)
+        print(json.dumps(dict(zip(queries, results, strict=True)), ensure_ascii=False))
         return
-    for query, ranking in results:
-        front = f"{query}\t" if len(queries) > 1 else ""
-        for key, score in ranking:
-            print(f"{front}{key}\t{score:.4f}")
+    several = len(queries) > 1
+    if columns:
+        # The headings go to standard error, so that every line of the output is an answer.
+        print(*["query"] * several, "key", "score", *columns, sep="\t", file=sys.stderr)
+    for query, table in zip(queries, tables, strict=True):
+        for key, row in table.items():
+            print(*[query] * several, key, *map(_cell, row.values()), sep="\t")
+
+
+def _cell(value: float) -> str:
+    return f"{value:.4f}" if isinstance(value, float) else str(value)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, display_name, open_input
+from extvec.guard import note_input
 from extvec.stored import map_array
 from extvec.vectors.arrays import Matrix, first_of_each, row_blocks
 from extvec.vectors.binary import binary_rows
@@ -67,6 +68,7 @@ def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
     beside = path.with_suffix(".keys.txt")
     if not path.exists():
         raise ExtvecError(f"{path}: No such file or directory")
+    note_input(path)
     if not beside.exists():
         raise ExtvecError(f"{path}: its keys are needed, one a line, in {beside}")
     try:

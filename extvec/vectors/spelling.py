@@ -1,13 +1,12 @@
-"""What a key's spelling tells: how else it may be stored, what was meant, and its kind."""
+"""What a key's spelling tells: what was meant, and whether it is a word or a context."""
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError
 
 _LONGEST_SUGGESTED = 100
@@ -17,20 +16,25 @@ _CONTEXT = re.compile(r"([^_:]+)(?::[^_]*)?_.")
 class UnknownKeyError(ExtvecError, KeyError):
     """A key that has no vector. The message suggests close spellings."""
 
-    def __init__(self, key: str, keys: Sequence[str] = ()) -> None:
+    def __init__(self, key: str, keys: Sequence[str] = (), hint: str = "") -> None:
         super().__init__(key)
-        self._keys = keys
+        self._keys, self._hint = keys, hint
 
     def __str__(self) -> str:
         # The search waits until now, so that a caught KeyError costs nothing.
         close = ", ".join(map(repr, _close_spellings(self.args[0], self._keys)))
-        return f"no vector for {self.args[0]!r}" + (f"; did you mean {close}?" if close else "")
+        hint = f"did you mean {close}?" if close else self._hint
+        return f"no vector for {self.args[0]!r}" + (f"; {hint}" if hint else "")
 
 
 def _close_spellings(key: str, keys: Sequence[str]) -> list[str]:
     if len(key) > _LONGEST_SUGGESTED:
         return []
     typed = key.lower()
+    # A model trained with parts of speech has run_VERB and run_NOUN, but no run.
+    tagged = re.compile(re.escape(typed) + r"_[A-Z][A-Z$]+")
+    if with_tags := list(filter(tagged.fullmatch, keys)):
+        return with_tags[:3]
     letters = set(typed)
     # Reversed, so that the commonest of keys that differ only in case is the one kept.
     near = {
@@ -39,12 +43,6 @@ def _close_spellings(key: str, keys: Sequence[str]) -> list[str]:
         if abs(len(other) - len(key)) <= 2 and len(letters ^ set(lower := other.lower())) <= 3
     }
     return [near[match] for match in difflib.get_close_matches(typed, near, n=3, cutoff=0.65)]
-
-
-def context_spellings(key: str, keep_case: bool) -> Iterator[str]:
-    """A context with only its word normalised, for each place where its label may end."""
-    for mark in re.finditer("_", key[:_LONGEST_SUGGESTED]):
-        yield key[: mark.end()] + normalise(key[mark.end() :], keep_case)
 
 
 def label_of(context: str) -> str:

@@ -23,7 +23,7 @@ from extvec.vectors.arrays import (
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
-FORMATS = ("vec", "bin", "glove", "npy")
+FORMATS = ("vec", "bin", "glove", "npy", "projector")
 
 
 def write_vectors(
@@ -49,6 +49,8 @@ def write_parts(
     check_choice("the format", format, FORMATS)
     if format == "npy" and path.suffix != ".npy":
         raise ExtvecError(f"cannot write {path}: the npy format needs a name that ends in .npy")
+    if format == "projector" and (streamed or compressed):
+        raise ExtvecError(f"cannot write {path}: the projector reads two plain files; try -o x.tsv")
     if format == "bin":
         parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
 
@@ -60,6 +62,11 @@ def write_parts(
         with atomic_file(path) as npy, atomic_file(path.with_suffix(".keys.txt")) as keys_file:
             keys_file.write_bytes(key_lines(list(compress(every_key, kept))))
             write_npy(npy, shape, (matrix for _, matrix in blocks))
+    elif format == "projector":
+        metadata = path.with_name(path.name.removesuffix(".tsv") + ".metadata.tsv")
+        with open_output(path) as file, atomic_file(metadata) as keys_file:
+            keys_file.write_bytes(key_lines([*map(_projector_label, compress(every_key, kept))]))
+            file.writelines(map(_projector_rows, blocks))
     else:
         with open_output("-" if streamed else path) as file:
             if format != "glove":
@@ -106,3 +113,14 @@ def _binary_rows(block: Part) -> memoryview:
     keys, matrix = block
     rows = zip(key_lines(keys).split(b"\n"), matrix.astype("<f4", copy=False), strict=False)
     return memoryview(b"".join([b"%s %s\n" % (key, row.tobytes()) for key, row in rows]))
+
+
+def _projector_rows(block: Part) -> bytes:
+    _, matrix = block
+    lines = format_rows(b"\n" * len(matrix), matrix).tobytes().splitlines()
+    return b"".join(b"\t".join(line.split()) + b"\n" for line in lines)
+
+
+def _projector_label(key: str) -> str:
+    """The projector skips a blank line and splits at a tab, either of which would shift labels."""
+    return key if key.strip().strip("\ufeff") and not {*"\t\n\r"} & {*key} else ascii(key)

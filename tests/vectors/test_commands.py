@@ -7,7 +7,7 @@ import pytest
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import pdist
 
-from extvec import Vectors, load_model, load_vectors
+from extvec import ExtvecError, Vectors, load_model, load_vectors
 from extvec.vectors import plot
 
 
@@ -35,12 +35,68 @@ def test_queries(cli, folder):
     assert np.array_equal(np.float32(numbers), words.matrix[4])
 
 
+def test_rankings_show_counts_and_leave_rare_answers_out(cli, folder):
+    model = load_model(folder)
+    for query, answers, ranking, floor in (
+        (["neighbors", "cup"], model.words, model.words.most_similar("cup"), 3 << 32),
+        (["fillers", "dobj_tea"], model.words, model.predict_words("dobj_tea"), 3 << 32),
+        (["contexts", "tea"], model.contexts, model.predict_contexts("tea"), 3),
+    ):
+        counts = model.word_counts if answers is model.words else model.context_counts
+        rows = [(key, score, int(counts[answers.index(key)])) for key, score in ranking]
+        rows = [row for row in rows if row[2] >= floor]
+        assert 0 < len(rows) < len(ranking)
+        arguments = (query[0], folder, query[1], "--min-count", floor)
+        assert cli(*arguments).out == lines(row[:2] for row in rows)
+        outcome = cli(*arguments, "--counts")
+        assert outcome.out == "".join(f"{key}\t{score:.4f}\t{n}\n" for key, score, n in rows)
+        assert outcome.err.endswith("key\tscore\tcount\n")
+        assert json.loads(cli(*arguments, "--counts", "--json").out) == {
+            query[1]: {key: {"score": pytest.approx(score), "count": n} for key, score, n in rows}
+        }
+
+
+def test_neighbors_show_stability_where_the_model_has_it(cli, make_model, tmp_path):
+    model = make_model()
+    model.stability = np.float32(np.arange(7) / 8)
+    model.save(tmp_path / "m")
+    ((key, score),) = model.words.most_similar("cup", topn=1)
+    stability = model.word_keys.index(key) / 8
+    assert load_vectors(tmp_path / "m", limit=7).get_vecattr(key, "stability") == stability
+    arguments = ("neighbors", tmp_path / "m", "cup", "--top", 1)
+    outcome = cli(*arguments)
+    assert outcome.out == f"{key}\t{score:.4f}\t{stability:.4f}\n"
+    assert outcome.err.startswith("cup: stability 0.3750\n")
+    assert json.loads(cli(*arguments, "--json").out) == {"cup": {key: pytest.approx(score)}}
+    assert (
+        json.loads(cli(*arguments, "--json", "--counts").out)["cup"][key]["stability"] == stability
+    )
+
+
+def test_fillers_of_a_word_and_a_relation(cli, folder, make_model):
+    model = load_model(folder)
+    for word, relation, context in (
+        ("Drink", "dobj", "dobj_inv_drink"),
+        ("tea", "dobj_inv", "dobj_tea"),
+        ("Café", "AT", "AT_inv_café"),
+    ):
+        ranking = model.predict_words(context)
+        assert model.predict_words(word, relation=relation) == ranking
+        assert cli("fillers", folder, word, "--relation", relation).out == lines(ranking)
+    with pytest.raises(ExtvecError, match="no relation"):
+        make_model("win5").predict_words("tea", relation="dobj")
+
+
 def test_context_queries_on_a_file_of_words_and_contexts(cli, tmp_path):
     (tmp_path / "v").write_text("tea 1 0\ndobj_inv_drink 3 4\ncar 0 -1\ndobj_tea 0 1\n")
     assert (
         cli("contexts", tmp_path / "v", "tea").out == "dobj_inv_drink\t0.6000\ndobj_tea\t0.0000\n"
     )
     assert cli("fillers", tmp_path / "v", "dobj_inv_drink").out == "tea\t0.6000\ncar\t-0.8000\n"
+    assert cli("fillers", tmp_path / "v", "drink", "--relation", "dobj").out.startswith("tea\t0.6")
+    for flags in (["--counts"], ["--min-count", 2]):
+        outcome = cli("contexts", tmp_path / "v", "tea", *flags)
+        assert (outcome.out, "a model folder has counts" in outcome.err) == ("", True)
     assert json.loads(cli("info", tmp_path / "v", "--json").out)["contexts"] == 2
 
 
@@ -63,6 +119,33 @@ def test_export_to_standard_output(cli, folder, monkeypatch):
     assert sorted(path.name for path in folder.parent.iterdir()) == ["m.extvec", "m.vec"]
 
 
+def test_export_for_the_projector(cli, tmp_path):
+    keys, matrix = ["7", "café", " ", "a\tb", ". ."], np.float32(np.arange(10).reshape(5, 2) / 3)
+    Vectors(keys, matrix).save(tmp_path / "v.npy")
+    outcome = cli("export", tmp_path / "v.npy", "-o", tmp_path / "p.tsv", "--format", "projector")
+    assert (outcome.status, outcome.err) == (0, "")
+    assert np.array_equal(np.loadtxt(tmp_path / "p.tsv", np.float32, delimiter="\t"), matrix)
+    labels = (tmp_path / "p.metadata.tsv").read_text("utf-8")
+    assert labels == "7\ncafé\n' '\n'a\\tb'\n. .\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "v.npy -o v.npy --limit 1",
+        "v.npy -o v.keys.txt",
+        "v.metadata.tsv -o v.tsv --format projector",
+    ],
+)
+def test_an_export_spares_each_file_of_its_input(cli, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    for name in ("v.npy", "v.metadata.tsv"):
+        Vectors("ab", np.eye(2)).save(name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "also an input" in cli("export", *arguments.split()).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_info(cli, folder):
     facts = dict(line.split(None, 1) for line in cli("info", folder).out.split("\n") if " " in line)
     assert [facts[name] for name in ("model", "words", "contexts", "tokens")] == [
@@ -80,8 +163,11 @@ def test_info(cli, folder):
         ("neighbors . cup", "not an extvec model"),
         ("neighbors m.extvec cup --limit 0", "1 or more"),
         ("fillers m.extvec dobj_inv_drnk", "did you mean 'dobj_inv_drink'"),
+        ("fillers m.extvec drink", "for 'drink', --relation takes dobj\n"),
+        ("fillers m.extvec Tea --relation obj", "for 'Tea', --relation takes dobj_inv\n"),
         ("export m.extvec -o nowhere/x.vec", "cannot write nowhere/x.vec"),
         ("export m.extvec -o x --format npy", "ends in .npy"),
+        ("export m.extvec -o - --format projector", "two plain files"),
         ("plot m.extvec cup -o x.doc", "must end in .png"),
     ],
 )

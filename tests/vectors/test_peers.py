@@ -1,4 +1,4 @@
-"""Files that go between extvec, gensim and fastText."""
+"""Files that go between extvec, gensim and fastText, and queries held against gensim."""
 
 import shutil
 import subprocess
@@ -45,6 +45,57 @@ def test_queries_agree_with_gensim(vectors):
     ):
         assert ours == [(key, pytest.approx(score, abs=1e-5)) for key, score in theirs]
     assert vectors.similarity("cup", "7") == pytest.approx(keyed.similarity("cup", "7"), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_gensims_names_give_gensims_answers(seed):
+    random = np.random.default_rng(seed)
+    keys = [f"w{row}" for row in range(40)]
+    matrix = (random.normal(size=(40, 6)) * random.uniform(0.2, 5, (40, 1))).astype(np.float32)
+    ours, theirs = Vectors(keys, matrix), KeyedVectors(6)
+    theirs.add_vectors(keys, matrix)
+    a, b, c, d, e = random.choice(keys, 5, replace=False).tolist()
+    for name in ("key_to_index", "index_to_key", "vector_size"):
+        assert getattr(ours, name) == getattr(theirs, name)
+
+    for name, arguments in [
+        ("most_similar", {"positive": a, "negative": None}),
+        ("most_similar", {"positive": None, "negative": [a]}),
+        ("most_similar", {"positive": [ours[a], ours[b]], "negative": [ours[c]]}),
+        ("most_similar", {"positive": [ours[a], b]}),
+        ("most_similar", {"positive": ours[a, b]}),
+        ("most_similar", {"positive": [(a, 2), b, (ours[c], 0.3)], "negative": [(d, 0.5), e]}),
+        ("most_similar", {"positive": [a, b], "restrict_vocab": 12}),
+        ("similar_by_vector", {"vector": ours[a] - ours[b], "restrict_vocab": 30}),
+    ]:
+        found, wanted = (getattr(each, name)(**arguments, topn=None) for each in (ours, theirs))
+        assert found == pytest.approx(wanted, abs=1e-5)
+        # As dicts, since rounding may order two nearly equal scores either way.
+        found, wanted = (getattr(each, name)(**arguments, topn=40) for each in (ours, theirs))
+        assert dict(found) == pytest.approx(dict(wanted), abs=1e-5)
+    sets = {"ws1": [a, b], "ws2": [c, d, e]}
+    assert ours.n_similarity(**sets) == pytest.approx(theirs.n_similarity(**sets), abs=1e-5)
+    assert ours.doesnt_match(words=[a, b, c, d]) == theirs.doesnt_match(words=[a, b, c, d])
+
+
+def test_unknown_keys_are_left_out_of_a_set_as_in_gensim(vectors):
+    keyed, words = vectors.to_gensim(), ["cup", "unknown", "w1", "w2"]
+    with pytest.warns(ExtvecWarning, match="left out the keys .'unknown'"):
+        assert vectors.doesnt_match(words) == keyed.doesnt_match(words)
+    with pytest.warns(ExtvecWarning, match="left out the keys .'unknown'"):
+        found = vectors.n_similarity(words, ["7"])
+    assert found == pytest.approx(keyed.n_similarity(words, ["7"]), abs=1e-5)
+
+
+def test_gensim_gets_a_models_counts(make_model, tmp_path):
+    model = make_model()
+    assert model.wv is model.words
+    for vectors, counts in ((model.wv, model.word_counts), (model.contexts, model.context_counts)):
+        keyed = vectors.to_gensim()
+        keyed.save_word2vec_format(tmp_path / "v", fvocab=tmp_path / "counts")
+        again = KeyedVectors.load_word2vec_format(tmp_path / "v", fvocab=tmp_path / "counts")
+        for each in (vectors, keyed, again):
+            assert [each.get_vecattr(key, "count") for key in vectors] == counts.tolist()
 
 
 @pytest.mark.skipif(not shutil.which("fasttext"), reason="needs the fasttext program")

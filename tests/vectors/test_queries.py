@@ -85,6 +85,11 @@ def test_an_unknown_key_suggests_close_spellings():
         assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+def test_a_word_without_its_part_of_speech_suggests_those_it_has():
+    with pytest.raises(KeyError, match=r"mean 'run_VERB', 'run_NOUN'\?"):
+        Vectors(["run_VERB", "run_away", "rung_NOUN", "run_NOUN"], np.eye(4))["Run"]
+
+
 @pytest.mark.parametrize(
     ("query", "message"),
     [
@@ -93,9 +98,65 @@ def test_an_unknown_key_suggests_close_spellings():
         (lambda vectors: vectors.most_similar(np.ones(5)), "4 numbers"),
         (lambda vectors: vectors.most_similar(np.full(4, np.nan)), "not finite"),
         (lambda vectors: vectors.analogy("w0", "w1", "w2", method="div"), "add, mul"),
+        (lambda vectors: vectors.most_similar("w1", min_count=2), "have no count"),
+        (lambda vectors: vectors.most_similar("w1", restrict_vocab=-1), "restrict_vocab"),
+        (lambda vectors: vectors.get_vecattr("w1", "stability"), "--replicas"),
+        (lambda vectors: vectors.doesnt_match(["x", "y"]), "none of the keys"),
+        (lambda vectors: vectors.n_similarity([], ["w1"]), "none of the keys"),
+        (lambda vectors: Vectors("a", [[1]], attributes={"count": [1, 2]}), "a count each"),
         (lambda vectors: Vectors(["a"], vectors.matrix), "a row each"),
     ],
 )
 def test_bad_queries(query, message):
     with pytest.raises(ExtvecError, match=message):
         query(random_vectors(5, 4))
+
+
+def test_attributes_and_the_floor_on_counts():
+    counts, matrix = [5 << 32, 3, 20, 19], [[1, 0], [1, 0.1], [1, 0.3], [1, 0.2]]
+    vectors = Vectors("abcd", matrix, attributes={"count": counts, "stability": [1, 0.25, 0, 0]})
+    assert (vectors.get_vecattr("A", "count"), vectors.get_vecattr("b", "stability")) == (
+        5 << 32,
+        0.25,
+    )
+    for ranking in (
+        vectors.most_similar("a", topn=1, min_count=20),
+        vectors.neighbors(["a"], min_count=20)[0],
+        vectors.analogy("b", "b", "a", min_count=20),
+    ):
+        assert [key for key, _ in ranking] == ["c"]
+    assert vectors.most_similar("b", min_count=20, restrict_vocab=2)[0][0] == "a"
+    assert vectors.most_similar("a", min_count=21) == []
+
+
+def test_the_first_rows_forget_the_others():
+    vectors = Vectors("abc", np.eye(3), attributes={"count": [3, 2, 1]})
+    assert len(vectors.most_similar("a")) == 2
+    first = vectors._first(2)
+    assert ("c" in first, "c" in vectors) == (False, True)
+    assert first.most_similar("a", min_count=1) == [("b", 0)]
+
+
+class ByFirstLetter(Vectors):
+    """Gives an unseen word the vector of its first letter."""
+
+    def _unseen_vectors(self, keys):
+        return np.float32([self.matrix[np.array(self.keys) == key[0]].sum(0) for key in keys])
+
+
+def test_queries_fall_back_on_vectors_for_unseen_words(cli, monkeypatch):
+    vectors = ByFirstLetter("abc", [[1, 0, 0], [1, 1, 0], [0, 0, 1]])
+    assert "apple" not in vectors
+    assert vectors[["apple", "c"]].tolist() == [[1, 0, 0], [0, 0, 1]]
+    assert vectors.similarity("apple", "a") == vectors.n_similarity(["apple"], ["a"]) == 1
+    assert vectors.most_similar("apple", topn=1) == vectors.neighbors("apple", 1)[0] == [("a", 1)]
+    assert vectors.analogy("cat", "c", "apple", 1) == [("a", 1)]
+    assert vectors.doesnt_match(["apple", "cat", "b"]) == "cat"
+    with pytest.raises(KeyError, match="no vector for 'zoo'"):
+        vectors.most_similar("zoo")
+
+    monkeypatch.setattr("extvec.loading.load_vectors", lambda *_, **__: vectors)
+    for command in ("neighbors", "lookup", "similarity", "analogy"):
+        outcome = cli(command, "v", "apple", "b", *["apple"] * (command == "analogy"))
+        assert outcome.out
+        assert outcome.err.count("\n") == outcome.err.count("'apple' is not in the vocabulary") == 1

@@ -15,7 +15,17 @@ from extvec.tables import SAMPLE_LINES, Row, guess_delimiter, split_line
 _SCORE = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", re.ASCII)
 _NO_SCORE = re.compile(r"nan|inf|n/?a|null|none|[-?]|#.*!|\d+[.,].*", re.I)
 _SPACED_HEADING = re.compile(r"(word) (1[ \t]+word) (?=2[ \t])", re.I)
-_WORD_HEADING = re.compile(r"(?:word|w|term)[ _]?[12]", re.I)
+_WORD_HEADING = re.compile(r"(?:word|w|term)[ _.]?[12ab]", re.I)
+_SECTION_HEADING = re.compile(r"section|type|category|relation", re.I)
+_ANSWER = "target|answer|expected"
+_QUESTION_HEADINGS = [
+    [re.compile(pattern) for pattern in patterns]
+    for patterns in (
+        [f"(word|w|term)[ _.]?{end}" for end in ("[1a]", "[2b]", "[3c]", f"[4d]|{_ANSWER}")],
+        ["a", "b", "c", f"d|{_ANSWER}"],
+        ["0", "1", "2", "3"],  # pandas' own
+    )
+]
 _SCORE_HEADING = re.compile(r"simlex|sim$|similarity|score|mean|human|relatedness|gold", re.I)
 
 
@@ -52,7 +62,9 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
 
     pairs = []
     for number, row in rows[start:]:
-        cells = [row[at] if at < len(row) else "" for at in (first, second, score)]
+        cells = _cells(row, (first, second, score))
+        if row == heading or not any(cells):
+            continue
         if not all(cells) or not _SCORE.fullmatch(cells[2]):
             cause = f"expected words in columns {first + 1} and {second + 1} and a score in column"
             raise line_error(path, number, f"{cause} {score + 1}, but found {repr(row)[:80]}")
@@ -64,17 +76,31 @@ def read_pairs(path: StrPath, encoding: str = "utf-8") -> list[Pair]:
 
 
 def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
-    """Four words a line; a line `: name` opens a section."""
+    """Four words a line, where `: name` opens a section; or a table with a heading."""
+    _, rows = _read_rows(path, encoding, lambda row: len(row) >= 4)
+    first = next((at for at, (_, row) in enumerate(rows) if len(row) >= 4), 0)
+    if rows and _question_columns(rows[first][1]):
+        rows = [(n, row) for at, (n, row) in enumerate(rows) if at >= first or _section(row)]
+    elif all(len(row) == 5 and row[0].isdecimal() for _, row in rows):
+        rows = [(number, row[1:]) for number, row in rows]
+
     questions, section = [], "unnamed"
-    for number, row in _read_rows(path, encoding, _is_question)[1]:
+    heading: list[str] = []
+    columns = [0, 1, 2, 3]
+    for number, row in rows:
         line = " ".join(row)
-        if line.startswith(": ") or re.fullmatch(r":\w[\w-]*", line):
-            section = line.strip(' ,;:"')
+        if name := _section(row):
+            section = name
+        elif named := _question_columns(row):
+            heading, columns = row, named
         elif not line.startswith("# ") and line.strip(" ,;"):
-            if not _is_question(row):
+            words = _cells(row, columns)
+            if not all(words) or len(row) > max(len(heading), 4):
                 cause = f"expected four words or `: section`, but found {line[:80]!r}"
-                raise line_error(path, number, cause)
-            questions.append(Question(section, *row))
+                advice = "; name the columns word1, word2, word3 and word4" * (len(row) > 4)
+                raise line_error(path, number, cause + advice)
+            kinds = (c for c, h in zip(row, heading, strict=False) if _SECTION_HEADING.fullmatch(h))
+            questions.append(Question(next(kinds, "") or section, *words))
     if not questions:
         raise ExtvecError(f"{display_name(path)}: no questions")
     return questions
@@ -115,7 +141,12 @@ def _read_rows(
     below = list(dropwhile(lambda line: not fits(split_line(line[1], delimiter)), sample))
     delimiter = guess_delimiter(below or sample, fits, delimiter + " ")
     rows = ((number, split_line(line, delimiter)) for number, line in lines)
-    return delimiter, [(number, row) for number, row in rows if row]
+    return delimiter, [(number, row) for number, row in rows if row and not _is_index(row)]
+
+
+def _is_index(row: list[str]) -> bool:
+    """pandas numbers an empty row too."""
+    return len(row) == 1 and row[0].isdecimal()
 
 
 def _is_comment(row: list[str]) -> bool:
@@ -129,8 +160,26 @@ def _is_pair(row: list[str]) -> bool:
     return len(cells) > 2 and scores > 0 and cells != [str(at) for at in range(len(cells))]
 
 
-def _is_question(row: list[str]) -> bool:
-    return len(row) == 4 and all(row)
+def _cells(row: list[str], columns: Iterable[int]) -> list[str]:
+    return [row[at] if at < len(row) else "" for at in columns]
+
+
+def _section(row: list[str]) -> str | None:
+    line = " ".join(row)
+    opens = line.startswith(": ") or re.fullmatch(r":\w[\w-]*[\s,;]*", line)
+    return line.strip(' ,;:"') if opens else None
+
+
+def _question_columns(row: list[str]) -> list[int] | None:
+    """The columns of a question's words, in its order, if this row is a heading."""
+    names = [cell.casefold() for cell in row]
+    # `a b c d` alone may be a question.
+    schemes = _QUESTION_HEADINGS if len(row) > 4 else _QUESTION_HEADINGS[:1]
+    for patterns in schemes:
+        found = [[at for at, name in enumerate(names) if each.fullmatch(name)] for each in patterns]
+        if all(len(columns) == 1 for columns in found):
+            return [column for (column,) in found]
+    return None
 
 
 def _is_faulty_pair(rows: list[list[str]], delimiter: str) -> bool:

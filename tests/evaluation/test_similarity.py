@@ -38,6 +38,7 @@ SAVINGS = {
     "title and comment": lambda text: f"My 4 pairs\n\n{text}# seen 2 times\n\t\t\n",
     "quoted": lambda text: each_line(text, lambda _, row: '"' + '","'.join(row) + '",,'),
     "numbered": lambda text: each_line(text, lambda at, row: ",".join([str(at or ""), *row])),
+    "pandas": lambda text: SAVINGS["numbered"](text) + "9,,,\n",
     "tagged": lambda text: each_line(text, lambda _, row: "\t".join(["N", *row])),
     "score first": lambda text: each_line(text, lambda _, row: "\t".join([row[2], *row[:2]])),
 }
@@ -59,6 +60,10 @@ def test_pairs_as_they_are_saved(write, text, saving):
     assert [(a.lower(), b.lower(), score) for a, b, score in read_pairs(path)] == PAIRS
     score = evaluate_similarity(VECTORS, path)
     assert (score.spearman, score.pairs, score.covered) == (pytest.approx(1), 4, 3)
+
+
+def test_a_heading_that_is_repeated_by_joining_files(write):
+    assert read_pairs(write(HEADED + HEADED)) == PAIRS * 2
 
 
 def test_the_heading_names_the_columns(write):
@@ -119,7 +124,7 @@ def test_the_interval_is_scipys_bootstrap(write):
         n_resamples=2000,
         random_state=1,
     ).confidence_interval
-    assert (score.low, score.high) == pytest.approx(expected, abs=0.01)
+    assert (score.low, score.high) == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

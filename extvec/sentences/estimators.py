@@ -1,11 +1,14 @@
 """The scikit-learn transformer and classifier."""
 
+import copy
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from extvec.errors import ExtvecError, check_choice, import_extra
@@ -13,8 +16,8 @@ from extvec.files import StrPath
 from extvec.parsing import DEFAULT_PARSER
 from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm
 from extvec.sentences.features import Encoded, Encoder, VectorSource
+from extvec.sentences.metrics import METRICS
 from extvec.sentences.sentence import Sentence, as_list, to_sentences
-from extvec.sentences.tasks import METRICS
 from extvec.vectors.arrays import Matrix
 
 if TYPE_CHECKING:
@@ -27,14 +30,15 @@ _Self = TypeVar("_Self", bound="_SentenceEstimator")
 
 
 class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
+    vectors: VectorSource
     parser: StrPath
     encoder_: Encoder
 
     def __sklearn_clone__(self: _Self) -> _Self:
         # scikit-learn would copy the vectors, gigabytes of them, for each fit of a search.
-        clone = type(self)(**self.get_params(deep=False))
-        if hasattr(self, "_sklearn_output_config"):
-            clone._sklearn_output_config = dict(self._sklearn_output_config)
+        without_vectors = copy.copy(self).set_params(vectors=None)
+        clone: _Self = BaseEstimator.__sklearn_clone__(without_vectors)
+        clone.vectors = self.vectors
         return clone
 
     def _sentences(self, items: Iterable[Any], progress: bool = False) -> list[Sentence]:
@@ -158,21 +162,28 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
         return self
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
-        check_is_fitted(self, "weights_")
-        encoded = self.encoder_.encode(self._sentences(X, self.progress))
-        if self.classifier == "svm":
-            found = svm.Svm(**self.weights_).predict(encoded.sentence_vectors())
-        else:
-            device = self._device()
-            from extvec.sentences.neural import predict
+        best = self._decision_values(X).argmax(1)
+        return np.asarray(self.classes_[best])
 
-            found = predict(self.classifier, self.weights_, encoded, device)
-        return np.asarray(self.classes_[found])
+    def decision_function(self, X: Iterable[Any]) -> NDArray[Any]:
+        """A column for each of `classes_`; of two, one number that is positive for the second."""
+        values = self._decision_values(X)
+        return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
-    def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
+    @available_if(lambda self: self.classifier != "svm")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Iterable[Any]) -> NDArray[np.float64]:
+        """A network's probability for each of `classes_`. The SVM has none."""
+        return np.asarray(softmax(self._decision_values(X).astype(np.float64), axis=1))
+
+    def score(
+        self, X: Iterable[Any], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+    ) -> float:
         """By `metric`, from 0 to 1."""
         items, labels = _paired(X, y)
-        return METRICS[self.metric](labels, self.predict(items).tolist())
+        weights = None if sample_weight is None else list(sample_weight)
+        if weights is not None and (len(weights) != len(items) or not sum(weights) > 0):
+            raise ExtvecError("sample_weight needs a number for each sentence, with a positive sum")
+        return METRICS[self.metric](labels, self.predict(items).tolist(), weights)
 
     def save(self, folder: StrPath) -> None:
         """Write the classifier, without the vectors, whole or not at all."""
@@ -180,6 +191,16 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
         fields = {name: kind(getattr(self, name)) for name, kind in saved.SETTINGS.items()}
         fields |= {"classes": self.classes_.tolist(), "summary": self.summary_}
         saved.write(folder, fields, self.encoder_, self.weights_)
+
+    def _decision_values(self, items: Iterable[Any]) -> NDArray[Any]:
+        check_is_fitted(self, "weights_")
+        encoded = self.encoder_.encode(self._sentences(items, self.progress))
+        if self.classifier == "svm":
+            return svm.Svm(**self.weights_).decision_values(encoded.sentence_vectors())
+        device = self._device()
+        from extvec.sentences.neural import logits
+
+        return logits(self.classifier, self.weights_, encoded, device)
 
     def _prepare(self, labels: list[Any]) -> None:
         """Open the vectors, and refuse what can be refused before the sentences are parsed."""
@@ -231,7 +252,12 @@ def load_classifier(
 
 
 def _paired(X: Iterable[Any], y: Iterable[Any]) -> tuple[list[Any], list[Any]]:
-    items, labels = as_list(X), list(y)
+    # Iterating over a DataFrame would give its columns' names.
+    items, labels = as_list(X), list(np.asarray(y) if hasattr(y, "columns") else y)
+    if labels and isinstance(labels[0], list | np.ndarray):
+        if any(np.shape(label) != (1,) for label in labels):
+            raise ExtvecError("y must be a list or a single column, with one label for a sentence")
+        labels = [label for (label,) in labels]
     if len(items) != len(labels) or not items:
         raise ExtvecError(f"{len(items):,} sentences and {len(labels):,} labels")
     for number, label in enumerate(labels, 1):

@@ -15,6 +15,7 @@ from extvec.errors import ExtvecError
 from extvec.sentences.features import Encoded
 from extvec.sentences.networks import NETWORKS, Network
 from extvec.sentences.svm import Classes, Scorer
+from extvec.vectors.arrays import Matrix
 
 Weights = dict[str, NDArray[np.float32]]
 
@@ -58,7 +59,7 @@ def train_network(
                 torch.autograd.backward(functional.cross_entropy(found, targets[batch]))
                 optimiser.step()
                 network.constrain()
-            scores.append(score(classes[dev], _predict(network, encoded, dev)))
+            scores.append(score(classes[dev], _logits(network, encoded, dev).argmax(1)))
             # Of equal epochs the last, since a few sentences are all right early by luck.
             if scores[-1] == max(scores):
                 best = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
@@ -71,20 +72,19 @@ def train_network(
     }
 
 
-def predict(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Classes:
+def logits(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Matrix:
     with _repeatable(0, device):
         network = NETWORKS[kind](encoded.width, len(weights["output.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return _predict(network.to(device), encoded, range(len(encoded)))
+        return _logits(network.to(device), encoded, range(len(encoded)))
 
 
 @torch.no_grad()
-def _predict(network: Network, encoded: Encoded, sentences: Iterable[int]) -> Classes:
+def _logits(network: Network, encoded: Encoded, sentences: Iterable[int]) -> Matrix:
     network.eval()
-    found: list[int] = []
-    for batch in BatchSampler(sentences, network.batch_size, drop_last=False):
-        found += _forward(network, encoded, batch).argmax(1).tolist()
-    return np.array(found, np.int64)
+    batches = BatchSampler(sentences, network.batch_size, drop_last=False)
+    found = (_forward(network, encoded, batch).cpu().numpy() for batch in batches)
+    return np.vstack([np.zeros((0, network.output.out_features), np.float32), *found])
 
 
 def _forward(network: Network, encoded: Encoded, sentences: Iterable[int]) -> torch.Tensor:

@@ -12,7 +12,7 @@ from extvec.errors import ExtvecError, import_extra
 from extvec.files import StrPath, atomic_folder
 from extvec.sentences import CLASSIFIERS, DEPENDENCY_FEATURES, FEATURES
 from extvec.sentences.features import Encoder, VectorSource
-from extvec.sentences.tasks import METRICS
+from extvec.sentences.metrics import METRICS
 from extvec.stored import Format, damaged, map_array
 
 CLASSIFIER_FORMAT = Format("classifier", 3)

@@ -43,7 +43,8 @@ class Svm:
     coefficients: NDArray[np.float64]
     intercepts: NDArray[np.float64]
 
-    def predict(self, vectors: Matrix) -> Classes:
+    def decision_values(self, vectors: Matrix) -> NDArray[np.float64]:
+        """A column for each class. The greatest is libsvm's answer."""
         # A sentence takes a number for each support vector and for each pair of classes.
         rows = 1 + _BLOCK_NUMBERS // (len(self.support) + len(self.support_counts) ** 2)
         points = (vectors - self.mean) / self.scale
@@ -51,9 +52,9 @@ class Svm:
             points = _to_equal_lengths(points)
         starts = range(0, len(points), rows)
         blocks = (_kernel(points[start : start + rows], self.support) for start in starts)
-        return np.concatenate([np.zeros(0, np.int64), *map(self._vote, blocks)])
+        return np.vstack([np.zeros((0, len(self.support_counts))), *map(self._vote, blocks)])
 
-    def _vote(self, kernel: NDArray[np.float64]) -> Classes:
+    def _vote(self, kernel: NDArray[np.float64]) -> NDArray[np.float64]:
         ends = np.cumsum(self.support_counts)
         # sums[i, :, j] is class i's share of its decision against the j-th other class.
         sums = np.stack(
@@ -63,9 +64,18 @@ class Svm:
             ]
         )
         first, second = np.triu_indices(len(ends), 1)
-        margins = sums[first, :, second - 1] + sums[second, :, first] + self.intercepts[:, None]
-        winners = np.where(margins > 0, first[:, None], second[:, None])
-        return np.array([np.bincount(votes).argmax() for votes in winners.T], np.int64)
+        decisions = sums[first, :, second - 1] + sums[second, :, first] + self.intercepts[:, None]
+        # margins[s, i, j] is class i's over class j, in sentence s.
+        margins = np.zeros((len(kernel), len(ends), len(ends)))
+        margins[:, first, second], margins[:, second, first] = decisions.T, -decisions.T
+        totals, votes = margins.sum(2), (margins > 0).sum(2)
+        if len(ends) == 2:
+            return np.asarray(totals / 2)
+        # As in scikit-learn's SVC: the votes, plus the margins squeezed to within a third.
+        values: NDArray[np.float64] = votes + totals / (3 * (np.abs(totals) + 1))
+        # Of classes with equal votes libsvm takes the first, so that one is put just on top.
+        values[np.arange(len(values)), votes.argmax(1)] = np.nextafter(values.max(1), np.inf)
+        return values
 
 
 def check_size(sentences: int) -> None:

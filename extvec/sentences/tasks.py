@@ -1,11 +1,9 @@
-"""TREC, SST-2 and SemEval-2010 task 8, read and scored as they are published."""
+"""TREC, SST-2 and SemEval-2010 task 8, read as they are published."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from extvec.errors import ExtvecError, check_choice
 from extvec.files import StrPath
@@ -43,30 +41,6 @@ class Task:
     dev: Examples | None
     test: Examples | None
     metric: str = "accuracy"
-
-
-def accuracy(gold: Sequence[Any], predicted: Sequence[Any]) -> float:
-    return sum(bool(a == b) for a, b in zip(gold, predicted, strict=True)) / len(gold)
-
-
-def semeval_f1(gold: Sequence[str], predicted: Sequence[str | None]) -> float:
-    """SemEval-2010 task 8's official measure: the mean F1 of the relations in `gold` but Other.
-
-    A relation's two directions are pooled, but an answer is right only in the right direction.
-    None is a skipped item, which lowers recall alone.
-    """
-
-    def relation(label: str) -> str:
-        return label.partition("(")[0]
-
-    actual = Counter(map(relation, gold))
-    answered = Counter(relation(label) for label in predicted if label is not None)
-    right = Counter(relation(a) for a, b in zip(gold, predicted, strict=True) if a == b)
-    scores = [2 * right[r] / (actual[r] + answered[r]) for r in actual if r != "Other"]
-    return sum(scores) / len(scores) if scores else 0.0
-
-
-METRICS = {"accuracy": accuracy, "semeval-f1": semeval_f1}
 
 
 def read_task(name: str, folder: StrPath) -> Task:

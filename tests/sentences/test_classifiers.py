@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sentence_samples import chases, small_model
+from sklearn import clone, config_context
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
@@ -16,7 +17,7 @@ from sklearn.svm import SVC
 
 from extvec import ExtvecError, SentenceClassifier, Vectors, load_classifier
 from extvec.sentences import svm
-from extvec.sentences.tasks import accuracy
+from extvec.sentences.metrics import accuracy
 
 STORED = Path(__file__).parents[1] / "stored"
 TREES, LABELS = chases()
@@ -51,7 +52,15 @@ def test_svm_predicts_as_scikit_learn_does(classes, search_limit, gram_limit, mo
     machine, chosen = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
     plain = make_pipeline(StandardScaler(), Normalizer(), SVC(C=chosen["C"], gamma=1))
     expected = plain.fit(points[:250], found[:250]).predict(points[250:])
-    assert_array_equal(machine.predict(points[250:]), expected)
+    values = machine.decision_values(points[250:])
+    assert (values.argmax(1) != expected).sum() <= 1  # a near tie may round either way
+    theirs = plain.decision_function(points[250:])
+    if classes == 2:
+        assert_allclose(values[:, 1] - values[:, 0], theirs, atol=0.01)
+    else:
+        # Where votes are tied, SVC's greatest value need not be its answer.
+        agreeing = theirs.argmax(1) == expected
+        assert (abs(values - theirs)[agreeing].max(1) > 0.01).sum() <= 2
 
 
 def test_svm_cross_validation_holds_each_fold_out():
@@ -87,7 +96,13 @@ def test_each_classifier_learns_and_survives_saving(kind, model, tmp_path):
     assert {file.suffix for file in (tmp_path / "saved").iterdir()} == {".json", ".npy"}
     loaded = load_classifier(tmp_path / "saved", model)
     assert_array_equal(loaded.predict(TREES), trained.predict(TREES))
-    assert len(loaded.predict([])) == 0
+    assert len(loaded.predict([])) == len(loaded.decision_function([])) == 0
+    is_person = trained.predict(TREES) == "person"
+    assert_array_equal(trained.decision_function(TREES) > 0, is_person)
+    assert hasattr(trained, "predict_proba") == (kind != "svm")
+    if kind != "svm":
+        assert_allclose(trained.predict_proba(TREES).sum(1), 1)
+        assert_array_equal(trained.predict_proba(TREES)[:, 1] > 0.5, is_person)
     assert loaded.predict([[]])[0] in ("animal", "person")
 
 
@@ -97,7 +112,34 @@ def test_one_example_of_each_class_is_enough_to_run(kind, model):
 
 
 def test_it_works_in_cross_validation(model):
-    assert cross_val_score(SentenceClassifier(model), TREES, LABELS, cv=2).min() > 0.9
+    assert (
+        cross_val_score(SentenceClassifier(model), TREES, LABELS, cv=2, scoring="roc_auc").min()
+        > 0.9
+    )
+
+
+def test_a_pipeline_routes_weights_to_the_score_and_a_clone_keeps_the_request(model):
+    labels = [*TEST[1][:-1], "neither"]
+    with config_context(enable_metadata_routing=True):
+        classifier = SentenceClassifier(model).set_score_request(sample_weight=True)
+        pipeline = clone(make_pipeline(classifier)).fit(*TRAIN)
+        assert pipeline[0].vectors is model
+        right = pipeline.predict(TEST[0]) == labels
+        assert pipeline.score(TEST[0], labels) == pytest.approx(right.mean())
+        assert pipeline.score(TEST[0], labels, sample_weight=right * 2.0) == 1
+    with pytest.raises(ExtvecError, match="sample_weight"):
+        pipeline[0].score(*TEST, sample_weight=[1])
+
+
+def test_labels_may_be_a_column(model):
+    column = np.array(TRAIN[1])[:, None]
+    plain = SentenceClassifier(model).fit(*TRAIN)
+    for labels in (column, column.tolist()):
+        fitted = SentenceClassifier(model).fit(TRAIN[0], labels)
+        assert_array_equal(fitted.predict(TREES), plain.predict(TREES))
+        assert fitted.score(TRAIN[0], labels) == plain.score(*TRAIN)
+    with pytest.raises(ExtvecError, match="single column"):
+        plain.fit(TRAIN[0], np.hstack([column, column]))
 
 
 @pytest.mark.parametrize("kind", ["cnn", "lstm"])

@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 from extvec import ExtvecError
+from extvec.sentences.metrics import semeval_f1
 from extvec.sentences.sentence import unmark
-from extvec.sentences.tasks import read_task, semeval_f1
+from extvec.sentences.tasks import read_task
 
 
 def test_trec(data):
@@ -77,3 +78,10 @@ def test_missing_files_and_bad_lines_are_named(task, names, content, tmp_path):
         (tmp_path / name).write_text(content)
     with pytest.raises(ExtvecError, match=f"{first}, line 2"):
         read_task(task, tmp_path)
+
+
+def test_a_weight_counts_as_so_many_copies():
+    gold, found = ["A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "Other"], ["A(e1,e2)"] * 2 + ["B(e1,e2)"] * 2
+    weights = [3, 1, 2, 4]
+    copies = ([x for x, n in zip(s, weights, strict=True) for _ in range(n)] for s in (gold, found))
+    assert semeval_f1(gold, found, weights) == pytest.approx(semeval_f1(*copies))

@@ -110,6 +110,15 @@ def warn_of_typos(path: StrPath, column: str, first_lines: Mapping[str, int]) ->
             return
 
 
+def aligned(table: list[list[str]]) -> str:
+    """For the terminal: a column of names on the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        for name, *rest in table
+    )
+
+
 def _names(cells: list[str]) -> list[str]:
     return [clean(cell).strip('"').casefold() for cell in cells]
 

@@ -46,6 +46,11 @@ def register(commands: Commands) -> None:
     add("--device", help="for torch, such as cpu or cuda:1 (default: a CUDA GPU if there is one)")
     add_parser_argument(parser)
     parser.add_argument("--no-cache", action="store_true", help="neither read nor keep parses")
+    parser.add_argument(
+        "--report",
+        action="store_true",
+        help="add an interval, the majority baseline, scores by class and the confusion matrix",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
 
@@ -57,6 +62,8 @@ def _check_flags(args: argparse.Namespace) -> None:
     for flag in () if args.train else unused:
         if getattr(args, flag) is not None:
             raise ExtvecError(f"--{flag} does not go with {'--task' if args.task else '--load'}")
+    if args.load and args.report and not args.test:
+        raise ExtvecError("with --load, --report needs labelled sentences: give --test")
     if args.dev and args.classifier in (None, "svm"):
         raise ExtvecError("--dev is for cnn and lstm; the svm is cross-validated on --train")
 
@@ -94,18 +101,18 @@ def run(args: argparse.Namespace) -> None:
             progress=not args.quiet,
             **{name: value for name, value in given.items() if value is not None},
         )
-        result = {"task": args.task, **workflow.train_and_score(classifier, task, cache)}
+        result = workflow.train_and_score(classifier, task, cache, args.report)
         if args.save:
             classifier.save(args.save)
     else:
         classifier = load_classifier(args.load, vectors, parser=args.parser, device=args.device)
         classifier.progress = not args.quiet
-        result = {"task": None, **workflow.report(classifier, test, cache)}
+        result = workflow.evaluate(classifier, test, cache, args.report)
 
     if texts is not None:
         result["predictions"] = workflow.predict_lines(classifier, texts)
     if args.json:
-        print(json.dumps(result))
+        print(json.dumps({"task": args.task, **result}))
     elif texts is None:
         print(workflow.describe(result))
     else:

@@ -80,6 +80,8 @@ def _report(
     cells: Callable[[Any], list[str]],
 ) -> None:
     """Print every file's scores. A file that fails costs only its own, and the exit status."""
+    from extvec.tables import aligned
+
     vectors, encoding = vectors_of(args), args.dataset_encoding
     scores: list[Any] = []
     failures = []
@@ -92,9 +94,6 @@ def _report(
     if scores and args.json:
         print(json.dumps([asdict(score) for score in scores], indent=1))
     elif scores:
-        table = [heading, *map(cells, scores)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for name, *rest in table:
-            print(name.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+        print(aligned([heading, *map(cells, scores)]))
     if failures:
         raise ExtvecError("\n".join(failures))

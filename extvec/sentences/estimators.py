@@ -140,14 +140,14 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
             return METRICS[self.metric](self.classes_[gold].tolist(), self.classes_[found].tolist())
 
         if self.classifier == "svm":
-            machine, chosen = svm.train_svm(
+            machine, chosen, validation = svm.train_svm(
                 encoded.sentence_vectors(), classes, score, self.seed, self.progress
             )
             self.weights_ = vars(machine)
         else:
             from extvec.sentences.neural import train_network
 
-            self.weights_, chosen = train_network(
+            self.weights_, chosen, validation = train_network(
                 self.classifier,
                 encoded,
                 classes,
@@ -158,6 +158,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
                 device=self._device(),
                 progress=self.progress,
             )
+        self._validation = [self.classes_[each].tolist() for each in validation]
         self.summary_ = {**chosen, "coverage": encoded.coverage}
         return self
 

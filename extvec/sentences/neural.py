@@ -14,7 +14,7 @@ from tqdm import trange
 from extvec.errors import ExtvecError
 from extvec.sentences.features import Encoded
 from extvec.sentences.networks import NETWORKS, Network
-from extvec.sentences.svm import Classes, Scorer
+from extvec.sentences.svm import Classes, Scorer, Validation
 from extvec.vectors.arrays import Matrix
 
 Weights = dict[str, NDArray[np.float32]]
@@ -41,7 +41,7 @@ def train_network(
     seed: int,
     device: torch.device,
     progress: bool = False,
-) -> tuple[Weights, dict[str, Any]]:
+) -> tuple[Weights, dict[str, Any], Validation]:
     """The weights after the epoch that does best on the `is_dev` sentences, and that epoch."""
     train, dev = np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
     shuffler = np.random.default_rng(seed)
@@ -59,17 +59,20 @@ def train_network(
                 torch.autograd.backward(functional.cross_entropy(found, targets[batch]))
                 optimiser.step()
                 network.constrain()
-            scores.append(score(classes[dev], _logits(network, encoded, dev).argmax(1)))
+            predicted = _logits(network, encoded, dev).argmax(1)
+            scores.append(score(classes[dev], predicted))
             # Of equal epochs the last, since a few sentences are all right early by luck.
             if scores[-1] == max(scores):
                 best = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
+                validation = classes[dev], predicted
             bar.set_postfix(development=f"{100 * scores[-1]:.1f}")
-    return best, {
+    chosen = {
         "epoch": epochs - int(np.argmax(scores[::-1])),
         "validation": "development",
         "validation_score": max(scores),
         "device": device.type,
     }
+    return best, chosen, validation
 
 
 def logits(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Matrix:

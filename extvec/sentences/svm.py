@@ -18,6 +18,8 @@ from extvec.vectors.arrays import Matrix
 
 Classes = NDArray[np.int64]
 Scorer = Callable[[Classes, Classes], float]
+# The true and the predicted classes of the sentences that a setting was chosen by.
+Validation = tuple[Classes, Classes]
 
 COSTS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _FIRST_COSTS = (1.0, 2.0, 4.0)
@@ -92,7 +94,7 @@ def check_size(sentences: int) -> None:
 
 def train_svm(
     vectors: Matrix, classes: Classes, score: Scorer, seed: int, progress: bool = False
-) -> tuple[Svm, dict[str, Any]]:
+) -> tuple[Svm, dict[str, Any], Validation]:
     """Choose the cost by cross-validation, then fit all the data. Also returns what was chosen."""
     scaler = StandardScaler().fit(vectors)
     mean, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
@@ -103,7 +105,7 @@ def train_svm(
     classes = classes[shuffled[by_class]]
     sampled = by_class < _SEARCH_SENTENCES
     gram = _kernel(points[sampled])
-    scores = _search(gram, classes[sampled], score, progress)
+    scores, predicted = _search(gram, classes[sampled], score, progress)
     cost = max(sorted(scores), key=scores.__getitem__)
     if len(points) <= _GRAM_SENTENCES:
         gram = gram if sampled.all() else _kernel(points)
@@ -121,7 +123,8 @@ def train_svm(
         sign * fitted.dual_coef_,
         sign * fitted.intercept_,
     )
-    return svm, {"C": cost, "validation": "cross-validation", "validation_score": scores[cost]}
+    chosen = {"C": cost, "validation": "cross-validation", "validation_score": scores[cost]}
+    return svm, chosen, (classes[sampled], predicted[cost])
 
 
 def _to_equal_lengths(points: Matrix) -> Matrix:
@@ -132,18 +135,20 @@ def _to_equal_lengths(points: Matrix) -> Matrix:
 
 def _search(
     gram: NDArray[np.float64], classes: Classes, score: Scorer, progress: bool
-) -> dict[float, float]:
-    """The scores of the usual costs, and of more on each side until the best is passed."""
+) -> tuple[dict[float, float], dict[float, Classes]]:
+    """Scores and predictions at the usual costs, and on each side until the best is passed."""
     scores: dict[float, float] = {}
+    predicted = {}
     costs = list(_FIRST_COSTS)
     with tqdm(desc="choosing C", unit=" costs", disable=not progress) as bar:
         while costs:
             for cost in costs:
-                scores[cost] = score(classes, _cross_validate(gram, classes, cost))
+                predicted[cost] = _cross_validate(gram, classes, cost)
+                scores[cost] = score(classes, predicted[cost])
                 bar.update()
             best = [cost for cost in scores if scores[cost] == max(scores.values())]
             costs = [c for c in COSTS if c not in scores and (c / 2 in best or c * 2 in best)]
-    return scores
+    return scores, predicted
 
 
 def _cross_validate(gram: NDArray[np.float64], classes: Classes, cost: float) -> Classes:

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from extvec.errors import warn
+from extvec.sentences import report
 from extvec.sentences.cache import cached_parses
 from extvec.sentences.estimators import SentenceClassifier
+from extvec.sentences.metrics import METRICS
 from extvec.sentences.sentence import unmark
 from extvec.sentences.tasks import Examples, Task
 
@@ -13,7 +15,7 @@ _BLOCK = 20_000
 
 
 def train_and_score(
-    classifier: SentenceClassifier, task: Task, cache: Path | None
+    classifier: SentenceClassifier, task: Task, cache: Path | None, full: bool = False
 ) -> dict[str, Any]:
     """Fit the classifier. Scores are in percent: on the test set, or else from validation."""
     classifier._prepare(task.train.labels)
@@ -22,12 +24,14 @@ def train_and_score(
         classifier._class_ids(task.dev.labels)
         dev = _inputs(classifier, task.dev, cache), task.dev.labels
     classifier.fit(_inputs(classifier, task.train, cache), task.train.labels, dev)
-    return {**report(classifier, task.test, cache), "train_sentences": len(task.train.labels)}
+    result = evaluate(classifier, task.test, cache, full)
+    return {**result, "train_sentences": len(task.train.labels)}
 
 
-def report(
-    classifier: SentenceClassifier, test: Examples | None, cache: Path | None
+def evaluate(
+    classifier: SentenceClassifier, test: Examples | None, cache: Path | None, full: bool
 ) -> dict[str, Any]:
+    """`full` adds the fields of --report."""
     summary = dict(classifier.summary_)
     summary["validation_score"] *= 100
     result = {
@@ -42,12 +46,16 @@ def report(
         if unseen := sorted(set(test.labels) - set(classifier.classes_.tolist())):
             warn(f"{len(unseen)} test label(s), such as {unseen[0]!r}, were not in training")
         sentences = classifier._sentences(_inputs(classifier, test, cache), classifier.progress)
+        answers = test.labels, classifier.predict(sentences).tolist()
         result |= {
-            "score": 100 * classifier.score(sentences, test.labels),
+            "score": 100 * METRICS[classifier.metric](*answers),
             "scored_on": "test",
             "test_sentences": len(sentences),
             "coverage": classifier.coverage(sentences),
         }
+    if full:
+        gold, predicted = answers if test else classifier._validation
+        result |= report.analyse(gold, predicted, classifier.metric)
     return result
 
 
@@ -60,7 +68,7 @@ def describe(result: dict[str, Any]) -> str:
         f"{result['classifier']} on {result['features']}: {choice}, with "
         f"{result['validation_score']:.2f} in {result['validation']}\n"
         f"the vectors know {' and '.join(known)}"
-    )
+    ) + (f"\n{report.describe(result)}" if "confusion" in result else "")
 
 
 def predict_lines(classifier: SentenceClassifier, texts: list[str]) -> list[str]:

@@ -49,7 +49,7 @@ def test_svm_predicts_as_scikit_learn_does(classes, search_limit, gram_limit, mo
     monkeypatch.setattr(svm, "_GRAM_SENTENCES", gram_limit)
     monkeypatch.setattr(svm, "_BLOCK_NUMBERS", 5000)
     points, found = blobs(classes)
-    machine, chosen = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
+    machine, chosen, _ = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
     plain = make_pipeline(StandardScaler(), Normalizer(), SVC(C=chosen["C"], gamma=1))
     expected = plain.fit(points[:250], found[:250]).predict(points[250:])
     values = machine.decision_values(points[250:])
@@ -67,7 +67,7 @@ def test_svm_cross_validation_holds_each_fold_out():
     points, found = blobs(3, 150)
     points = StandardScaler().fit_transform(points)
     folds = PredefinedSplit(np.arange(150) % svm.FOLDS)
-    scores = svm._search(rbf_kernel(points), found, accuracy, False)
+    scores, _ = svm._search(rbf_kernel(points), found, accuracy, False)
     assert len(scores) >= 3
     for cost, score in scores.items():
         plain = cross_val_predict(SVC(C=cost, gamma=1 / 12), points, found, cv=folds)
@@ -83,7 +83,7 @@ def test_the_search_for_c_goes_on_until_it_has_passed_the_best(peak, tried, monk
         return [abs(np.log2(cost / peak)) if peak else 0]
 
     monkeypatch.setattr(svm, "_cross_validate", distance)
-    scores = svm._search(None, np.arange(3), lambda _, found: -found[0], False)
+    scores, _ = svm._search(None, np.arange(3), lambda _, found: -found[0], False)
     assert sorted(scores) == list(tried)
 
 

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from sentence_samples import chases, text
 
@@ -42,6 +43,17 @@ def test_without_a_test_set_the_score_is_from_held_out_data(classify, tmp_path):
     assert result["scored_on"] == "cross-validation" and result["score"] < 60
 
 
+def test_the_report_is_of_the_sentences_that_were_scored(classify, kind, tmp_path):
+    flags = "--train", write_table(tmp_path / "train.csv", ROWS[:60]), "--report", "--epochs", 3
+    flags += "--features", "words", "--classifier", kind
+    test = write_table(tmp_path / "test.csv", [*ROWS[60:83], ("The dog.", "other")])
+    for more, total in (((), 60 if kind == "svm" else 6), (("--test", test), 24)):
+        result = json.loads(classify(*flags, *more, "--json").out)
+        assert np.sum(result["confusion"]) == total
+        assert 100 * np.trace(result["confusion"]) / total == pytest.approx(result["score"])
+    assert "on 24 sentences\nmajority baseline" in classify(*flags, "--test", test).out
+
+
 def test_a_published_task_by_its_own_measure(classify, tmp_path):
     def item(number, sentence, label):
         _, first, verb, _, second = sentence.rstrip(".").split()
@@ -69,6 +81,7 @@ def test_words_of_a_tokenised_task_need_no_parser(cli, model_folder, tmp_path):
         (("--task", "trec"), "--task and --data go together"),
         (("--task", "trec", "--data", ".", "--test", "x"), "--test does not go with --task"),
         (("--load", "x", "--features", "dep"), "--features does not go with --load"),
+        (("--load", "x", "--report"), "give --test"),
         (("--train", "x", "--dev", "y"), "--dev is for cnn and lstm"),
         (("--train", "x", "--save", "absent/saved"), "cannot write absent/saved"),
         (("--train", "absent.csv"), "absent.csv: No such file"),

@@ -26,8 +26,9 @@ from benchmarks.standard import WORK, data, print_header, print_row, standard_mo
 from extvec.files import atomic_file
 from extvec.parallel import thread_count
 from extvec.parsing import DEFAULT_PARSER
+from extvec.parsing.parser import parser_digest
 from extvec.sentences import CLASSIFIERS, TASKS
-from extvec.sentences.cache import cached_parses, parser_digest
+from extvec.sentences.cache import cached_parses
 from extvec.sentences.tasks import read_task
 from extvec.sentences.workflow import train_and_score
 

@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 from tqdm import tqdm
 
 
-def progress_bar(task: str, quiet: bool, **options: Any) -> "tqdm[NoReturn]":
-    """A bar that counts tokens. In a log file it takes a line every ten seconds."""
+def progress_bar(task: str, quiet: bool, unit: str = " tokens", **options: Any) -> "tqdm[NoReturn]":
+    """In a log file, the bar takes a line every ten seconds."""
     return tqdm(
         desc=task,
-        unit=" tokens",
+        unit=unit,
         unit_scale=True,
         disable=quiet or not sys.stderr,
         dynamic_ncols=True,

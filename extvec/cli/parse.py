@@ -30,6 +30,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--tokenised", "--tokenized", action="store_true", help="white space separates the tokens"
     )
+    parser.add_argument("--no-ids", action="store_true", help="no newdoc and sent_id comments")
     parser.add_argument("--encoding", default="utf-8", help="of the text (default: utf-8)")
     parser.add_argument(
         "--processes", "--threads", type=int, metavar="N", help="default: one a CPU, at most 8"
@@ -53,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
         tokenised=args.tokenised,
         encoding=args.encoding,
         processes=args.processes,
+        ids=not args.no_ids,
         progress=not args.quiet,
     )
     if not args.quiet:

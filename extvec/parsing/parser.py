@@ -1,9 +1,12 @@
 """Text to dependency trees, with spaCy."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import lru_cache
+from importlib.util import find_spec
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, TypeVar
 
 from conllu import Token, TokenList
@@ -130,6 +133,20 @@ _load_once = lru_cache(maxsize=1)(Parser)
 def shared_parser(name_or_folder: StrPath) -> Parser:
     """Loaded once for all the jobs of a process, or the fits of a grid search."""
     return _load_once(os.fspath(name_or_folder))
+
+
+def parser_digest(parser: StrPath) -> bytes:
+    """Of a pipeline's files. Made without spaCy, whose import alone takes seconds."""
+    name = os.fspath(parser)
+    package = find_spec(name) if name.isidentifier() else None
+    folder = Path(package.origin).parent if package and package.origin else Path(name)
+    if not (folder / "meta.json").is_file():
+        return os.fsencode(name)
+    digest = hashlib.sha256()
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and file.suffix != ".pyc":
+            digest.update(file.read_bytes())
+    return digest.digest()
 
 
 def _token_list(sentence: Any, spans: list[Span]) -> TokenList:

@@ -7,12 +7,11 @@ import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import astuple
-from importlib.util import find_spec
 from pathlib import Path
 
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_file
-from extvec.parsing.parser import Text
+from extvec.parsing.parser import Text, parser_digest
 from extvec.sentences.sentence import Sentence, to_sentences
 
 # Part of each file's name, so that a release which parses differently starts afresh.
@@ -43,17 +42,3 @@ def cached_parses(
     except (OSError, ExtvecError) as error:
         warn(f"the parses were not cached ({error}); EXTVEC_CACHE names another folder")
     return sentences
-
-
-def parser_digest(parser: StrPath) -> bytes:
-    """Made without spaCy, whose import alone takes longer than reading the cache."""
-    name = os.fspath(parser)
-    package = find_spec(name) if name.isidentifier() else None
-    folder = Path(package.origin).parent if package and package.origin else Path(name)
-    if not (folder / "meta.json").is_file():
-        return os.fsencode(name)
-    digest = hashlib.sha256()
-    for file in sorted(folder.rglob("*")):
-        if file.is_file() and file.suffix != ".pyc":
-            digest.update(file.read_bytes())
-    return digest.digest()

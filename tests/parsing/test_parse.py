@@ -6,7 +6,7 @@ import pytest
 
 from extvec import ExtvecError, Parser
 from extvec.corpus.encode import encode
-from extvec.parsing import parse_files
+from extvec.parsing import parse_files, passages
 from extvec.parsing.parser import shared_parser, span
 
 TEXT = "She asked for a cup of coffee. He didn't\nanswer her.\n\nThe café closed.\n"
@@ -39,8 +39,8 @@ def test_the_trainer_gets_the_papers_contexts(cli, parser, tmp_path):
     (tmp_path / "in.txt").write_text(TEXT, "utf-8")
     output = tmp_path / "out.conllu.gz"
     outcome = cli("parse", tmp_path / "in.txt", "--parser", parser, "-o", output)
-    assert "parsing" in outcome.err and "4 sentences, 18 tokens" in outcome.err
-    assert gzip.decompress(output.read_bytes()).startswith(b"# text = She asked for a cup of")
+    assert "parsing: 100%" in outcome.err and "4 sentences, 18 tokens" in outcome.err
+    assert b"\n# text = She asked for a cup of" in gzip.decompress(output.read_bytes())
     assert "cup\tnmod:of_coffee\n" in cli("pairs", "--model", "lg", output).out
 
 
@@ -65,7 +65,33 @@ def test_files_as_people_save_them(parse, cli, parser, monkeypatch, tmp_path):
     (tmp_path / "piped").write_text(TEXT, "utf-8")
     with open(tmp_path / "piped") as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
-        assert cli("parse", "-", "-o", "-", "--parser", parser).out == clean
+        assert cli("parse", "-", "-o", "-", "--parser", parser).out.splitlines() == [
+            "# newdoc",
+            *clean.splitlines()[1:],
+        ]
+
+
+def test_each_file_is_a_document_and_sentences_are_numbered(cli, parser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(parse_files, "_JOB_CHARACTERS", 5)
+    for name, text in (("a b.txt", "It fell.\nIt rose.\n"), ("empty", "\n"), ("c", "It sank.")):
+        (tmp_path / name).write_text(text)
+    flags = "a b.txt", "empty", "c", "-o", "-", "--parser", parser
+    found = [sentence.metadata for sentence in conllu.parse(cli("parse", *flags).out)]
+    assert [each.get("newdoc id") for each in found] == ["a_b.txt", None, "c"]
+    assert [each["sent_id"] for each in found] == ["1", "2", "3"]
+    assert cli("parse", *flags, "--no-ids").out.count("#") == 3
+
+
+def test_wrapped_lines_are_pointed_out(tmp_path, recwarn):
+    def warns(text, layout=None):
+        (tmp_path / "in.txt").write_text(text)
+        list(passages.read_passages(tmp_path / "in.txt", "utf-8", layout))
+        return bool(recwarn) and "--layout wrapped" in str(recwarn.pop().message)
+
+    wrapped = "The farmer sold three of his\nhorses at the fair.\n" * 12
+    assert warns(wrapped)
+    assert not warns(wrapped, "paragraphs") and not warns(wrapped.replace("his\n", "his "))
 
 
 def test_processes_keep_the_order(parse, monkeypatch):
@@ -75,7 +101,7 @@ def test_processes_keep_the_order(parse, monkeypatch):
 
 
 def test_a_long_line_is_divided_between_sentences_and_loses_nothing(parse, monkeypatch):
-    monkeypatch.setattr(parse_files, "_PASSAGE_CHARACTERS", 100)
+    monkeypatch.setattr(passages, "_PASSAGE_CHARACTERS", 100)
     sentence = ["The", "farmer", "sold", "three", "horses", "."]
     assert forms(parse("The farmer sold three horses. " * 20)) == [sentence] * 20
     outcome = parse("farmer sold horses " * 20)
@@ -96,10 +122,11 @@ def test_odd_tokens_can_be_read_back(parse, tmp_path):
         (gzip.compress(TEXT.encode())[:-9], (), "truncated"),
         ("Fine.\n" + "a " * 10_001, ("--tokenised",), "line 2: a sentence of 10,001 tokens"),
         (" \n", (), "no text"),
+        ("# text = Hi\n1\tHi\t_\t_\t_\t_\t0\troot\t_\t_\n", (), "line 2: this is CoNLL-U already"),
         (TEXT, ("--parser", "xx_absent"), "python -m spacy download xx_absent"),
         (TEXT, ("--processes", 0), "--processes"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_failure_leaves_the_earlier_output(parse, tmp_path, content, flags, message):
     (tmp_path / "out.conllu").write_text("earlier")

@@ -94,6 +94,8 @@ def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
         elif named := _question_columns(row):
             heading, columns = row, named
         elif not line.startswith("# ") and line.strip(" ,;"):
+            if heading and len(row) == len(heading) + 1:  # an index that the heading leaves out
+                row = row[1:] if row[0].isdecimal() else row[:-1] if row[-1].isdecimal() else row
             words = _cells(row, columns)
             if not all(words) or len(row) > max(len(heading), 4):
                 cause = f"expected four words or `: section`, but found {line[:80]!r}"

@@ -82,6 +82,7 @@ def test_the_command(cli, tmp_path, text):
         ("word1 word2 word3 word4\n: sky\nsun moon star lake\n", "sky"),
         ("a\tb\tc\td\tcategory\nsun\tmoon\tstar\tlake\tsky\n", "sky"),
         (",0,1,2,3\n0,sun,moon,star,lake\n", "unnamed"),
+        ('"word1" "word2" "word3" "word4"\n"1" "sun" "moon" "star" "lake"\n', "unnamed"),
         ("0,sun,moon,star,lake\n", "unnamed"),
     ],
 )

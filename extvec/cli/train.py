@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
     )
     pairs.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     Settings.add_flags(pairs, only=["model", "min_count", "window", *TreeOptions.declared()])
-    ReadOptions.add_flags(pairs)
+    RunOptions.add_flags(pairs, only=["parser", "layout", *ReadOptions.declared()])
     pairs.set_defaults(min_count=1)
 
     encode = add_command(
@@ -63,10 +63,12 @@ def _train(args: argparse.Namespace) -> None:
 
 def _pairs(args: argparse.Namespace) -> None:
     from extvec.training.prepare import prepare
+    from extvec.training.raw_text import parsed
 
     args.quiet = args.quiet or not sys.stderr.isatty()
-    options = Settings.from_keywords(vars(args)), RunOptions.from_keywords(vars(args))
-    settings, dataset = prepare(args.corpus, *options)
+    settings, run = Settings.from_keywords(vars(args)), RunOptions.from_keywords(vars(args))
+    with parsed(args.corpus, settings, run) as (corpus, run):
+        settings, dataset = prepare(corpus, settings, run)
     dataset.write_pairs(settings.window, sys.stdout.buffer)
 
 

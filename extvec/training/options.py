@@ -14,6 +14,7 @@ from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.options import option
+from extvec.parsing import LAYOUTS
 from extvec.specs import MODELS, ModelSpec, model_names
 
 MAX_ALPHA = 2.0
@@ -121,6 +122,12 @@ class RunOptions(ReadOptions):
         "go on training this model, with its settings, or start from this vector file",
         metavar="MODEL_OR_VECTORS",
     )
+    parser: StrPath | None = option(
+        None, "parse raw text on the way, with this spaCy pipeline", metavar="NAME_OR_FOLDER"
+    )
+    layout: str | None = option(
+        None, "of the text for --parser; see `extvec parse --help`", choices=LAYOUTS
+    )
     resume: bool = option(False, "go on from OUT.checkpoint")
     checkpoint_every: float = option(
         600.0,
@@ -142,6 +149,13 @@ class RunOptions(ReadOptions):
     count_file: StrPath | None = option(None)
     binary: bool = option(False)
     classes: int = option(0, type=int, bounds=(0, 100_000))  # k-means classes in place of vectors
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layout and not self.parser:
+            raise ExtvecError("--layout goes with --parser")
+        if self.parser and self.input_format == "conll":
+            raise ExtvecError("--parser is for raw text, not for a table of tokens")
 
 
 def flag(name: str) -> str:

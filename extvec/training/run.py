@@ -18,6 +18,7 @@ from extvec.training.fit import Report, fit
 from extvec.training.options import RunOptions, Settings, flag
 from extvec.training.outputs import Outputs
 from extvec.training.prepare import prepare
+from extvec.training.raw_text import parsed
 from extvec.training.resources import require_room
 from extvec.training.sampling import chosen_kernel
 
@@ -73,7 +74,14 @@ def run_training(
             outputs.check(source)
         if comm.allgather(outputs and run.resume and outputs.keep_if_finished(settings))[0]:
             return None
-        return _run(source, settings, initial, run, outputs, comm)
+        if run.parser and comm.size > 1:
+            raise ExtvecError(
+                "--parser is for one process, as every rank would parse the whole text; "
+                "run `extvec parse` first, and train on its output"
+            )
+        checkpoint = outputs.checkpoint if outputs else None
+        with parsed(source, settings, run, checkpoint) as (corpus, run):
+            return _run(corpus, settings, initial, run, outputs, comm)
 
 
 def _run(

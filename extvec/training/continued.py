@@ -71,7 +71,7 @@ class InitialVectors:
         if given.get("replicas", 1) > 1:
             raise ExtvecError("--replicas cannot go with --init, as they would all start alike")
         settled = {"replicas", *(fixed if chosen.preset else stored.to_stored())}
-        return replace(stored, **given | {"replicas": 1, "chosen": chosen.chosen | settled})
+        return replace(replace(stored, replicas=1, chosen=chosen.chosen | settled), **given)
 
     @cached_property
     def checksum(self) -> int:

@@ -91,9 +91,8 @@ class Settings(TreeOptions):
         given = cls.given(keywords)
         chosen = PRESETS.get(given.get("preset", ""), {}) | given
         spec = MODELS[chosen.get("model", cls.model)]
-        keep_case = spec.keep_case or chosen.get("keep_case", False)
-        defaults: dict[str, Any] = {"alpha": spec.alpha, "chosen": frozenset(chosen)}
-        return cls(**defaults | chosen | {"keep_case": keep_case})
+        settings = replace(cls(alpha=spec.alpha, chosen=frozenset(chosen)), **chosen)
+        return replace(settings, keep_case=settings.keep_case or spec.keep_case)
 
     @property
     def spec(self) -> ModelSpec:

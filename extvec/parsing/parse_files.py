@@ -1,6 +1,8 @@
 """Text files to one CoNLL-U file, as a stream, on several processes."""
 
 import os
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from itertools import chain, islice
@@ -94,11 +96,27 @@ def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[_Parsed]:
     parallel = None
     while some := list(islice(jobs, _JOBS_AT_ONCE * workers)):
         processes = workers if len(some) >= _JOBS_WORTH_PROCESSES else 1
-        parallel = parallel or joblib.Parallel(processes, idle_worker_timeout=_IDLE_SECONDS)
+        parallel = parallel or joblib.Parallel(
+            processes,
+            idle_worker_timeout=_IDLE_SECONDS,
+            initializer=_exit_with_parent,
+            initargs=(os.getpid(),),
+        )
         try:
             yield from parallel(some)
         except BrokenExecutor as error:
             raise ExtvecError("a worker died; if memory ran out, lower --processes") from error
+
+
+def _exit_with_parent(parent: int) -> None:
+    """If the parent is killed, a worker would wait for ever to hand in its result."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _parse(

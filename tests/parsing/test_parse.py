@@ -1,7 +1,10 @@
 import gzip
+import os
+import subprocess
 import sys
 
 import conllu
+import joblib
 import pytest
 
 from extvec import ExtvecError, Parser
@@ -98,6 +101,30 @@ def test_processes_keep_the_order(parse, monkeypatch):
     monkeypatch.setattr(parse_files, "_JOB_CHARACTERS", 50)
     text = "".join(f"The farmer sold {count} horses.\n" for count in range(40))
     assert parse(text, "--processes", 2).out == parse(text, "--processes", 1).out != ""
+
+
+def test_a_workers_death_is_an_error():
+    with pytest.raises(ExtvecError, match="died"):
+        list(parse_files._run_all(iter([joblib.delayed(os._exit)(1)] * 5), 2))
+
+
+BUSY_WORKERS = """
+import joblib, time
+from extvec.parsing.parse_files import _run_all
+def work():
+    print("busy", flush=True)
+    time.sleep(600)
+list(_run_all(iter([joblib.delayed(work)()] * 5), 2))
+"""
+
+
+def test_workers_do_not_outlive_a_killed_parent():
+    command = [sys.executable, "-c", BUSY_WORKERS]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline().startswith(b"busy")
+        process.kill()
+        # The pipe stays open as long as any worker lives.
+        process.communicate(timeout=120)
 
 
 def test_a_long_line_is_divided_between_sentences_and_loses_nothing(parse, monkeypatch):

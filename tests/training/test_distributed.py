@@ -55,6 +55,12 @@ def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
 
 
+def test_ranks_refuse_to_parse(tmp_path):
+    (tmp_path / "book.txt").write_text("It fell.")
+    errors, status = finish(start(tmp_path / "book.txt", "--parser", "x", "-o", tmp_path / "x"))
+    assert status and "run `extvec parse` first" in errors
+
+
 MERGE_A_FEW_ROWS = """
 import numpy as np
 from extvec.training.distributed.merge import LayerMerger

@@ -203,7 +203,7 @@ def test_plots_of_degenerate_vectors(tmp_path, matrix):
 def test_the_map_keeps_planted_groups_together_with_room_for_labels(seed):
     random = np.random.default_rng(seed)
     matrix = np.repeat(random.normal(size=(4, 30)), 8, axis=0) + random.normal(0, 0.3, (32, 30))
-    distances = pdist(plot._spread(plot._project(matrix.astype(np.float32))))
+    distances = pdist(plot.spread(plot._project(matrix.astype(np.float32))))
     # t-SNE keeps groups whole, but where it puts them depends on rounding. So ask only that the
     # three widest gaps on the map are those between the groups, and are plain to see.
     tree = linkage(distances, "single")

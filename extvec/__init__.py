@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from extvec.comparison.ranking import compare as compare
+    from extvec.comparison.shared import align as align
     from extvec.coref.documents import Coreference as Coreference
     from extvec.coref.documents import Document as Document
     from extvec.coref.documents import Mention as Mention
@@ -48,7 +50,9 @@ _HOMES = {
     "SentenceClassifier": "extvec.sentences.estimators",
     "SentenceFeatures": "extvec.sentences.estimators",
     "Vectors": "extvec.vectors.vectors",
+    "align": "extvec.comparison.shared",
     "build_propstore": "extvec.sdsm.build",
+    "compare": "extvec.comparison.ranking",
     "evaluate_analogies": "extvec.evaluation.analogy",
     "evaluate_similarity": "extvec.evaluation.similarity",
     "load_classifier": "extvec.sentences.estimators",

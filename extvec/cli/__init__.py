@@ -25,6 +25,7 @@ _COMMAND_MODULES: list[str] = [
     "info",
     "queries",
     "plot",
+    "compare",
     "evaluate",
     # Sentences
     "parse",

@@ -1,0 +1,1 @@
+"""Which words are used differently in two corpora."""

@@ -1,0 +1,72 @@
+"""What is shown of each word: its counts, its neighbours and its contexts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.comparison.contexts import SharedContexts
+from extvec.comparison.shared import SharedWords, Side
+from extvec.vectors.vectors import Vectors
+
+_NEIGHBORS = 10
+
+
+@dataclass(frozen=True)
+class Change:
+    """One word. The counts need models, and the contexts need dependency models."""
+
+    key: str
+    change: float
+    beyond_noise: bool
+    count_a: int | None
+    count_b: int | None
+    neighbors_a: list[str]
+    neighbors_b: list[str]
+    contexts_gained: list[str] | None
+    contexts_lost: list[str] | None
+
+
+def describe(
+    shared: SharedWords,
+    places: list[int],
+    scores: NDArray[np.float64],
+    noise: float,
+    min_count: int,
+) -> Iterable[Change]:
+    a, b = shared.a, shared.b
+    rows_a, rows_b = shared.rows_a[places], shared.rows_b[places]
+    near_a = _neighbors(a, rows_a, shared.rows_a[shared.frequent], min_count)
+    near_b = _neighbors(b, rows_b, shared.rows_b[shared.frequent], min_count)
+    contexts = None
+    if a.model and b.model and a.model.context_keys and b.model.context_keys:
+        contexts = SharedContexts(a.model, b.model, min_count)
+    for at, place in enumerate(places):
+        key = shared.keys[place]
+        gained, lost = contexts.gained_and_lost(key) if contexts else (None, None)
+        yield Change(
+            key=key,
+            change=float(scores[place]),
+            beyond_noise=bool(scores[place] > noise),
+            count_a=None if a.counts is None else int(a.counts[rows_a[at]]),
+            count_b=None if b.counts is None else int(b.counts[rows_b[at]]),
+            neighbors_a=near_a[at],
+            neighbors_b=near_b[at],
+            contexts_gained=gained,
+            contexts_lost=lost,
+        )
+
+
+def _neighbors(
+    side: Side, rows: NDArray[np.intp], frequent: NDArray[np.intp], min_count: int
+) -> list[list[str]]:
+    """Among the side's frequent words, shared or not. With no counts, among the shared."""
+    pool = frequent if side.counts is None else np.flatnonzero(side.counts >= min_count)
+    keys, matrix = side.words.keys, side.words.matrix
+    candidates = Vectors([keys[row] for row in pool], matrix[pool])
+    rankings = candidates.neighbors(matrix[rows], _NEIGHBORS + 1)
+    return [
+        [key for key, _ in ranking if key != keys[row]][:_NEIGHBORS]
+        for row, ranking in zip(rows, rankings, strict=True)
+    ]

@@ -1,0 +1,79 @@
+"""A small map for each word, with an arrow from its place in A to its place in B."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extvec.comparison.evidence import Change
+from extvec.comparison.shared import SharedWords
+from extvec.files import StrPath
+from extvec.vectors.arrays import Matrix
+from extvec.vectors.drawing import COLOURS, add_labels, label, map_axes, picture, spread
+from extvec.vectors.search import unit_rows
+
+_PANELS, _COLUMNS = 12, 3
+_PANEL_INCHES = 4.6, 3.7
+_NEIGHBORS = 7
+_IN_A, _IN_B, _IN_BOTH = COLOURS[0], COLOURS[1], "#777777"
+
+
+def draw_moves(shared: SharedWords, changes: Sequence[Change], path: StrPath) -> None:
+    changes = changes[:_PANELS]
+    columns, rows = min(len(changes), _COLUMNS), -(-len(changes) // _COLUMNS)
+    rotation = shared.rotation()
+    with picture(path, columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]) as figure:
+        grid = figure.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1, wspace=0.04)
+        grid.update(hspace=0.14)
+        for cell, change in zip(grid, changes, strict=False):
+            _draw_move(map_axes(figure, cell), shared, rotation, change)
+        legend = {
+            f"neighbour in A: {label(shared.a.name)}": (_IN_A, "o"),
+            f"neighbour in B: {label(shared.b.name)}": (_IN_B, "s"),
+            "neighbour in both": (_IN_BOTH, "D"),
+        }
+        for text, (colour, marker) in legend.items():
+            figure.axes[0].scatter([], [], color=colour, marker=marker, label=text)
+        figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False)
+
+
+def _draw_move(axes: Any, shared: SharedWords, rotation: Matrix, change: Change) -> None:
+    near_a, near_b = change.neighbors_a[:_NEIGHBORS], change.neighbors_b[:_NEIGHBORS]
+    words = list(dict.fromkeys(near_a + near_b))
+    points = spread(_project(shared, rotation, change.key, words))
+    axes.scatter(*points[0], s=45, color=_IN_A, marker="o")
+    axes.scatter(*points[1], s=45, color=_IN_B, marker="s")
+    for word, point in zip(words, points[2:], strict=True):
+        if word in change.neighbors_a and word in change.neighbors_b:
+            axes.scatter(*point, s=16, color=_IN_BOTH, marker="D")
+        elif word in near_a:
+            axes.scatter(*point, s=16, color=_IN_A, marker="o")
+        else:
+            axes.scatter(*point, s=16, color=_IN_B, marker="s")
+    line = {"arrowstyle": "-|>", "shrinkA": 6, "shrinkB": 6, "color": "#444444"}
+    axes.annotate("", points[1], points[0], arrowprops=line)
+    verdict = "" if change.beyond_noise else ", within noise"
+    axes.margins(x=0.3, y=0.1)  # room for long labels
+    axes.set_title(
+        f"{label(change.key)} (change {change.change:.1f}{verdict})", size=11, loc="left"
+    )
+    add_labels(axes, points, ["A", "B", *map(label, words)], bold=2)
+
+
+def _project(shared: SharedWords, rotation: Matrix, key: str, words: list[str]) -> NDArray[Any]:
+    """The key in A and in B, then the words, on the words' first two principal components."""
+
+    def aligned(word: str) -> Matrix:
+        """The word's unit vector from each side that has it."""
+        found = [shared.a.words[word] @ rotation] if word in shared.a.words else []
+        found += [shared.b.words[word]] if word in shared.b.words else []
+        return unit_rows(np.array(found))
+
+    # A word's mean over both sides stands still while the key moves.
+    landmarks = unit_rows(np.array([aligned(word).mean(axis=0) for word in words]))
+    centred = np.vstack([aligned(key), landmarks]) - landmarks.mean(axis=0)
+    components = np.linalg.svd(centred[2:], full_matrices=False)[2][:2]
+    points = np.zeros((len(centred), 2))
+    points[:, : len(components)] = centred @ components.T
+    return points

@@ -1,0 +1,203 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy.stats import ortho_group
+from treebanks import planted, write_conllu
+
+import extvec
+from extvec import ExtvecError, ExtvecWarning, Model, Vectors
+
+WORDS, DIM, MOVED = 2000, 40, [5, 300, 600, 900, 1200]
+KEYS = [f"w{row}" for row in range(WORDS)]
+COUNTS = 200_000 // np.arange(1, WORDS + 1)
+
+
+def generated(seed, moved=(), counts=COUNTS, keys=KEYS, **settings):
+    """The same meanings for any seed, in a space of its own, with more noise for rarer words."""
+    meanings = np.random.default_rng(0).normal(size=(WORDS, DIM))
+    for row in moved:
+        meanings[row] += 2 * meanings[row + 1]
+    rng = np.random.default_rng(seed)
+    noise = rng.normal(size=meanings.shape) * 3 / np.sqrt(counts)[:, None]
+    matrix = ((meanings + noise) @ ortho_group.rvs(DIM, random_state=rng)).astype(np.float32)
+    return Model(
+        settings={"model": "win5", "dim": DIM, **settings},
+        word_keys=list(keys),
+        context_keys=[],
+        word_counts=counts,
+        context_counts=np.zeros(0, np.int64),
+        embedding=matrix,
+        prediction=matrix,
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sides")
+    for name, model in {"a": generated(1), "b": generated(2, MOVED)}.items():
+        model.save(folder / f"{name}.extvec")
+        model.export(folder / f"{name}.vec")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def among_the_sides(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_moved_words_come_first_and_beyond_noise(seed):
+    changes = extvec.compare(generated(1), generated(seed, MOVED))
+    assert {change.key for change in changes[:5]} == {KEYS[row] for row in MOVED}
+    assert all(change.beyond_noise for change in changes[:5])
+    assert 5 <= changes.beyond_noise <= 9
+    assert [change.change for change in changes] == sorted(
+        (c.change for c in changes), reverse=True
+    )
+    assert (len(changes), changes.compared, changes.min_count) == (20, WORDS, 50)
+
+
+@pytest.mark.parametrize("smaller_by", [1, 10])
+def test_noise_is_not_taken_for_change_at_any_frequency(smaller_by):
+    changes = extvec.compare(generated(1), generated(2, counts=COUNTS // smaller_by), topn=0)
+    assert changes.beyond_noise <= 3
+    common = [change.change for change in changes if change.count_a >= 1000]
+    rare = [change.change for change in changes if change.count_a < 250]
+    for scores in (common, rare):
+        assert abs(np.median(scores)) < 0.4 and 0.6 < np.std(scores) < 1.5
+
+
+def test_a_model_does_not_differ_from_itself():
+    changes = extvec.compare("a.extvec", "a.extvec", topn=0)
+    assert max(abs(change.change) for change in changes) < 0.1
+
+
+def test_a_move_shows_where_there_is_no_noise_to_compare_it_with():
+    a, b = generated(1), generated(1)
+    b.embedding[MOVED] = b.embedding[[row + 1 for row in MOVED]]
+    changes = extvec.compare(a, b, topn=5)
+    assert {change.key for change in changes} == {KEYS[row] for row in MOVED}
+
+
+def test_the_order_of_the_sides_and_of_the_rows_does_not_matter():
+    a, b = generated(1, counts=COUNTS + np.arange(WORDS)[::-1]), generated(2, MOVED)
+    backwards = generated(2, counts=COUNTS[::-1], keys=KEYS[::-1])
+    backwards.embedding[:] = b.embedding[::-1]
+    forth, back = extvec.compare(a, b, topn=5), extvec.compare(backwards, a, topn=5)
+    assert [c.change for c in forth] == pytest.approx([c.change for c in back], abs=0.01)
+    assert [c.neighbors_b for c in forth] == [c.neighbors_a for c in back]
+
+
+def test_json_gives_counts_and_each_sides_own_neighbours(cli):
+    outcome = cli("compare", "a.extvec", "b.extvec", "w7", "W300", "w7", "--json")
+    moved, still = json.loads(outcome.out)
+    assert (moved["key"], moved["count_a"], moved["count_b"]) == ("w300", COUNTS[300], COUNTS[300])
+    assert moved["change"] > moved["noise"] > still["change"] and still["key"] == "w7"
+    for side in "ab":
+        nearest = extvec.load_vectors(f"{side}.extvec").most_similar("w300")
+        assert moved[f"neighbors_{side}"] == [key for key, _ in nearest]
+    assert moved["contexts_gained"] is None and "Noise reaches" in outcome.err
+
+
+def test_the_text_marks_where_noise_begins(cli):
+    beyond, within = cli("compare", "a.extvec", "b.extvec").out.split("--- within noise")
+    assert all(f"\nw{row} (change" in beyond for row in MOVED)
+    assert beyond.count(" (change") + within.count(" (change") == 20
+    assert f"Beyond it: {beyond.count(' (change')} of 2,000 shared words" in beyond
+
+
+def test_min_count_bars_words_from_the_ranking_but_not_those_asked_for():
+    changes = extvec.compare("a.extvec", "b.extvec", topn=0, min_count=500)
+    assert {change.key for change in changes} == set(KEYS[:400])
+    (asked,) = extvec.compare("a.extvec", "b.extvec", "w900", min_count=500)
+    assert asked.key == "w900" and asked.beyond_noise
+
+
+def test_vector_files_serve_with_a_word_on_what_is_lost(cli):
+    outcome = cli("compare", "a.vec", "b.extvec", "--json", "--top", 5)
+    rows = json.loads(outcome.out)
+    assert {row["key"] for row in rows} == {KEYS[row] for row in MOVED}
+    assert rows[0]["count_a"] is None and rows[0]["count_b"] > 0
+    assert "no counts in a.vec," in outcome.err
+    assert "\nw300 (change" in cli("compare", "a.vec", "b.vec").out
+
+
+def test_models_trained_otherwise_get_a_warning():
+    with pytest.warns(ExtvecWarning, match=r"differ in their settings \(column\)"):
+        extvec.compare(generated(1, column="form"), generated(2, column="lemma"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("a.extvec narrow.vec", "a.extvec has 40 dimensions and narrow.vec has 3"),
+        ("a.extvec few.vec", "share too few words to be aligned: 49"),
+        ("a.extvec some.vec w1999", "some.vec: no vector for 'w1999'"),
+        ("a.vec b.vec --min-count 5", "a vector file has no counts"),
+        ("a.extvec b.extvec --min-count 200001", "the most is 200,000"),
+        ("a.extvec b.extvec --top -1", "--top must be"),
+        ("a.extvec b.extvec -o moves.txt", "must end in .png"),
+    ],
+)
+def test_a_refusal_names_its_cause(cli, arguments, cause):
+    matrix = generated(2).embedding
+    Vectors(KEYS, matrix[:, :3]).save("narrow.vec")
+    Vectors(KEYS[:49], matrix[:49]).save("few.vec")
+    Vectors(KEYS[:50], matrix[:50]).save("some.vec")
+    outcome = cli("compare", *arguments.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)
+    assert cause in outcome.err
+
+
+@pytest.mark.filterwarnings("ignore::extvec.ExtvecWarning")
+@pytest.mark.parametrize(("words", "dim"), [(50, 1), (50, 300), (67, 2), (101, 5)])
+def test_the_smallest_vocabularies_and_rows_of_zeros_give_finite_scores(words, dim):
+    a, b = np.random.default_rng(0).normal(size=(2, words, dim))
+    a[3] = b[3] = b[4] = 0
+    changes = extvec.compare(Vectors(KEYS[:words], a), Vectors(KEYS[:words], b), topn=0)
+    assert len(changes) == words and np.isfinite([change.change for change in changes]).all()
+
+
+@pytest.mark.parametrize("model", ["lg", "ext"])
+def test_a_word_gains_the_contexts_of_the_word_that_it_took_over(model, tmp_path):
+    """The noun g0n0 takes the place of the verb g1v0, and keeps none of its own uses."""
+    renamed = {"g1v0": "g0n0", "g0n0": "other"}
+    before = planted(4000, groups=4, size=10, seed=1)
+    after = [
+        [(renamed.get(word, word), *arc) for word, *arc in sentence]
+        for sentence in planted(4000, groups=4, size=10, seed=2)
+    ]
+    a, b = (
+        extvec.train(
+            write_conllu(tmp_path / "c.conllu", each), model, dim=24, threads=1, quiet=True
+        )
+        for each in (before, after)
+    )
+    first = extvec.compare(a, b)[0]
+    assert first.key == "g0n0" and first.beyond_noise
+    assert len(first.contexts_gained) == len(first.contexts_lost) == 5
+    assert all("_g1" in context for context in first.contexts_gained)
+    assert all("_g0" in context for context in first.contexts_lost)
+
+
+def test_the_picture_has_a_map_for_each_word_and_keeps_keys_as_text(tmp_path):
+    pytest.importorskip("matplotlib")
+    keys = [f"${key}<&_$" for key in KEYS]
+    changes = extvec.compare(generated(1, keys=keys), generated(2, MOVED, keys=keys), topn=2)
+    changes.plot(tmp_path / "moves.svg")
+    texts = set(ElementTree.parse(tmp_path / "moves.svg").getroot().itertext())
+    for change in changes:
+        assert f"{change.key} (change {change.change:.1f})" in texts
+        assert {change.neighbors_a[0], change.neighbors_b[0]} <= texts
+
+
+def test_align_undoes_a_rotation_for_words_that_are_not_shared_too():
+    whole = generated(1).words
+    turned = Vectors(KEYS[::-1], whole.matrix[::-1] @ ortho_group.rvs(DIM, random_state=3))
+    aligned = extvec.align(turned, Vectors(KEYS[:500], 2 * whole.matrix[:500]))
+    assert aligned.keys == turned.keys
+    np.testing.assert_allclose(aligned[KEYS], whole.matrix, atol=1e-3)
+    with pytest.raises(ExtvecError, match="must be a path, a Model or Vectors, not ndarray"):
+        extvec.align(whole.matrix, whole)

@@ -8,7 +8,8 @@ import conllu
 from benchmarks.standard import THREADS, data, print_header, print_row, uncompressed_corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
-from extvec.corpus.trees import Trees, Words
+from extvec.corpus.trees import Trees
+from extvec.corpus.words import Words
 from extvec.training.dataset import count_vocabulary
 from extvec.training.options import RunOptions, Settings
 

@@ -12,7 +12,7 @@ import extvec
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.sources import expand
-from extvec.corpus.trees import Words
+from extvec.corpus.words import Words
 from extvec.evaluation.analogy import analogy_accuracy
 from extvec.evaluation.datasets import read_questions
 from extvec.files import atomic_file, open_input

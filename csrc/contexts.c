@@ -67,61 +67,75 @@ static bool window_pairs(const job *j, int64_t first, int64_t start, int64_t end
     return true;
 }
 
-static void sample_tree(const job *j, int64_t first, size_t length) {
+/* A node's list has its heads, then its dependents, each in the order of the arcs. */
+static void sample_graph(const job *j, size_t sentence, size_t length) {
     const ev_symbols *c = j->corpus;
     ev_scratch *s = j->scratch;
-    for (size_t node = 0; node <= length; node++) s->tree.first_child[node] = 0;
-    s->tree.words[0] = EV_NONE;
-    s->tree.heads[0] = 0;
-    for (size_t node = length; node > 0; node--) {
-        int64_t t = first + (int64_t)node - 1;
-        uint64_t draws = draws_at(j, t, 1);
-        s->tree.words[node] = sampled_word(j, t);
-        s->tree.of_head[node] = sampled_context(j, c->of_head[t], draws);
-        s->tree.of_dependent[node] = sampled_context(j, c->of_dependent[t], draws >> 32);
-        uint16_t head = s->tree.heads[node] = c->heads[t];
-        s->tree.next_sibling[node] = s->tree.first_child[head];
-        s->tree.first_child[head] = (uint16_t)node;
+    for (size_t node = 1; node <= length; node++) {
+        s->graph.words[node] = sampled_word(j, c->offsets[sentence] + (int64_t)node - 1);
+        s->graph.first_edge[node] = 0;
     }
-    s->tree.first_child[0] = 0; /* several roots are not siblings */
+    int64_t first = (c->dependents ? c->arc_offsets : c->offsets)[sentence];
+    size_t arcs = c->dependents ? (size_t)(c->arc_offsets[sentence + 1] - first) : length;
+    s->graph.first_edge[0] = 0; /* takes the edges that are no arcs, to spare a branch */
+    for (size_t arc = arcs; arc > 0; arc--) {
+        int64_t at = first + (int64_t)arc - 1;
+        uint64_t draws = draws_at(j, at, 1);
+        uint16_t head = c->heads[at], dependent = c->dependents ? c->dependents[at] : (uint16_t)arc;
+        s->graph.edges[2 * arc] = (ev_graph_edge){sampled_context(j, c->of_head[at], draws),
+                                                  dependent, s->graph.first_edge[head]};
+        s->graph.first_edge[head] = (uint16_t)(2 * arc);
+        s->graph.edges[2 * arc + 1] =
+            (ev_graph_edge){sampled_context(j, c->of_dependent[at], draws >> 32), head, 0};
+    }
+    for (size_t arc = arcs; arc > 0; arc--) {
+        ev_graph_edge *up = &s->graph.edges[2 * arc + 1];
+        uint16_t dependent = up->neighbour ? up[-1].neighbour : 0;
+        up->next = s->graph.first_edge[dependent];
+        s->graph.first_edge[dependent] = (uint16_t)(2 * arc + 1);
+    }
 }
 
-#define FOR_CHILDREN(child, node) \
-    for (size_t child = s->tree.first_child[node]; child; child = s->tree.next_sibling[child])
+#define FOR_EDGES(edge, node) \
+    for (size_t edge = s->graph.first_edge[node]; edge; edge = s->graph.edges[edge].next)
 
 static inline size_t add_own_contexts(ev_scratch *s, size_t count, size_t node) {
-    count = add(s->contexts, count, s->tree.of_dependent[node], 1);
-    FOR_CHILDREN(child, node) count = add(s->contexts, count, s->tree.of_head[child], 1);
-    return count;
-}
-
-/* A neighbour shares two bags with the node, its own and the node's; a word two arcs away, one. */
-static inline size_t add_nearby_words(ev_scratch *s, size_t count, size_t node) {
-    size_t head = s->tree.heads[node];
-    count = add(s->contexts, count, s->tree.words[head], 2);
-    count = add(s->contexts, count, s->tree.words[s->tree.heads[head]], 1);
-    FOR_CHILDREN(sibling, head)
-        count = add(s->contexts, count, sibling == node ? EV_NONE : s->tree.words[sibling], 1);
-    FOR_CHILDREN(child, node) {
-        count = add(s->contexts, count, s->tree.words[child], 2);
-        FOR_CHILDREN(grandchild, child)
-            count = add(s->contexts, count, s->tree.words[grandchild], 1);
-    }
+    FOR_EDGES(edge, node) count = add(s->contexts, count, s->graph.edges[edge].context, 1);
     return count;
 }
 
 static bool arc_pairs(const job *j, size_t node) {
     ev_scratch *s = j->scratch;
-    uint32_t word = s->tree.words[node];
+    uint32_t word = s->graph.words[node];
     return word == EV_NONE || emit(j, word, s->contexts, add_own_contexts(s, 0, node));
+}
+
+/* The word meets its contexts, which fill the scratch from 1 to `bag`, and the words near it.
+ * A neighbour shares two bags with the node, its own and the node's; a word two arcs away, one. */
+static inline bool word_pairs(const job *j, size_t node, size_t bag) {
+    ev_scratch *s = j->scratch;
+    uint32_t word = s->graph.words[node];
+    size_t from = 1, count = bag;
+    FOR_EDGES(edge, node) {
+        if (count > 2 * EV_MAX_ARCS) { /* only where many arcs join the same two tokens */
+            if (!emit(j, word, s->contexts + from, count - from)) return false;
+            from = count = bag;
+        }
+        size_t neighbour = s->graph.edges[edge].neighbour;
+        count = add(s->contexts, count, s->graph.words[neighbour], 2);
+        FOR_EDGES(onward, neighbour) {
+            uint32_t other = s->graph.words[s->graph.edges[onward].neighbour];
+            count = add(s->contexts, count, other | -(uint32_t)(onward == (edge ^ 1)), 1);
+        }
+    }
+    return emit(j, word, s->contexts + from, count - from);
 }
 
 static bool bag_pairs(const job *j, size_t node) {
     ev_scratch *s = j->scratch;
-    uint32_t word = s->tree.words[node];
-    size_t has_word = add(s->contexts, 0, word, 1), bag = add_own_contexts(s, has_word, node);
-    if (has_word && !emit(j, word, s->contexts + 1, add_nearby_words(s, bag, node) - 1))
-        return false;
+    size_t has_word = add(s->contexts, 0, s->graph.words[node], 1);
+    size_t bag = add_own_contexts(s, has_word, node);
+    if (has_word && !word_pairs(j, node, bag)) return false;
     /* Each context in turn goes to the front, and meets the rest of the bag. */
     for (size_t i = has_word; i < bag; i++) {
         ev_context target = s->contexts[i];
@@ -132,10 +146,11 @@ static bool bag_pairs(const job *j, size_t node) {
     return true;
 }
 
-static bool tree_pairs(const job *j, int64_t first, size_t length) {
-    sample_tree(j, first, length);
+static bool graph_pairs(const job *j, size_t sentence, size_t length) {
+    sample_graph(j, sentence, length);
+    bool arcs = j->corpus->generator == EV_ARCS;
     for (size_t node = 1; node <= length; node++)
-        if (!(j->corpus->generator == EV_ARCS ? arc_pairs(j, node) : bag_pairs(j, node))) return false;
+        if (!(arcs ? arc_pairs(j, node) : bag_pairs(j, node))) return false;
     return true;
 }
 
@@ -177,7 +192,7 @@ bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t 
         bool go_on = corpus->generator == EV_WINDOW
                          ? window_pairs(&j, first, first > start ? first : start,
                                         last < end ? last : end, last)
-                         : first < start || tree_pairs(&j, first, (size_t)(last - first));
+                         : first < start || graph_pairs(&j, s, (size_t)(last - first));
         if (!go_on) return false;
     }
     return true;

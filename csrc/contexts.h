@@ -21,7 +21,8 @@ typedef struct {
     size_t sentences;
     const uint32_t *words; /* EV_LISTED: each sentence is a target and a context */
 
-    /* EV_ARCS and EV_BAGS: valid trees, and the contexts that the arc from each token's head gives. */
+    /* EV_ARCS and EV_BAGS: each arc's head, and the two contexts that it gives. The trees or
+     * graphs are valid; see ev_graphs in tree.h. */
     const uint16_t *heads;
     const uint32_t *of_head, *of_dependent;
 
@@ -32,6 +33,10 @@ typedef struct {
 
     uint32_t window;      /* 1 to EV_MAX_WINDOW */
     bool full_window;     /* otherwise it is drawn for each target */
+
+    /* Only for graphs. With NULL, arc i leads to token i. */
+    const int64_t *arc_offsets;
+    const uint16_t *dependents;
 } ev_symbols;
 
 typedef struct {
@@ -42,19 +47,25 @@ typedef struct {
 /* Gets each target occurrence with its contexts, at least one. Returns false to stop. */
 typedef bool ev_sink(void *state, uint32_t target, const ev_context *contexts, size_t count);
 
+typedef struct {
+    uint32_t context;
+    uint16_t neighbour, next;
+} ev_graph_edge;
+
 /* Working memory for one thread. */
 typedef struct {
-    ev_context contexts[2 * EV_MAX_SENTENCE + 2];
+    ev_context contexts[4 * EV_MAX_ARCS];
     union {
         struct {
             uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW], draws[EV_MAX_JOB + 2 * EV_MAX_WINDOW];
         } line;
-        struct { /* by 1-based position; 0 is "none" */
-            uint32_t words[EV_MAX_SENTENCE + 1], of_head[EV_MAX_SENTENCE + 1],
-                of_dependent[EV_MAX_SENTENCE + 1];
-            uint16_t heads[EV_MAX_SENTENCE + 1], first_child[EV_MAX_SENTENCE + 1],
-                next_sibling[EV_MAX_SENTENCE + 1];
-        } tree;
+        /* Adjacency lists. Arc a, from 1, is edge 2a seen from its head, and edge 2a + 1 from its
+         * dependent. Nodes count from 1 too, and 0 ends a list. */
+        struct {
+            uint32_t words[EV_MAX_SENTENCE + 1];
+            uint16_t first_edge[EV_MAX_SENTENCE + 1];
+            ev_graph_edge edges[2 * EV_MAX_ARCS + 2];
+        } graph;
     };
 } ev_scratch;
 

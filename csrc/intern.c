@@ -1,8 +1,6 @@
 #include "intern.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "random.h"
 
@@ -21,13 +19,10 @@ static inline uint64_t digest_of(const char *s, size_t length) {
         for (size_t at = 0; at + 8 < length; at += 8) hash = ev_mix(hash ^ load(s + at, 8));
         return ev_mix(hash + load(s + length - 8, 8));
     }
-    if (length >= 4) return load(s, 4) | load(s + length - 4, 4) << 32;
+    if (length >= 4) return load(s, 4) | load(s + length - 4, 4) << 8 * (length - 4);
     if (length == 0) return 0;
-    return load(s, 1) | load(s + length / 2, 1) << 8 | load(s + length - 1, 1) << 16;
-}
-
-static inline size_t home_of(uint64_t digest, size_t slot_count) {
-    return (size_t)ev_mix(digest) & (slot_count - 1);
+    return load(s, 1) | load(s + length / 2, 1) << 8 * (length / 2) |
+           load(s + length - 1, 1) << 8 * (length - 1);
 }
 
 static bool grow_slots(ev_interner *table) {
@@ -40,7 +35,7 @@ static bool grow_slots(ev_interner *table) {
     if (!slots) return false;
     for (size_t old = 0; old < table->slot_count; old++) {
         if (!table->slots[old].id_plus_one) continue;
-        size_t at = home_of(table->slots[old].digest, slot_count);
+        size_t at = ev_intern_home(table->slots[old].digest, slot_count);
         while (slots[at].id_plus_one) at = (at + 1) & (slot_count - 1);
         slots[at] = table->slots[old];
     }
@@ -67,7 +62,8 @@ static bool append_text(ev_interner *table, const char *string, size_t length) {
 /* The string's slot, or the free one that it would take. */
 static inline ev_intern_slot *find(const ev_interner *table, const char *string, size_t length,
                                    uint64_t digest) {
-    for (size_t at = home_of(digest, table->slot_count);; at = (at + 1) & (table->slot_count - 1)) {
+    size_t at = ev_intern_home(digest, table->slot_count);
+    for (;; at = (at + 1) & (table->slot_count - 1)) {
         ev_intern_slot *slot = &table->slots[at];
         if (!slot->id_plus_one) return slot;
         uint32_t id = slot->id_plus_one - 1;

@@ -2,13 +2,15 @@
 #ifndef EV_INTERN_H
 #define EV_INTERN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define EV_NONE UINT32_MAX
 
 typedef struct {
-    uint64_t digest; /* a hash; with the length, it identifies a string of up to 8 bytes */
+    uint64_t digest; /* a string of up to 8 bytes itself, or a longer one's hash */
     uint32_t length;
     uint32_t id_plus_one; /* 0: free */
 } ev_intern_slot;
@@ -24,6 +26,25 @@ typedef struct {
 
 /* The id of a string, added if new. EV_NONE if memory or the 2^31 ids run out. */
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length);
+
+/* Where the search for a digest starts: Fibonacci hashing, with the high half folded in first. */
+static inline size_t ev_intern_home(uint64_t digest, size_t slot_count) {
+    return (size_t)((digest ^ digest >> 29) * UINT64_C(0x9E3779B97F4A7C15) >> 32) & (slot_count - 1);
+}
+
+/* The same as ev_intern. If `padded`, 8 bytes past the string can be read, and then a short string
+ * in its first slot is found with no call and no branch on its length. */
+static inline uint32_t ev_intern_fast(ev_interner *table, const char *string, size_t length,
+                                      bool padded) {
+    if (padded && length - 1 < 8 && table->count) {
+        uint64_t digest;
+        memcpy(&digest, string, 8);
+        digest &= UINT64_MAX >> (64 - 8 * length);
+        const ev_intern_slot *slot = &table->slots[ev_intern_home(digest, table->slot_count)];
+        if (slot->digest == digest && slot->length == length) return slot->id_plus_one - 1;
+    }
+    return ev_intern(table, string, length);
+}
 
 /* Interns the first `count` '\n'-terminated strings of `text`. Returns how many were done. */
 size_t ev_intern_lines(ev_interner *table, const char *text, size_t size, uint32_t *ids,

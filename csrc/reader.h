@@ -1,5 +1,6 @@
-/* Blocks of CoNLL-U, CoNLL-X or plain text to token columns. Blocks are independent of each other,
- * so threads can read them in any order. Any bytes are safe to pass. */
+/* Blocks of CoNLL-U, other tables of tokens or plain text to token columns. Blocks are independent
+ * of each other, so threads can read them in any order. Any bytes are safe to pass, and only UTF-8
+ * is let into the strings. */
 #ifndef EV_READER_H
 #define EV_READER_H
 
@@ -7,54 +8,89 @@
 
 #include "intern.h"
 
-enum { EV_MAX_SENTENCE = 10000, EV_MAX_LINE = 1 << 20 };
+enum { EV_MAX_SENTENCE = 10000, EV_MAX_ARCS = 20000, EV_MAX_LINE = 1 << 20, EV_MAX_COLUMNS = 64 };
 
-enum { EV_FORM, EV_LEMMA, EV_POS, EV_LABEL, EV_FIELDS };
+/* The fields of a token. The first EV_STRINGS are kept as strings. */
+enum { EV_FORM, EV_LEMMA, EV_POS, EV_DEPS, EV_LABEL, EV_STRINGS };
+enum { EV_ID = EV_STRINGS, EV_HEAD, EV_FIELDS };
 
 typedef enum {
     EV_READ_OK,
     EV_READ_NO_MEMORY,
-    EV_READ_COLUMNS, /* detail: how many there are */
-    EV_READ_BAD_ID,  /* detail: the ID that was due */
+    EV_READ_NOT_UTF8, /* detail: the byte */
+    EV_READ_COLUMNS,  /* detail: how many there are */
+    EV_READ_BAD_ID,   /* detail: the ID that was due */
     EV_READ_EMPTY_FIELD,
     EV_READ_BAD_HEAD,
     EV_READ_HEAD_RANGE, /* detail: the sentence's length */
     EV_READ_CYCLE,
+    EV_READ_NO_PARSE,
+    EV_READ_BAD_DEPS,
     EV_READ_LONG_SENTENCE,
+    EV_READ_MANY_ARCS,
     EV_READ_LONG_LINE,
     EV_READ_LONG_WORD,
     EV_READ_NUL,
     EV_READ_NOT_A_PAIR /* detail: how many fields there are */
 } ev_read_fault;
 
+/* Where a table has its fields, and how strictly it is read. */
+typedef struct {
+    int columns[EV_FIELDS]; /* from 0 and below `width`, or -1; the form must be there */
+    size_t width;           /* 1 to EV_MAX_COLUMNS */
+    bool wider;             /* a line may have more columns */
+    bool predicted;         /* CoNLL-2009: a missing field is in the next column, below `width` */
+    bool loose;             /* XML tags may stand between tokens, and IDs may start anywhere */
+    bool parse_optional;    /* a sentence may lack heads or labels; its heads then mean nothing */
+    bool check_deps;
+} ev_table;
+
+/* What a character is to the tokenizer. */
+typedef enum {
+    EV_CHAR_LETTER,
+    EV_CHAR_DIGIT,
+    EV_CHAR_MARK, /* stays with the character before it */
+    EV_CHAR_SPACE,
+    EV_CHAR_PUNCTUATION, /* a token of its own, as are the next two, except... */
+    EV_CHAR_IN_WORD,     /* ...between letters or digits */
+    EV_CHAR_IN_NUMBER    /* ...between digits */
+} ev_char_class;
+
+enum { EV_CLASSED_CHARS = 0x20000 }; /* later ones are letters, or marks from U+E0000 */
+
 typedef struct {
     /* The caller zeroes the struct and sets these. Each array has room for ev_block_capacity()
      * entries. A field whose ids are NULL is not read; the form is always read. */
-    uint32_t *ids[EV_FIELDS];
-    uint16_t *heads; /* 1-based within the sentence; 0 is the root. CoNLL only. */
+    uint32_t *ids[EV_STRINGS];
+    uint16_t *heads; /* 1-based within the sentence; 0 is the root. Tables only. */
     uint32_t *ends;  /* for each sentence, the number of tokens up to its end */
     bool skip_invalid;
 
-    ev_interner strings[EV_FIELDS]; /* what the ids stand for; the caller frees them */
+    ev_interner strings[EV_STRINGS]; /* what the ids stand for; the caller frees them */
     size_t tokens, sentences, lines, skipped;
+    bool declares_columns; /* it has a "# global.columns" line */
 
     /* The first fault. Reading stops there unless skip_invalid lets it pass. */
     ev_read_fault fault;
     size_t fault_line, fault_detail; /* lines count from 0 */
 } ev_block;
 
-static inline size_t ev_block_capacity(size_t size, bool conll) {
-    return size / (conll ? 10 : 2) + 2;
-}
+/* `width` is a table's, or 1 for text. */
+static inline size_t ev_block_capacity(size_t size, size_t width) { return size / width + 2; }
 
 /* Both take under 4 GiB, accept "\n", "\r\n" and "\r", and return false if they stopped early. */
 
-/* The block holds whole sentences. Those that are kept are forests. */
-bool ev_read_conll(ev_block *block, const char *text, size_t size);
+/* The block holds whole sentences. Those that are kept, and have a parse, are forests. */
+bool ev_read_table(ev_block *block, const char *text, size_t size, const ev_table *table);
 
 /* A line is a sentence and may go on in the next block: the last tokens then have no end, and that
- * block's first end may be 0. With `pairs`, lines are whole and hold two tokens or none. */
-bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs);
+ * block's first end may be 0. With `pairs`, lines are whole and hold two tokens or none. With
+ * `classes`, an ev_char_class for each of EV_CLASSED_CHARS, punctuation is split off the words. */
+bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs,
+                  const uint8_t *classes);
+
+/* The offset of the first byte, from `at` on, that starts no valid UTF-8 sequence; or `size`. */
+size_t ev_invalid_utf8(const char *text, size_t at, size_t size);
 
 /* Keeps the block's first fault; returns whether reading may go on without that sentence. */
 static inline bool ev_block_fault(ev_block *block, ev_read_fault fault, size_t line,

@@ -8,7 +8,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +22,7 @@ StrPath = str | os.PathLike[str]
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _DECOMPRESSION_ERRORS = ("error", "IsalError", "LZMAError", "ZstdError")  # the first is zlib's
 _KINDS = ("model", "corpus", "propstore", "classifier", "coref")
+_ARCHIVE = re.compile(rb"(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar(?:  )?\0)", re.DOTALL)
 _OUR_FORMAT = re.compile(rb'"format"\s*:\s*"extvec-')
 _MANIFEST_BYTES = 1 << 20
 
@@ -35,8 +36,9 @@ def open_input(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file, or `-`, as decompressed bytes. Failures to read it become ExtvecError."""
     note_input(path)
     try:
-        # xopen gets a stream, not a name, so that it goes by content and can read pipes.
         with _open_raw(path) as raw, xopen(raw, "rb", threads=0) as stream:
+            if archive := _ARCHIVE.match(stream.peek(512)):  # type: ignore[attr-defined]
+                raise OSError(f"a {archive.lastgroup} archive; unpack it first")
             yield stream
     except OSError as error:
         raise ExtvecError(f"{display_name(path)}: {error.strerror or error}") from error
@@ -47,9 +49,15 @@ def open_input(path: StrPath) -> Iterator[BinaryIO]:
         raise
 
 
-def _open_raw(path: StrPath) -> BinaryIO:
+@contextmanager
+def _open_raw(path: StrPath) -> Iterator[BinaryIO]:
+    """A stream with no name, since xopen would trust a name's ending over the content."""
     # Not sys.stdin.buffer: a thread left waiting on that one makes Python abort at exit.
-    return open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else open(path, "rb")
+    with nullcontext(sys.stdin) if path == "-" else open(path, "rb", buffering=0) as file:
+        if file is None:
+            raise OSError("it is closed")
+        with open(file.fileno(), "rb", closefd=False) as stream:
+            yield stream
 
 
 def is_manifest(path: Path) -> bool:

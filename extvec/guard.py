@@ -36,7 +36,7 @@ def guarded() -> Iterator[None]:
             _current.reset(token)
 
 
-def note_input(path: str | os.PathLike[str]) -> None:
+def note_input(path: int | str | os.PathLike[str]) -> None:
     """`-` counts too, as the shell may have opened a file for it."""
     if (command := _current.get()) and (file := _identity(0 if path == "-" else path)):
         command.inputs.add(file)

@@ -1,6 +1,7 @@
 """What all stored things share: `extvec info`, and being told from a user's own files."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 
@@ -58,7 +59,7 @@ def test_no_stored_folder_is_read_as_text(stored, tmp_path):
     for name in FACTS.keys() - {"cup-v1.checkpoint", "cup-v2.checkpoint"}:
         (tmp_path / name).symlink_to(stored / name)
     (tmp_path / "a.txt").write_text("one two")
-    assert [source.path.name for source in expand(tmp_path, "utf-8")] == ["a.txt"]
+    assert [os.path.basename(source.path) for source in expand(tmp_path, "utf-8")] == ["a.txt"]
 
 
 def test_a_users_own_corpus_json_is_no_manifest(cli, tmp_path):

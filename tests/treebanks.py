@@ -70,7 +70,7 @@ def purity(model):
 
 
 def word_of(form):
-    return unicodedata.normalize("NFC", form.lower()).replace(" ", "_")
+    return unicodedata.normalize("NFC", form.replace("İ", "i").lower()).replace(" ", "_")
 
 
 def collapsed(sentence):
@@ -79,24 +79,31 @@ def collapsed(sentence):
         children = [(j, child[2]) for j, child in enumerate(sentence) if child[1] == i + 1]
         cases = [j for j, name in children if name == "case"]
         objects = [j for j, name in children if name in ("pobj", "adpobj")]
-        if label in ("nmod", "obl") and cases:
-            result[i][2] = f"{label}:{word_of(sentence[cases[0]][0])}"
+        if label.split(":")[0] in ("nmod", "obl") and cases:
+            fixed = [child[0] for child in sentence if child[1:] == (cases[0] + 1, "fixed")]
+            marker = word_of("_".join([sentence[cases[0]][0], *fixed]))
+            if label not in ("nmod:poss", "obl:agent") and not label.endswith(f":{marker}"):
+                result[i][2] = f"{label}:{marker}"
         if label in ("prep", "agent", "dative", "adpmod") and head and objects:
             result[objects[0]][1:] = head, f"nmod:{word_of(form)}"
             result[i][1:] = objects[0] + 1, "case"
     return result
 
 
-def reference_pairs(sentences, model, min_count=1, window=5):
-    """How often an epoch trains each (target, context)."""
+def reference_pairs(sentences, model, min_count=1, window=5, graphs=None):
+    """How often an epoch trains each (target, context).
+
+    `graphs` replaces the collapsed trees' arcs by lists of (dependent, head, label).
+    """
     trees = [collapsed(sentence) for sentence in sentences]
     nodes = []
-    for tree in trees:
+    for number, tree in enumerate(trees):
         # A context is a tuple, so that it is never the word that is spelled like it.
         own = [{"word": word, "neighbours": [], "contexts": []} for word, _, _ in tree]
-        for node, (word, head, label) in zip(own, tree, strict=True):
+        arcs = graphs[number] if graphs else [(i, *arc) for i, (_, *arc) in enumerate(tree, 1)]
+        for dependent, head, label in arcs:
             if head:
-                above = own[head - 1]
+                node, above, word = own[dependent - 1], own[head - 1], tree[dependent - 1][0]
                 node["neighbours"].append(above["word"])
                 node["contexts"].append((label, "inv", above["word"]))
                 above["neighbours"].append(word)

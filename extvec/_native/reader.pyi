@@ -5,7 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_SENTENCE: int
+MAX_ARCS: int
 MAX_LINE: int
+CLASSED_CHARS: int
 
 class Interner:
     """Strings to ids, in order of first appearance. One thread at a time."""
@@ -18,7 +20,7 @@ class Interner:
         """Every string so far, newline-terminated, in order of id."""
 
 class Block:
-    """One block, read as "conll", "text" or "pairs". See csrc/reader.h."""
+    """One block, read by a corpus.layouts.Layout into the named columns. See csrc/reader.h."""
 
     columns: dict[str, NDArray[Any]]
     strings: dict[str, bytes]
@@ -27,9 +29,18 @@ class Block:
     lines: int
     skipped: int
     complete: bool
+    declares_columns: bool
     fault: str | None
     fault_line: int
     fault_detail: int
     def __init__(
-        self, data: bytes, layout: str, fields: Iterable[str], skip_invalid: bool
+        self,
+        data: bytes,
+        layout: Any,
+        names: Iterable[str],
+        *,
+        skip_invalid: bool = False,
+        parse_optional: bool = False,
+        check_deps: bool = False,
+        classes: bytes | None = None,
     ) -> None: ...

@@ -1,46 +1,66 @@
 # distutils: sources = csrc/conllu.c csrc/plaintext.c csrc/intern.c
 """Blocks of text to token columns, and strings to ids."""
 
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 import numpy as np
 
 
 cdef extern from "reader.h" nogil:
-    enum: EV_FIELDS, EV_MAX_SENTENCE, EV_MAX_LINE, EV_READ_NO_MEMORY
+    enum: EV_STRINGS, EV_FIELDS, EV_CLASSED_CHARS, EV_READ_NO_MEMORY
+    enum: EV_MAX_SENTENCE, EV_MAX_ARCS, EV_MAX_LINE, EV_MAX_COLUMNS
 
     ctypedef struct ev_interner:
         char *text
         size_t text_size
         uint32_t count
 
+    ctypedef struct ev_table:
+        int columns[EV_FIELDS]
+        size_t width
+        bint wider, predicted, loose, parse_optional, check_deps
+
     ctypedef struct ev_block:
-        uint32_t *ids[EV_FIELDS]
+        uint32_t *ids[EV_STRINGS]
         uint16_t *heads
         uint32_t *ends
-        bint skip_invalid
-        ev_interner strings[EV_FIELDS]
+        bint skip_invalid, declares_columns
+        ev_interner strings[EV_STRINGS]
         size_t tokens, sentences, lines, skipped
         int fault
         size_t fault_line, fault_detail
 
     size_t ev_intern_lines(ev_interner *, const char *, size_t, uint32_t *, size_t)
     void ev_interner_free(ev_interner *)
-    size_t ev_block_capacity(size_t, bint)
-    bint ev_read_conll(ev_block *, const char *, size_t)
-    bint ev_read_text(ev_block *, const char *, size_t, bint)
+    size_t ev_block_capacity(size_t, size_t)
+    bint ev_read_table(ev_block *, const char *, size_t, const ev_table *)
+    bint ev_read_text(ev_block *, const char *, size_t, bint, const uint8_t *)
 
 
-MAX_SENTENCE = EV_MAX_SENTENCE
-MAX_LINE = EV_MAX_LINE
+MAX_SENTENCE, MAX_ARCS, MAX_LINE = EV_MAX_SENTENCE, EV_MAX_ARCS, EV_MAX_LINE
+CLASSED_CHARS = EV_CLASSED_CHARS
 
-# In the order of the enums in reader.h.
-_FIELDS = ("form", "lemma", "pos", "label")
+# In the order of the enums in reader.h. A file's DEPREL is the corpus's label.
+_COLUMNS = ("form", "lemma", "pos", "deps", "label")
+_FIELDS = ("form", "lemma", "pos", "deps", "deprel", "id", "head")
 _FAULTS = (
-    None, "no memory", "columns", "bad id", "empty field", "bad head", "head range", "cycle",
-    "long sentence", "long line", "long word", "nul", "not a pair",
+    None, "no memory", "not utf-8", "columns", "bad id", "empty field", "bad head", "head range",
+    "cycle", "no parse", "bad deps", "long sentence", "many arcs", "long line", "long word", "nul",
+    "not a pair",
 )
+
+
+cdef ev_table table_of(layout, bint parse_optional, bint check_deps) except *:
+    cdef ev_table table
+    fields = layout.fields
+    if "form" not in fields or len(fields) > EV_MAX_COLUMNS or layout.predicted and fields[-1] != "_":
+        raise ValueError("not a table's fields")
+    table.columns = [fields.index(name) if name in fields else -1 for name in _FIELDS]
+    table.width, table.wider = len(fields), layout.loose or layout.predicted
+    table.predicted, table.loose = layout.predicted, layout.loose
+    table.parse_optional, table.check_deps = parse_optional, check_deps
+    return table
 
 
 cdef bytes text_of(ev_interner *table):
@@ -75,25 +95,34 @@ cdef class Block:
     cdef readonly dict columns, strings
     cdef readonly object ends, fault
     cdef readonly size_t tokens, lines, skipped, fault_line, fault_detail
-    cdef readonly bint complete
+    cdef readonly bint complete, declares_columns
 
-    def __init__(self, bytes data not None, str layout, fields, bint skip_invalid):
+    def __init__(self, bytes data not None, layout, names, *, bint skip_invalid=False,
+                 bint parse_optional=False, bint check_deps=False, bytes classes=None):
         cdef ev_block block
         cdef const char *text = data
         cdef size_t size = len(data)
-        cdef bint conll = layout == "conll", pairs = layout == "pairs"
+        cdef bint conll = layout.kind == "conll", pairs = layout.kind == "pairs"
+        cdef const uint8_t *class_of = NULL
+        cdef ev_table table
         cdef uint32_t[::1] ids
         cdef uint16_t[::1] heads
         cdef int f
         if size >> 32:
             raise ValueError("a block holds under 4 GiB")
-        capacity = ev_block_capacity(size, conll)
+        if conll:
+            table = table_of(layout, parse_optional, check_deps)
+        elif classes is not None:
+            if len(classes) != EV_CLASSED_CHARS:
+                raise ValueError("a character has no class")
+            class_of = classes
+        capacity = ev_block_capacity(size, table.width if conll else 1)
         memset(&block, 0, sizeof(block))
         block.skip_invalid = skip_invalid
 
         columns = {}
-        for name in {"form", "label", *fields} if conll else {"form"}:
-            f = _FIELDS.index(name)
+        for name in {"form", *names} - {"head"} if conll else {"form"}:
+            f = _COLUMNS.index(name)
             ids = columns[name] = np.empty(capacity, np.uint32)
             block.ids[f] = &ids[0]
         if conll:
@@ -105,22 +134,22 @@ cdef class Block:
         try:
             with nogil:
                 if conll:
-                    self.complete = ev_read_conll(&block, text, size)
+                    self.complete = ev_read_table(&block, text, size, &table)
                 else:
-                    self.complete = ev_read_text(&block, text, size, pairs)
+                    self.complete = ev_read_text(&block, text, size, pairs, class_of)
             if block.fault == EV_READ_NO_MEMORY:
                 raise MemoryError("out of memory while reading the corpus")
             self.strings = {}
-            for f in range(EV_FIELDS):
+            for f in range(EV_STRINGS):
                 if block.ids[f]:
-                    self.strings[_FIELDS[f]] = text_of(&block.strings[f])
+                    self.strings[_COLUMNS[f]] = text_of(&block.strings[f])
         finally:
-            for f in range(EV_FIELDS):
+            for f in range(EV_STRINGS):
                 ev_interner_free(&block.strings[f])
 
         # Copies, so that a block waiting its turn holds no spare capacity.
         self.columns = {name: column[:block.tokens].copy() for name, column in columns.items()}
         self.ends = ends[:block.sentences].copy()
         self.tokens, self.lines, self.skipped = block.tokens, block.lines, block.skipped
-        self.fault = _FAULTS[block.fault]
+        self.fault, self.declares_columns = _FAULTS[block.fault], block.declares_columns
         self.fault_line, self.fault_detail = block.fault_line, block.fault_detail

@@ -34,6 +34,8 @@ class Generator:
         heads: NDArray[np.uint16] | None = None,
         of_head: NDArray[np.uint32] | None = None,
         of_dependent: NDArray[np.uint32] | None = None,
+        arc_offsets: NDArray[np.int64] | None = None,
+        dependents: NDArray[np.uint16] | None = None,
         window: int = 5,
         full_window: bool = False,
     ) -> None: ...

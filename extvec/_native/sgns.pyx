@@ -21,7 +21,9 @@ cdef extern from "sgns.h" nogil:
         const int64_t *offsets
         size_t sentences
         const uint32_t *words
+        const int64_t *arc_offsets
         const uint16_t *heads
+        const uint16_t *dependents
         const uint32_t *of_head
         const uint32_t *of_dependent
         const uint32_t *keep
@@ -144,9 +146,9 @@ cdef class Generator:
                   const uint32_t[::1] words not None, const uint32_t[::1] keep not None,
                   size_t word_count, *,
                   const uint16_t[::1] heads=None, const uint32_t[::1] of_head=None,
-                  const uint32_t[::1] of_dependent=None, uint32_t window=5,
-                  bint full_window=False):
-        self.arrays = offsets, words, keep, heads, of_head, of_dependent
+                  const uint32_t[::1] of_dependent=None, const int64_t[::1] arc_offsets=None,
+                  const uint16_t[::1] dependents=None, uint32_t window=5, bint full_window=False):
+        self.arrays = offsets, words, keep, heads, of_head, of_dependent, arc_offsets, dependents
         self.tokens = words.shape[0]
         if not (offsets.shape[0] and keep.shape[0] and 1 <= window <= EV_MAX_WINDOW):
             raise ValueError("no offsets, no symbols or a bad window")
@@ -160,12 +162,14 @@ cdef class Generator:
         self.c.rare_contexts = common.max(initial=-1) + 1
         self.c.window, self.c.full_window = window, full_window
         if kind in ("arcs", "bags"):
-            if not len(heads) == len(of_head) == len(of_dependent) == self.tokens:
+            if not len(heads) == len(of_head) == len(of_dependent):
                 raise ValueError("the columns differ in length")
-            if not tree.valid(offsets, heads):
+            if not tree.valid(offsets, heads, arc_offsets, dependents):
                 raise ValueError("not a set of trees")
             self.c.heads, self.c.of_head = &heads[0], &of_head[0]
             self.c.of_dependent = &of_dependent[0]
+            if dependents is not None:
+                self.c.arc_offsets, self.c.dependents = &arc_offsets[0], &dependents[0]
 
     cdef check_range(self, int64_t start, int64_t end):
         if not 0 <= start <= end <= min(self.tokens, start + EV_MAX_JOB):

@@ -47,6 +47,7 @@ def register(commands: Commands) -> None:
     encode.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     encode.add_argument("-o", "--output", required=True, metavar="FOLDER")
     ReadOptions.add_flags(encode)
+    TreeOptions.add_flags(encode, only=["tokenize"])
 
 
 def _train(args: argparse.Namespace) -> None:
@@ -75,4 +76,5 @@ def _pairs(args: argparse.Namespace) -> None:
 def _encode(args: argparse.Namespace) -> None:
     from extvec.corpus.encode import save_encoded
 
-    save_encoded(args.corpus, args.output, ReadOptions.from_keywords(vars(args)))
+    options = ReadOptions.from_keywords(vars(args))
+    save_encoded(args.corpus, args.output, options, bool(args.tokenize))

@@ -1,33 +1,31 @@
 """Cuts a source into pieces that threads can read independently, and words what goes wrong."""
 
 import codecs
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain
 
-from extvec._native.reader import MAX_LINE, MAX_SENTENCE, Block
-from extvec.corpus.sources import Source
+from extvec._native.reader import MAX_ARCS, MAX_LINE, MAX_SENTENCE, Block
+from extvec.corpus.columns import needs_parse_error
+from extvec.corpus.layouts import DECLARATION, Layout, declared_fields, layout_of
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.sources import CHUNK_BYTES, Source
+from extvec.errors import ExtvecError
 
 MAX_SENTENCE_BYTES = 32 << 20
 OVERSIZE = f"no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
-
-# Where a new piece may start: just after the first byte of one of these.
-BOUNDARIES = {
-    "conll": (b"\n1\t", b"\r1\t", b"\n\n", b"\n\r\n"),
-    "text": (b"\n", b" ", b"\t"),
-    "pairs": (b"\n",),
-}
-
-_LINES_TO_GUESS_FROM = 50
-_TOKEN_LINE = re.compile(rb"\d+([-.]\d+)?((\t[^\t]*){4}|( +\S+){5} +(\d+|_)( +\S+){3} *$)")
+_BYTES_TO_GUESS_FROM = 1 << 14
 
 _CAUSES = {
-    "columns": "expected 10 tab-separated columns, found {detail}",
-    "bad id": "expected ID {detail}, found {columns[0]!r:.40}",
+    "not utf-8": "not UTF-8 (byte 0x{detail:02X}); name the file's encoding with --encoding",
+    "columns": "expected {width} tab-separated columns, found {detail}",
+    "bad id": "expected ID {detail}, found {id!r:.40}",
     "empty field": "FORM or DEPREL is empty",
-    "bad head": "HEAD is {columns[6]!r:.40}, not a token number (is the file parsed?)",
-    "head range": "HEAD {columns[6]:.40} is out of range in a sentence of {detail} tokens",
+    "bad head": "HEAD is {head!r:.40}, not a token number",
+    "head range": "HEAD {head:.40} is out of range in a sentence of {detail} tokens",
+    "no parse": "the sentence has no parse",
+    "bad deps": "DEPS is {deps!r:.60}, not other tokens of the sentence with labels, as in 2:obj",
+    "many arcs": f"the sentence is over the limit of {MAX_ARCS:,} enhanced arcs",
     "cycle": "the HEADs form a cycle",
     "long sentence": f"the sentence is over the limit of {MAX_SENTENCE:,} tokens",
     "long line": f"the line is over the limit of {MAX_LINE >> 20} MiB",
@@ -40,18 +38,27 @@ _CAUSES = {
 @dataclass(frozen=True)
 class Piece:
     source: Source
-    layout: str
+    layout: Layout
     data: bytes
     is_first: bool = False
     is_whole: bool = True  # False: cut at the size limit, in the middle of a sentence
     lines_passed_over: int = 0  # since the last piece, as they were other ranks'
+    small_files: tuple[tuple[Source, bytes], ...] = ()  # if it is made of such, each with its data
 
 
-def pieces(source: Source, layout: str | None) -> Iterator[Piece]:
+def source_layout(source: Source, start: bytes, options: ReadOptions) -> Layout:
+    fields = options.fields if source.path is not None else None
+    try:
+        return source.layout or layout_of(start, options.input_format or source.kind, fields)
+    except ExtvecError as error:
+        raise ExtvecError(f"{source.name}: {error}") from None
+
+
+def pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
     """The pieces in the source's share."""
     low, high = source.share
     is_first, lines = True, 0
-    for index, piece in enumerate(_cut(source, layout)):
+    for index, piece in enumerate(_cut(source, options)):
         # Steps of the golden ratio fall evenly into any split of [0, 1).
         if low <= index * 0.6180339887 % 1 < high:
             yield replace(piece, is_first=is_first, lines_passed_over=lines)
@@ -60,12 +67,14 @@ def pieces(source: Source, layout: str | None) -> Iterator[Piece]:
             lines += piece.data.count(b"\n")
 
 
-def _cut(source: Source, layout: str | None) -> Iterator[Piece]:
+def _cut(source: Source, options: ReadOptions) -> Iterator[Piece]:
     chunks = iter(source.chunks())
-    pending = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-    layout = layout or layout_of(source, pending)
-    for chunk in chunks:
-        cut = next((at + 1 for b in BOUNDARIES[layout] if (at := chunk.rfind(b)) >= 0), 0)
+    first = [next(chunks, b"").removeprefix(codecs.BOM_UTF8)]
+    while sum(map(len, first)) < _BYTES_TO_GUESS_FROM and (chunk := next(chunks, None)) is not None:
+        first.append(chunk)
+    layout, pending = source_layout(source, b"".join(first), options), first.pop(0)
+    for chunk in chain(first, chunks):
+        cut = next((at + 1 for b in layout.boundaries if (at := chunk.rfind(b)) >= 0), 0)
         if cut:
             yield Piece(source, layout, b"".join([pending, memoryview(chunk)[:cut]]))
             pending = chunk[cut:]
@@ -77,36 +86,79 @@ def _cut(source: Source, layout: str | None) -> Iterator[Piece]:
     yield Piece(source, layout, pending + b"\n")
 
 
-def layout_of(source: Source, start: bytes) -> str:
-    """CoNLL if most of the first lines look like it, even with the wrong columns."""
-    if source.layout:
-        return source.layout
-    start = start.removeprefix(codecs.BOM_UTF8)
-    content = re.finditer(rb"(?<![^\r\n])[ \t]*[^#\s][^\r\n]*", start)
-    lines = [match[0] for match in islice(content, _LINES_TO_GUESS_FROM)]
-    if not lines:
-        return "conll" if re.match(rb"\s*(#\s|$)", start) else "text"  # comments, or hashtags
-    return "conll" if 2 * sum(map(bool, map(_TOKEN_LINE.match, lines))) > len(lines) else "text"
+def small_file_pieces(sources: Iterable[Source], options: ReadOptions) -> Iterator[Piece]:
+    """Neighbours of one layout share a piece, as each piece has a fixed cost."""
+    files: list[tuple[Source, bytes]] = []
+    size, shared = 0, None
+
+    def flush() -> Iterator[Piece]:
+        nonlocal size
+        if shared and files:
+            data = b"".join([data for _, data in files])
+            yield Piece(files[0][0], shared, data, is_first=True, small_files=tuple(files))
+        files.clear()
+        size = 0
+
+    for source in sources:
+        chunks = source.chunks()
+        if not isinstance(chunks, list):  # compressed, so perhaps not small after all
+            yield from flush()
+            yield from pieces(source, options)
+            continue
+        layout = source_layout(source, chunks[0], options)
+        if (layout is not shared and layout != shared) or size > CHUNK_BYTES // 4:
+            yield from flush()
+        files.append((source, chunks[0] + b"\n\n"))
+        size, shared = size + len(chunks[0]), layout
+    yield from flush()
 
 
-def encoding_fault(piece: Piece) -> tuple[int, str] | None:
-    """The line (from 0) and cause if the piece is not UTF-8."""
-    try:
-        codecs.utf_8_decode(piece.data, "strict", piece.is_whole)
-    except UnicodeDecodeError as error:
-        line = len(piece.data[: error.start + 1].splitlines()) - 1
-        byte = piece.data[error.start]
-        return line, f"not UTF-8 (byte 0x{byte:02X}); name the file's encoding with --encoding"
+def with_tabs(piece: Piece) -> Piece:
+    """For a table whose columns are parted by spaces. Tags and comments stay as they are."""
+    lines = [
+        line if line[:2] == b"# " or line[:1] + line[-1:] == b"<>" else b"\t".join(line.split())
+        for line in piece.data.splitlines()
+    ]
+    return replace(piece, data=b"\n".join([*lines, b""]))
+
+
+def other_declaration(piece: Piece) -> int | None:
+    """The line (from 0) of a `# global.columns` that the file's start does not agree with."""
+    for match in DECLARATION.finditer(piece.data):
+        starts_line = piece.data[match.start() - 1 : match.start()] in b"\r\n\xbf"
+        if starts_line and declared_fields(match[1]) != piece.layout.fields:
+            return len(piece.data[: match.start() + 1].splitlines()) - 1
     return None
 
 
-def reading_fault(piece: Piece, block: Block) -> tuple[int, str]:
-    """The line (from 0) and cause of the block's first fault."""
+def cause_of_fault(
+    piece: Piece, block: Block, options: ReadOptions, parse_needed_by: str | None
+) -> str:
     assert block.fault is not None
+    layout, fault = piece.layout, block.fault
+    if fault == "not utf-8" and codecs.lookup(options.encoding).name != "utf-8":
+        return f"not {options.encoding}; check --encoding"
     line = piece.data.splitlines()[block.fault_line].decode(errors="replace")
-    cause = _CAUSES[block.fault].format(detail=block.fault_detail, columns=line.split("\t"))
-    if block.fault == "columns" and "\t" not in line and " " in line:
+    cells = dict(zip(layout.fields, line.split("\t"), strict=False))
+    cause = _CAUSES[fault].format_map(
+        {
+            "id": "",
+            "head": "",
+            "deps": "",
+            "detail": block.fault_detail,
+            "width": len(layout.fields),
+        }
+        | cells
+    )
+    if fault == "no parse" and parse_needed_by:
+        return str(needs_parse_error(cause, parse_needed_by))
+    if fault == "columns" and line.startswith("<"):
+        cause += " (an XML tag?)"
+    elif fault == "columns" and "\t" not in line and " " in line:
         cause += " (spaces for tabs?)"
-    if block.fault == "columns" and not block.tokens and not piece.source.layout:
-        cause += "; if this is plain text, say --input-format text"
-    return block.fault_line, cause
+    if fault in ("columns", "bad id", "bad head", "head range", "cycle") and not block.tokens:
+        if piece.source.path is not None:
+            cause += "; if the columns are others, name them with --fields"
+        if fault == "columns" and not piece.source.kind and not layout.loose:
+            cause += "; if this is plain text, say --input-format text"
+    return cause

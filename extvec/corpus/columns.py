@@ -21,8 +21,11 @@ from extvec.parallel import ordered_map
 from extvec.specs import model_names
 from extvec.stored import Format, damaged, map_array
 
-CORPUS_FORMAT = Format("corpus", 1)
-COLUMN_TYPES = {**dict.fromkeys(["form", "lemma", "pos", "label"], np.uint32), "head": np.uint16}
+CORPUS_FORMAT = Format("corpus", 2)  # version 1 has no "deps"
+COLUMN_TYPES: dict[str, DTypeLike] = {
+    **dict.fromkeys(["form", "lemma", "pos", "deps", "label"], np.uint32),
+    "head": np.uint16,
+}
 
 T = TypeVar("T")
 Columns = dict[str, NDArray[Any]]
@@ -81,8 +84,8 @@ def write_columns(parts: Iterable[Columns], folder: StrPath | None) -> Columns:
 class Corpus:
     """Sentence s is tokens offsets[s] to offsets[s + 1].
 
-    `columns` has "form", perhaps "lemma" and "pos", and if `parsed`, "label" and "head" (1-based
-    in the sentence, 0 for a root). All but "head" are ids into `strings`.
+    `columns` has "form", perhaps "lemma", "pos" and "deps", and if `parsed`, "label" and "head"
+    (1-based in the sentence, 0 for a root). All but "head" are ids into `strings`.
     """
 
     offsets: NDArray[np.int64]
@@ -121,6 +124,12 @@ class Corpus:
     def parsed(self) -> bool:
         return "head" in self.columns
 
+    def has(self, column: str) -> bool:
+        """Whether the column is there, and more than `_`."""
+        lines = self.strings[column].lines if column in self.strings else b""
+        # Version 1 gave plain text its forms as parts of speech.
+        return lines not in (b"", b"_\n") and (self.parsed or lines != self.strings["form"].lines)
+
     def tokens_of(self, first: int, last: int) -> slice:
         """The tokens of sentences first to last, exclusive."""
         return slice(int(self.offsets[first]), int(self.offsets[last]))
@@ -131,11 +140,11 @@ class Corpus:
         return pairwise([0, *sorted({*cuts.tolist(), self.sentences})])
 
     def map_spans(self, function: Callable[[int, int], T]) -> Iterator[T]:
-        return ordered_map(lambda span: function(*span), self.spans(), min(self.threads, 8))
+        return ordered_map(lambda span: function(*span), self.spans(), self.threads)
 
     def require_parse(self, what: str) -> None:
         if not self.parsed:
-            raise needs_parse_error("the corpus", what)
+            raise needs_parse_error("the corpus has no parse", what)
 
     def save(self, path: StrPath) -> None:
         arrays = {"offsets": self.offsets, **self.columns}
@@ -207,9 +216,9 @@ def _checked_heads(offsets: NDArray[np.int64], values: list[Any]) -> NDArray[np.
     return heads.astype(np.uint16)
 
 
-def needs_parse_error(name: str, what: str) -> ExtvecError:
+def needs_parse_error(cause: str, what: str) -> ExtvecError:
     other_way = f", or train --model {model_names(contexts='words')}" if "--model" in what else ""
     return ExtvecError(
-        f"{name} is plain text, and {what} needs a dependency parse; "
+        f"{cause}, and {what} needs a dependency parse; "
         f"make one with `extvec parse TEXT -o FILE.conllu`{other_way}"
     )

@@ -1,10 +1,14 @@
 """What a dependency context is: (label, direction, word), packed into one 64-bit key."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native import tree
 from extvec.corpus.strings import Strings
 from extvec.corpus.trees import TreeChunk, Trees
 
@@ -12,23 +16,11 @@ NO_CONTEXT = np.uint64(2**64 - 1)
 _INVERSE = np.uint64(1 << 32)
 
 
-@dataclass(frozen=True)
-class Arcs:
-    """For each token, the two contexts that the arc from its head gives. A root has none."""
-
-    head_tokens: NDArray[np.int64]
-    of_head: NDArray[np.uint64]  # <label>_<the token's word>
-    of_dependent: NDArray[np.uint64]  # <label>_inv_<the head's word>
-
-
-def arcs(chunk: TreeChunk) -> Arcs:
-    head_tokens = np.repeat(chunk.offsets[:-1] - 1, np.diff(chunk.offsets)) + chunk.heads
-    labels = chunk.labels.astype(np.uint64) << np.uint64(33)
-    of_head = labels | chunk.words
-    of_dependent = labels | _INVERSE | chunk.words[head_tokens]
-    roots = np.flatnonzero(chunk.heads == 0)
-    of_head[roots] = of_dependent[roots] = NO_CONTEXT
-    return Arcs(head_tokens, of_head, of_dependent)
+def context_keys(chunk: TreeChunk) -> NDArray[np.uint64]:
+    """Two rows, with a key for each arc: <label>_<dependent>, and <label>_inv_<head>."""
+    return tree.context_keys(
+        chunk.words, chunk.labels, chunk.offsets, chunk.heads, chunk.arc_offsets, chunk.dependents
+    )
 
 
 def unpack(
@@ -50,6 +42,23 @@ def spell(keys: NDArray[np.uint64], labels: Strings, words: Strings) -> list[str
     ]
 
 
+def keys_of(names: Iterable[str], labels: Strings, words: Strings) -> NDArray[np.uint64]:
+    """Every key that `spell` would give one of these names. Labels and words may hold `_`."""
+    high_bits = defaultdict(list)
+    for label_id, label in enumerate(labels.tolist()):
+        high_bits[f"{label}_"].append(label_id << 33)
+        high_bits[f"{label}_inv_"].append(label_id << 33 | int(_INVERSE))
+    found = [
+        (bits, name[mark.end() :])
+        for name in names
+        for mark in re.finditer("_", name)
+        for bits in high_bits.get(name[: mark.end()], ())
+    ]
+    word_ids = words.find(word for _, word in found)
+    keys = np.array([bits for bits, _ in found], np.uint64) | word_ids.astype(np.uint64)
+    return np.unique(keys[word_ids >= 0])
+
+
 @dataclass(frozen=True)
 class TokenContexts:
     """Token t has the word words[t] and the contexts ids[offsets[t] : offsets[t + 1]]."""
@@ -63,10 +72,11 @@ class TokenContexts:
 def token_contexts(trees: Trees) -> TokenContexts:
     """Every token's contexts, for a corpus that fits in memory."""
     chunk = trees.chunk(0, trees.corpus.sentences)
-    found = arcs(chunk)
-    dependents = np.flatnonzero(chunk.heads)
-    owners = np.concatenate([dependents, found.head_tokens[dependents]])
-    keys = np.concatenate([found.of_dependent[dependents], found.of_head[dependents]])
+    arcs = np.flatnonzero(chunk.heads)
+    before = (chunk.offsets[:-1] - 1).repeat(np.diff(chunk.arc_offsets))
+    dependents = arcs if chunk.dependents is None else (before + chunk.dependents)[arcs]
+    owners = np.concatenate([dependents, (before + chunk.heads)[arcs]])
+    keys = context_keys(chunk)[::-1, arcs].ravel()
     distinct, ids = np.unique(keys[np.argsort(owners, kind="stable")], return_inverse=True)
     offsets = np.concatenate([[0], np.bincount(owners, minlength=len(chunk.words)).cumsum()])
     return TokenContexts(chunk.words, offsets, ids, spell(distinct, trees.labels, trees.words))

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.tree import KeyMap
 from extvec.communicator import Communicator
 from extvec.corpus.columns import ColumnWriter, Corpus
 from extvec.parallel import ordered_map
@@ -23,9 +24,10 @@ def frequent_keys(
     corpus: Corpus,
     keys_in: Callable[[int, int], NDArray[np.uint64]],
     min_count: int,
+    known: NDArray[np.uint64],
     comm: Communicator,
 ) -> Counts:
-    """The keys that occur min_count times or more, in all the spans of all the ranks."""
+    """The keys that all the ranks' spans have min_count times, or at all if they are `known`."""
     keys, counts = (ColumnWriter(dtype, corpus.work_dir) for dtype in (np.uint64, np.uint32))
     bounds = [0]
     for run_keys, run_counts in corpus.map_spans(
@@ -44,8 +46,9 @@ def frequent_keys(
         buckets = [_bucket(runs, index, turns * comm.size) for index in indexes]
         return [part for received in comm.alltoall(buckets) for part in received]
 
+    is_known = KeyMap(known * _SCRAMBLE, np.zeros(len(known), np.uint32)) if len(known) else None
     own = map(own_bucket, range(turns))
-    merged = ordered_map(lambda parts: _merge(parts, min_count), own, min(corpus.threads, 8))
+    merged = ordered_map(lambda parts: _merge(parts, min_count, is_known), own, corpus.threads)
     return _joined([frequent for _, frequent in comm.allgather_items(list(merged))])
 
 
@@ -57,12 +60,15 @@ def _bucket(runs: list[Counts], index: int, buckets: int) -> list[Counts]:
     return [(keys[part], counts[part]) for (keys, counts), part in zip(runs, parts, strict=True)]
 
 
-def _merge(parts: list[Counts], min_count: int) -> Counts:
+def _merge(parts: list[Counts], min_count: int, is_known: KeyMap | None) -> Counts:
     keys, counts = _joined(parts)
     distinct, inverse = np.unique(keys, return_inverse=True)
     totals = np.zeros(len(distinct), np.int64)
     np.add.at(totals, inverse, counts)
-    return distinct[totals >= min_count] * _UNSCRAMBLE, totals[totals >= min_count]
+    kept = totals >= min_count
+    if is_known:
+        kept |= is_known.get(distinct) == 0
+    return distinct[kept] * _UNSCRAMBLE, totals[kept]
 
 
 def _joined(parts: list[Counts]) -> Counts:

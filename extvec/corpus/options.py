@@ -3,16 +3,61 @@
 # ruff: noqa: RUF009
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.options import Options, option
 from extvec.parallel import thread_count
 
+# The version of the rules for lower-casing and collapsing. What is stored is looked up by its own.
+# Version 1 lower-cased İ to two characters, and marked only a bare nmod or obl, with one word.
+RULES = 2
 
-def normalise(text: str, keep_case: bool = False) -> str:
+FIELDS = ("id", "form", "lemma", "pos", "head", "deprel", "deps")
+_OTHER_FIELD_NAMES = {"upos": "pos", "word": "form", "xpos": "_", "feats": "_", "misc": "_"}
+MAX_COLUMNS = 64
+
+
+def normalise(text: str, keep_case: bool = False, turkic: bool = False, rules: int = RULES) -> str:
     """A form as a key: lower-cased, NFC, ASCII spaces made `_`. Safe on newline-joined forms."""
-    return unicodedata.normalize("NFC", text if keep_case else text.lower()).replace(" ", "_")
+    if not keep_case:
+        if turkic:  # composed first, or the I of a decomposed İ or Î would lose its dot
+            text = unicodedata.normalize("NFC", text).replace("I", "ı")
+        if rules > 1:
+            text = text.replace("İ", "i").replace("I\u0307", "i")
+        text = text.lower()
+    return unicodedata.normalize("NFC", text).replace(" ", "_")
+
+
+def spellings(text: str, keep_case: bool = False) -> list[str]:
+    """The keys that a form may have in a file that does not record its rules, in order of trial."""
+    variants = ((False, 1), (False, RULES), (True, RULES))
+    return list(dict.fromkeys(normalise(text, keep_case, *variant) for variant in variants))
+
+
+def comma_list(names: str | Iterable[str]) -> str:
+    """A flag's text, or a keyword's list of names, as one string that can be stored."""
+    return ",".join(
+        name.strip() for name in (names.split(",") if isinstance(names, str) else names)
+    )
+
+
+def field_names(fields: str) -> tuple[str, ...]:
+    """What --fields calls each column, up to the last one that is read."""
+    names = [_OTHER_FIELD_NAMES.get(name, name) for name in fields.lower().split(",")]
+    for name in names:
+        if name != "_" and (name not in FIELDS or names.count(name) > 1):
+            raise ExtvecError(
+                f"--fields has {name!r}{' twice' if name in FIELDS else ''}; it takes "
+                f"{', '.join(FIELDS)}, and _ for a column to pass over"
+            )
+    if "form" not in names or len(names) > MAX_COLUMNS:
+        raise ExtvecError(f"--fields must name the form, and at most {MAX_COLUMNS} columns")
+    while names[-1] == "_":
+        names.pop()
+    return tuple(names)
 
 
 @dataclass(frozen=True)
@@ -20,6 +65,27 @@ class TreeOptions(Options):
     keep_case: bool = option(False, "do not lower-case words")
     column: str = option("form", "where words come from (default: form)", choices=("form", "lemma"))
     collapse: bool = option(True, "leave prepositions as read")
+    turkic: bool = option(False, "lower-case I to dotless ı, as in Turkish and Azerbaijani")
+    with_pos: bool = option(False, "add the part of speech to each word: run_VERB")
+    relations: str | None = option(
+        None, "use only these arcs; nmod covers nmod:of", type=comma_list, metavar="R,R"
+    )
+    drop_relations: str | None = option(
+        None, "leave these arcs out, such as punct,det", type=comma_list, metavar="R,R"
+    )
+    enhanced: bool = option(False, "take the arcs from DEPS, with no collapsing")
+    tokenize: bool = option(False, "split punctuation off the words of plain text")
+    rules: int = option(RULES, type=int, bounds=(1, RULES), if_absent=1)
+
+    @property
+    def columns(self) -> list[str]:
+        """What these options need of a corpus, besides its forms and its basic trees."""
+        return [self.column, *["pos"] * self.with_pos, *["deps"] * self.enhanced]
+
+    def normalise(self, text: str) -> str:
+        """A user's spelling of a key as it is stored. A part of speech keeps its case."""
+        cut = text.rfind("_") if self.with_pos and "_" in text else len(text)
+        return normalise(text[:cut], self.keep_case, self.turkic, self.rules) + text[cut:]
 
 
 @dataclass(frozen=True)
@@ -29,6 +95,12 @@ class ReadOptions(Options):
     input_format: str | None = option(
         None, "default: told from name and content", choices=("conll", "text")
     )
+    fields: str | None = option(
+        None,
+        "the columns of a table of tokens, such as id,form,lemma,pos,_,head,deprel",
+        type=comma_list,
+        metavar="NAMES",
+    )
     threads: int = option(None, "default: the CPUs this process may use", type=int)
     work_dir: StrPath | None = option(
         None, "for working files (default: beside the output)", metavar="DIR"
@@ -37,3 +109,7 @@ class ReadOptions(Options):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "threads", thread_count(self.threads))
+        if self.fields is not None:
+            object.__setattr__(self, "fields", ",".join(field_names(comma_list(self.fields))))
+            if self.input_format not in (None, "conll"):
+                raise ExtvecError(f"--fields is for a table of tokens, not for {self.input_format}")

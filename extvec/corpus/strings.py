@@ -1,6 +1,6 @@
 """Tables of strings. Millions of them take a tenth of the memory of a Python list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,14 @@ class Strings:
 
     def tolist(self) -> list[str]:
         return self.lines.decode().split("\n")[:-1]
+
+    def find(self, strings: Iterable[str]) -> NDArray[np.int64]:
+        """Each one's id, or -1. This table's strings must be distinct."""
+        interner = Interner()
+        interner.add(self.lines)
+        lines = "".join(string.replace("\n", " ") + "\n" for string in strings)
+        ids = interner.add(lines.encode(errors="surrogatepass")).astype(np.int64)
+        return np.where(ids < len(self), ids, -1)
 
     def batches(self, size: int = 1 << 16) -> Iterator[bytes]:
         for first in range(0, len(self), size):

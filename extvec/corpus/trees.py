@@ -1,18 +1,22 @@
-"""The corpus as every model sees it: normalised words on trees with prepositions collapsed."""
+"""The arcs as every model sees them: collapsed or enhanced, and of the chosen relations."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import tree
-from extvec._native.reader import Interner
+from extvec._native.reader import MAX_ARCS, Interner
 from extvec.communicator import COMM_SELF, Communicator
-from extvec.corpus.columns import Corpus, write_columns
+from extvec.corpus.columns import Columns, Corpus, write_columns
 from extvec.corpus.options import TreeOptions, normalise
-from extvec.corpus.strings import NO_ID, Strings, union
+from extvec.corpus.strings import Strings, union
+from extvec.corpus.words import Words
+from extvec.errors import ExtvecError, warn
 
 _ROLES = {
     **dict.fromkeys(["nmod", "obl"], tree.NOMINAL),
@@ -20,37 +24,19 @@ _ROLES = {
     **dict.fromkeys(["prep", "agent", "dative", "adpmod"], tree.PREPOSITION),
     **dict.fromkeys(["pobj", "adpobj"], tree.OBJECT),
 }
-
-
-def normalised(
-    strings: Strings, keep_case: bool = False, comm: Communicator = COMM_SELF
-) -> tuple[Strings, NDArray[np.uint32]]:
-    """The distinct normalised strings, and each given string's id among them."""
-    return union([normalise(b.decode(), keep_case).encode() for b in strings.batches()], comm)
-
-
-class Words:
-    """Each token's word. Under MPI the corpus is a rank's share, and ids are common to all."""
-
-    def __init__(
-        self, corpus: Corpus, options: TreeOptions, comm: Communicator = COMM_SELF
-    ) -> None:
-        self.corpus, self.options, self.comm = corpus, options, comm
-        strings = corpus.strings[options.column]
-        self.words, self._word_ids = normalised(strings, options.keep_case, comm)
-
-    def word_ids(self, first: int, last: int) -> NDArray[np.uint32]:
-        """The words of sentences first to last, exclusive."""
-        column = self.corpus.columns[self.options.column]
-        return self._word_ids.take(column[self.corpus.tokens_of(first, last)])
+_ENHANCED_ARC = re.compile(r"(?:^|\|)([0-9]{1,5}):([^|]+)")  # not from an empty node, such as 8.1
 
 
 @dataclass(frozen=True)
 class TreeChunk:
+    """Some sentences, with a head and a label for each arc. See ev_graphs in csrc/tree.h."""
+
     offsets: NDArray[np.int64]  # from 0
     words: NDArray[np.uint32]
-    heads: NDArray[np.uint16]  # 1-based in the sentence; 0 for a root
+    heads: NDArray[np.uint16]  # 1-based in the sentence; 0 for a root, or an arc that is left out
     labels: NDArray[np.uint32]
+    arc_offsets: NDArray[np.int64]
+    dependents: NDArray[np.uint16] | None  # only for enhanced graphs: in trees, arc i is token i's
 
 
 class Trees(Words):
@@ -59,42 +45,130 @@ class Trees(Words):
     def __init__(
         self, corpus: Corpus, options: TreeOptions, comm: Communicator = COMM_SELF
     ) -> None:
-        corpus.require_parse("this")
+        if not options.enhanced:
+            corpus.require_parse("this")
+        elif not any(comm.allgather(corpus.has("deps"))):
+            raise ExtvecError(
+                "--enhanced needs a parse with enhanced dependencies in DEPS (column 9), and the "
+                "corpus has none; if it is an encoded one, encode it again"
+            )
         super().__init__(corpus, options, comm)
         labels = Interner()
-        labels.add(corpus.strings["label"].lines)
-        self._arcs = corpus.columns
-        if options.collapse:
-            self._arcs = write_columns(_collapsed(corpus, labels), corpus.work_dir)
-        self.heads = self._arcs["head"]
+        self._arcs, self.arc_offsets = corpus.columns, corpus.offsets
+        if options.enhanced:
+            self._arcs = write_columns(_enhanced(corpus, labels), corpus.work_dir)
+            self.arc_offsets = np.append(0, self._arcs["arcs"].cumsum())
+        else:
+            labels.add(corpus.strings["label"].lines)
+            if options.collapse:
+                self._arcs = write_columns(_collapsed(corpus, options, labels), corpus.work_dir)
         self.labels, self._label_ids = union([labels.lines()], comm)
+        self._chosen = None
+        if options.relations is not None or options.drop_relations is not None:
+            self._chosen = np.array([self._is_chosen(name) for name in self.labels.tolist()], bool)
 
     def chunk(self, first: int, last: int) -> TreeChunk:
-        """The trees of sentences first to last, exclusive."""
-        tokens = self.corpus.tokens_of(first, last)
-        offsets = self.corpus.offsets[first : last + 1] - tokens.start
-        labels = self._label_ids.take(self._arcs["label"][tokens])
-        return TreeChunk(offsets, self.word_ids(first, last), self.heads[tokens], labels)
+        """Sentences first to last, exclusive."""
+        offsets, arc_offsets = (
+            o[first : last + 1] for o in (self.corpus.offsets, self.arc_offsets)
+        )
+        arcs = slice(arc_offsets[0], arc_offsets[-1])
+        heads, labels = self._arcs["head"][arcs], self._label_ids.take(self._arcs["label"][arcs])
+        return TreeChunk(
+            offsets - offsets[0],
+            self.word_ids(first, last),
+            heads if self._chosen is None else heads * self._chosen.take(labels),
+            labels,
+            arc_offsets - arc_offsets[0],
+            self._arcs["dependent"][arcs] if self.options.enhanced else None,
+        )
+
+    def check_relations(self) -> None:
+        """Warn of a named relation that no arc has, and refuse a choice that leaves no arc."""
+        if self._chosen is None:
+            return
+        counts = np.zeros(len(self.labels), np.int64)
+        for span in self.corpus.spans():
+            arcs = slice(*self.arc_offsets[list(span)])
+            labels = self._arcs["label"][arcs][self._arcs["head"][arcs] != 0]
+            counts += np.bincount(self._label_ids.take(labels), minlength=len(counts))
+        self.comm.allreduce(counts)
+        found = self.labels.take(np.flatnonzero(counts))
+        named = ",".join(filter(None, (self.options.relations, self.options.drop_relations)))
+        unknown = [n for n in named.split(",") if n and not any(_covers(n, f) for f in found)]
+        if unknown and not self.comm.rank:
+            relations = ", ".join(sorted({label.partition(":")[0] for label in found}))
+            warn(f"no arc has the relation {', '.join(unknown)}; the corpus has {relations}")
+        if not counts[self._chosen].any():
+            raise ExtvecError("no arc is left by --relations and --drop-relations")
+
+    def _is_chosen(self, label: str) -> bool:
+        only, dropped = self.options.relations, self.options.drop_relations
+        return (only is None or _covers(only, label)) and not (dropped and _covers(dropped, label))
 
 
-def _collapsed(corpus: Corpus, names: Interner) -> Iterator[dict[str, NDArray[Any]]]:
+def _covers(relations: str, label: str) -> bool:
+    return any(f"{label}:".startswith(f"{name}:") for name in relations.split(","))
+
+
+def _role(label: str, rules: int) -> int:
+    if rules > 1 and label == "fixed":
+        return tree.FIXED
+    if rules > 1 and _covers("nmod,obl", label) and label not in ("nmod:poss", "obl:agent"):
+        return tree.NOMINAL
+    return _ROLES.get(label, 0)
+
+
+def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterator[Columns]:
     """The new heads and labels, span by span. Labels such as nmod:of are added to `names`."""
     case, nmod = names.add(b"case\nnmod\n").tolist()
     plain = Strings(names.lines()).tolist()
-    roles = np.array([_ROLES.get(name, 0) for name in plain], np.uint8)
+    roles = np.array([_role(label, options.rules) for label in plain], np.uint8)
 
-    def collapse(first: int, last: int) -> tuple[NDArray[Any], ...]:
+    def collapse(first: int, last: int) -> tuple[NDArray[Any], NDArray[Any], list[bytes]]:
         tokens = corpus.tokens_of(first, last)
         offsets = corpus.offsets[first : last + 1] - tokens.start
         heads, labels, forms = (corpus.columns[name][tokens] for name in ("head", "label", "form"))
-        heads, labels, markers = tree.collapse(offsets, heads, labels, forms, roles, case, nmod)
-        marked = np.flatnonzero(markers != NO_ID)
-        keys = labels[marked].astype(np.int64) << 32 | markers[marked]
-        return heads, labels, marked, *np.unique(keys, return_inverse=True)
+        return tree.collapse(offsets, heads, labels, forms, roles, case, nmod)
 
-    for heads, labels, marked, keys, inverse in corpus.map_spans(collapse):
-        words = corpus.strings["form"].take(keys & 0xFFFFFFFF)
-        both = zip((keys >> 32).tolist(), words, strict=True)
-        spelled = "".join(f"{plain[label]}:{normalise(word)}\n" for label, word in both)
-        labels[marked] = names.add(spelled.encode())[inverse]
-        yield {"head": heads, "label": labels}
+    @cache
+    def marked_label(key: bytes) -> int:
+        label_id, *form_ids = np.frombuffer(key, np.uint32).tolist()
+        forms = "_".join(corpus.strings["form"][form_id] for form_id in form_ids)
+        label, marker = (
+            plain[label_id],
+            ":" + normalise(forms, False, options.turkic, options.rules),
+        )
+        return int(names.add(f"{label.removesuffix(marker)}{marker}\n".encode())[0])
+
+    for heads, labels, marked in corpus.map_spans(collapse):
+        ids = np.array([*range(len(plain)), *map(marked_label, marked)], np.uint32)
+        yield {"head": heads, "label": ids.take(labels)}
+
+
+def _enhanced(corpus: Corpus, names: Interner) -> Iterator[Columns]:
+    """The arcs in DEPS, span by span, and how many each sentence has. Labels go into `names`."""
+    # Each distinct DEPS is parsed once. That of id i has the arcs from starts[i] to starts[i + 1].
+    parsed = [_ENHANCED_ARC.findall(deps) for deps in corpus.strings["deps"].tolist()]
+    starts = np.cumsum([0, *map(len, parsed)])
+    heads = np.array([min(int(h), 0xFFFF) for arcs in parsed for h, _ in arcs], np.uint16)
+    labels = names.add("".join(f"{label}\n" for arcs in parsed for _, label in arcs).encode())
+    sizes = np.diff(starts)
+
+    def arcs_in(first: int, last: int) -> Columns:
+        tokens = corpus.tokens_of(first, last)
+        offsets, deps = corpus.offsets[first : last + 1] - tokens.start, corpus.columns["deps"]
+        counts = sizes.take(deps[tokens])
+        before = np.append(0, counts.cumsum())  # how many arcs come before each token's
+        arcs = (starts.take(deps[tokens]) - before[:-1]).repeat(counts) + np.arange(before[-1])
+        positions = np.arange(1, len(counts) + 1) - offsets[:-1].repeat(np.diff(offsets))
+        dependents = positions.astype(np.uint16).repeat(counts)
+        if not tree.valid(offsets, heads[arcs], before[offsets], dependents):
+            raise ExtvecError(
+                f"a head in DEPS is out of range, or a sentence has over {MAX_ARCS:,} arcs; "
+                "`extvec pairs --enhanced` on the CoNLL-U file names the line"
+            )
+        part = {"head": heads[arcs], "label": labels[arcs], "dependent": dependents}
+        return part | {"arcs": np.diff(before[offsets])}
+
+    return corpus.map_spans(arcs_in)

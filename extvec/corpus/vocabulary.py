@@ -1,14 +1,16 @@
 """Counts a model's words and contexts, and keeps those that reach the cut-off."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.contexts import NO_CONTEXT, arcs, spell, unpack
+from extvec.corpus.contexts import NO_CONTEXT, context_keys, keys_of, spell, unpack
 from extvec.corpus.counting import frequent_keys
 from extvec.corpus.strings import Strings
-from extvec.corpus.trees import Trees, Words
+from extvec.corpus.trees import Trees
+from extvec.corpus.words import Words
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,25 @@ def count_words(text: Words, tokens: slice) -> NDArray[np.int64]:
     return counts
 
 
-def frequent_words(words: Strings, counts: NDArray[np.int64], min_count: int) -> Symbols:
-    ids = np.flatnonzero(counts >= min_count)
+def frequent_words(
+    words: Strings, counts: NDArray[np.int64], min_count: int, known: Collection[str]
+) -> Symbols:
+    """The cut-off spares the `known` ones, here and in frequent_contexts."""
+    kept = counts >= min_count
+    if known:
+        ids = words.find(known)
+        kept[ids[ids >= 0]] = counts[ids[ids >= 0]] > 0
+    ids = np.flatnonzero(kept)
     ids = ids[np.lexsort((_alphabetical_ranks(words, ids), -counts[ids]))]
     return Symbols(words.take(ids), counts[ids], ids.astype(np.uint64))
 
 
-def frequent_contexts(trees: Trees, min_count: int) -> Symbols:
+def frequent_contexts(trees: Trees, min_count: int, known: Collection[str]) -> Symbols:
     def contexts_in(first: int, last: int) -> NDArray[np.uint64]:
-        found = arcs(trees.chunk(first, last))
-        return np.concatenate([found.of_head, found.of_dependent])
+        return context_keys(trees.chunk(first, last)).ravel()
 
-    keys, counts = frequent_keys(trees.corpus, contexts_in, min_count, trees.comm)
+    known_keys = keys_of(known, trees.labels, trees.words) if known else NO_SYMBOLS.keys
+    keys, counts = frequent_keys(trees.corpus, contexts_in, min_count, known_keys, trees.comm)
     keys, counts = keys[keys != NO_CONTEXT], counts[keys != NO_CONTEXT]
 
     label_ids, inverse, word_ids = unpack(keys)

@@ -17,7 +17,8 @@ from extvec.corpus.encode import encode
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.corpus.sources import CorpusSource
 from extvec.corpus.strings import Strings
-from extvec.corpus.trees import Trees, normalised
+from extvec.corpus.trees import Trees
+from extvec.corpus.words import normalised
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_folder, check_replaceable
 from extvec.parallel import thread_count
@@ -131,7 +132,7 @@ def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dic
             }
             for name, dtype in TOKEN_COLUMNS.items():
                 files[name].write(columns[name].astype(dtype, copy=False).data)
-    forms, spelling_form = normalised(corpus.strings["form"])
+    forms, spelling_form = normalised(corpus.strings["form"], trees.options)
     np.save(folder / "spelling_form.npy", spelling_form)
     np.save(folder / "offsets.npy", corpus.offsets.astype(np.uint32))
     return {

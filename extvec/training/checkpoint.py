@@ -62,6 +62,15 @@ def read_header(file: BinaryIO) -> Any:
     return json.loads(file.readline(_MAX_HEADER_BYTES))
 
 
+def stored_rules(path: Path) -> int | None:
+    """None if there is no sound checkpoint, which `read_checkpoint` will explain."""
+    try:
+        with open(path, "rb") as file:
+            return Settings.from_stored(read_header(file)["settings"]).rules
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
 def _sum(matrix: NDArray[Any]) -> int:
     """A plain sum goes at the speed of memory, where a CRC would double a checkpoint's cost."""
     return int(matrix.view("<u8").sum())

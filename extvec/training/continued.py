@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native.sgns import scale_of
-from extvec.corpus.options import TreeOptions, normalise
+from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.loading import load_vectors
@@ -45,7 +45,8 @@ class InitialVectors:
             source = load_model(source) if is_folder else load_vectors(source, encoding=encoding)
         if isinstance(source, Model):
             stored = Settings.from_stored(source.settings)
-            self.settings = self._carry_over(chosen, stored, ["model", *TreeOptions.declared()])
+            fixed = ["model", *(name for name in TreeOptions.declared() if name != "tokenize")]
+            self.settings = self._carry_over(chosen, stored, fixed)
             self._model = source
         elif isinstance(source, Vectors):
             given = replace(chosen, dim=source.dim)
@@ -192,7 +193,7 @@ def _as_model(vectors: Vectors, settings: Settings) -> Model:
     words, contexts = np.flatnonzero(~is_context), np.flatnonzero(is_context)
     for row in words:
         # `Paris` stands for the corpus's `paris`, unless the file has that too.
-        if (word := normalise(keys[row], settings.keep_case)) not in taken:
+        if (word := settings.normalise(keys[row])) not in taken:
             keys[row] = word
             taken.add(word)
     lengths = np.linalg.norm(vectors.matrix[words[:10_000]].astype(np.float64), axis=1)

@@ -1,6 +1,7 @@
 """A corpus made ready for one model: its vocabulary, and columns of symbols for the generator."""
 
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -10,10 +11,10 @@ from numpy.typing import NDArray
 from extvec._native.sgns import MAX_JOB, Generator
 from extvec._native.tree import KeyMap
 from extvec.corpus.columns import Columns, write_columns
-from extvec.corpus.contexts import arcs
+from extvec.corpus.contexts import context_keys
 from extvec.corpus.encode import encode
 from extvec.corpus.strings import NO_ID
-from extvec.corpus.trees import Trees, Words
+from extvec.corpus.trees import Trees
 from extvec.corpus.vocabulary import (
     NO_SYMBOLS,
     Symbols,
@@ -21,10 +22,14 @@ from extvec.corpus.vocabulary import (
     frequent_contexts,
     frequent_words,
 )
+from extvec.corpus.words import Words
 from extvec.files import StrPath
 from extvec.specs import ModelSpec
 from extvec.training.options import RunOptions, Settings
 from extvec.vectors.arrays import key_lines
+
+# An earlier model's words and contexts, which are kept whatever the cut-off.
+Known = tuple[Collection[str], Collection[str]]
 
 _ALWAYS = 2**32 - 1
 _TARGETS, _CONTEXTS = slice(0, None, 2), slice(1, None, 2)  # in a file of pairs
@@ -106,22 +111,31 @@ class Dataset:
             generator.pairs(start, min(start + MAX_JOB, self.tokens), 0, write)
 
 
-def count_vocabulary(text: Words, settings: Settings, run: RunOptions) -> Vocabulary:
+def count_vocabulary(
+    text: Words, settings: Settings, run: RunOptions, known: Known = ((), ())
+) -> Vocabulary:
     spec, min_count = settings.spec, max(settings.min_count, 1)
 
-    def words(tokens: slice, list_file: StrPath | None = run.word_list) -> Symbols:
+    def words(tokens: slice, list_file: StrPath | None, spared: Collection[str]) -> Symbols:
         counts = count_words(text, tokens)
         if list_file:
-            as_pairs = replace(run, input_format="pairs", skip_invalid=False, quiet=True)
-            lines = Words(encode(list_file, as_pairs), replace(settings, column="form"))
+            as_pairs = replace(
+                run, input_format="pairs", fields=None, skip_invalid=False, quiet=True
+            )
+            lines = Words(
+                encode(list_file, as_pairs), replace(settings, column="form", with_pos=False)
+            )
             allowed = set(lines.words.take(lines.word_ids(0, lines.corpus.sentences)[_TARGETS]))
             counts *= [word in allowed for word in text.words.tolist()]
-        return frequent_words(text.words, counts, min_count)
+        return frequent_words(text.words, counts, min_count, spared)
 
     if spec.contexts == "listed":
-        return Vocabulary(spec, words(_TARGETS), words(_CONTEXTS, run.context_list))
-    contexts = frequent_contexts(text, min_count) if isinstance(text, Trees) else NO_SYMBOLS
-    return Vocabulary(spec, words(slice(None)), contexts)
+        targets = words(_TARGETS, run.word_list, known[0])
+        return Vocabulary(spec, targets, words(_CONTEXTS, run.context_list, known[1]))
+    contexts = (
+        frequent_contexts(text, min_count, known[1]) if isinstance(text, Trees) else NO_SYMBOLS
+    )
+    return Vocabulary(spec, words(slice(None), run.word_list, known[0]), contexts)
 
 
 def write_symbols(text: Words, vocabulary: Vocabulary, corpus_tokens: int) -> Dataset:
@@ -133,18 +147,20 @@ def write_symbols(text: Words, vocabulary: Vocabulary, corpus_tokens: int) -> Da
 
     def look_up(first: int, last: int) -> Columns:
         if isinstance(text, Trees):
-            found = arcs(chunk := text.chunk(first, last))
-            return {
+            of_head, of_dependent = context_keys(chunk := text.chunk(first, last))
+            part: Columns = {
                 "words": word_symbols.take(chunk.words),
-                "of_head": context_symbols.get(found.of_head),
-                "of_dependent": context_symbols.get(found.of_dependent),
+                "heads": chunk.heads,
+                "of_head": context_symbols.get(of_head),
+                "of_dependent": context_symbols.get(of_dependent),
             }
+            return part if chunk.dependents is None else part | {"dependents": chunk.dependents}
         symbols = word_symbols.take(ids := text.word_ids(first, last))
         if vocabulary.spec.contexts == "listed":
             symbols[_CONTEXTS] = context_symbols.get(ids[_CONTEXTS].astype(np.uint64))
         return {"words": symbols}
 
     columns = write_columns(corpus.map_spans(look_up), corpus.work_dir)
-    if isinstance(text, Trees):
-        columns["heads"] = text.heads
+    if isinstance(text, Trees) and text.options.enhanced:
+        columns["arc_offsets"] = text.arc_offsets
     return Dataset(vocabulary, corpus.offsets, columns, corpus_tokens)

@@ -11,6 +11,7 @@ from extvec.errors import ExtvecError
 from extvec.guard import guarded
 from extvec.model import Model, load_model
 from extvec.progress import note
+from extvec.training.checkpoint import stored_rules
 from extvec.training.continued import InitialVectors
 from extvec.training.dataset import Dataset
 from extvec.training.distributed.launch import join_ranks
@@ -80,6 +81,9 @@ def run_training(
                 "run `extvec parse` first, and train on its output"
             )
         checkpoint = outputs.checkpoint if outputs else None
+        if run.resume:  # a run goes on by the rules that it began with
+            rules = comm.allgather(checkpoint and stored_rules(checkpoint))[0]
+            settings = replace(settings, rules=rules or settings.rules)
         with parsed(source, settings, run, checkpoint) as (corpus, run):
             return _run(corpus, settings, initial, run, outputs, comm)
 
@@ -94,7 +98,7 @@ def _run(
 ) -> tuple[Model, Report]:
     started = time.monotonic()
     kernel = chosen_kernel()
-    settings, dataset = prepare(source, settings, run, comm)
+    settings, dataset = prepare(source, settings, run, comm, initial.known if initial else ((), ()))
     vocabulary = dataset.vocabulary
     if outputs:
         outputs.check(source)  # the files within folders are known by now

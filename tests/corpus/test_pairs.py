@@ -23,6 +23,8 @@ from extvec.training.prepare import prepare
 from extvec.training.sampling import keep_chances
 
 MODELS = ["win5", "lg", "ext"]
+LABELS = ["case", "fixed", "nmod", "obl", "obl:arg", "nmod:of", "nmod:poss", "obl:agent"]
+LABELS += ["case", "prep", "agent", "pobj", "adpobj"]
 
 
 def dataset_of(sentences, model, min_count=1):
@@ -67,10 +69,8 @@ def test_counts_on_a_real_treebank(cli, data, model, count):
 def forests(draw):
     order = draw(st.permutations(range(1, draw(st.integers(1, 12)) + 1)))
     heads = {node: draw(st.sampled_from([0, *order[:i]])) for i, node in enumerate(order)}
-    forms = st.sampled_from(["a", "A", "of", "On to", "e\u0301", "é", "case_of", "inv_a", "ΩΣ"])
-    labels = st.sampled_from(
-        ["nmod", "obl", "case", "prep", "agent", "pobj", "adpobj", "nmod:of", "dep"]
-    )
+    forms = st.sampled_from(["a", "A", "of", "On to", "e\u0301", "é", "case_of", "ΩΣ", "İ"])
+    labels = st.sampled_from(LABELS)
     return [(draw(forms), heads[node], draw(labels)) for node in sorted(order)]
 
 

@@ -246,7 +246,7 @@ def test_spaces_for_tabs_is_not_taken_for_plain_text(read):
 def test_other_encodings(read, encoding):
     line = 9 if encoding == "latin-1" else 1
     with pytest.raises(ExtvecError, match=f"line {line}: not UTF-8.*--encoding"):
-        read(CLEAN.encode(encoding), skip_invalid=True)
+        read(CLEAN.encode(encoding))
     assert rows(read(CLEAN.encode(encoding), encoding=encoding)) == rows(read(CLEAN))
 
 

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from extvec.communicator import Communicator
-from extvec.corpus.blocks import BOUNDARIES, MAX_SENTENCE_BYTES, layout_of
+from extvec.corpus.blocks import MAX_SENTENCE_BYTES, source_layout
 from extvec.corpus.columns import Corpus
+from extvec.corpus.layouts import Layout
+from extvec.corpus.options import ReadOptions
 from extvec.corpus.sources import CHUNK_BYTES, Source
 from extvec.errors import ExtvecError
 from extvec.files import open_input
@@ -20,11 +22,9 @@ from extvec.files import open_input
 _USUAL_COMPRESSION = 8
 
 
-def own_sources(
-    sources: list[Source], layout: str | None, encoding: str, comm: Communicator
-) -> list[Source]:
+def own_sources(sources: list[Source], options: ReadOptions, comm: Communicator) -> list[Source]:
     """Lay the files end to end, and take this rank's equal stretch."""
-    paths = [source.path for source in sources if source.path and source.path.is_file()]
+    paths = [Path(each.path) for each in sources if each.path and os.path.isfile(each.path)]
     if len(paths) < len(sources):
         raise ExtvecError("--distributed needs files that every rank can open, not a stream")
     sizes = [path.stat().st_size for path in paths]
@@ -44,10 +44,10 @@ def own_sources(
             continue
         if end - start == weight:
             own.append(source)
-        elif is_plain and codecs.lookup(encoding).name == "utf-8":
-            own.append(_byte_range(source, path, layout, start, end))
+        elif is_plain and codecs.lookup(options.encoding).name == "utf-8":
+            own.append(_byte_range(source, path, options, start, end))
         else:
-            own.append(replace(source, share=(start / weight, end / weight)))
+            own.append(replace(source, is_small=False, share=(start / weight, end / weight)))
     return own
 
 
@@ -56,25 +56,25 @@ def _is_uncompressed(path: Path) -> bool:
         return isinstance(getattr(stream, "raw", None), io.FileIO)
 
 
-def _byte_range(source: Source, path: Path, layout: str | None, start: int, end: int) -> Source:
+def _byte_range(source: Source, path: Path, options: ReadOptions, start: int, end: int) -> Source:
     with open(path, "rb") as file:
-        layout = layout or layout_of(source, file.read(CHUNK_BYTES))
+        layout = source_layout(source, file.read(CHUNK_BYTES), options)
         start, end = (_next_boundary(file, layout, offset) for offset in (start, end))
 
     def lines_before() -> int:
         return sum(chunk.count(b"\n") for chunk in _chunks(path, 0, start))
 
     chunks = partial(_chunks, path, start, end)
-    return replace(source, chunks=chunks, layout=layout, lines_before=lines_before)
+    return replace(source, chunks=chunks, is_small=False, layout=layout, lines_before=lines_before)
 
 
-def _next_boundary(file: io.BufferedReader, layout: str, offset: int) -> int:
+def _next_boundary(file: io.BufferedReader, layout: Layout, offset: int) -> int:
     """Where a sentence starts. Both ranks beside a cut find the same place."""
     size = os.fstat(file.fileno()).st_size
     for reach in (1 << 16, MAX_SENTENCE_BYTES):
         file.seek(offset)
         ahead = file.read(reach)
-        for boundary in BOUNDARIES[layout]:
+        for boundary in layout.boundaries:
             if offset and (at := ahead.find(boundary)) >= 0:
                 return offset + at + 1
     return size if offset else 0

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from extvec.sentences.estimators import SentenceClassifier as SentenceClassifier
     from extvec.sentences.estimators import SentenceFeatures as SentenceFeatures
     from extvec.sentences.estimators import load_classifier as load_classifier
+    from extvec.training.refine import refine as refine
     from extvec.training.run import train as train
     from extvec.vectors.plot import plot_vectors as plot_vectors
     from extvec.vectors.vectors import Vectors as Vectors
@@ -60,6 +61,7 @@ _HOMES = {
     "load_propstore": "extvec.sdsm.store",
     "load_vectors": "extvec.loading",
     "plot_vectors": "extvec.vectors.plot",
+    "refine": "extvec.training.refine",
     "train": "extvec.training.run",
     "Document": "extvec.coref.documents",
     "Mention": "extvec.coref.documents",

@@ -1,7 +1,7 @@
 """A trained model, and its folder."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
 from extvec.parallel import ordered_map
+from extvec.refining.recipe import combined, layer_means, refine_words
+from extvec.refining.refinement import Refinement, SubwordVectors
 from extvec.specs import MODELS, ModelSpec
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
@@ -19,7 +21,9 @@ from extvec.vectors.relations import context_to_fill
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
 from extvec.vectors.write import write_parts
 
-MODEL_FORMAT = Format("model", 1)
+MODEL_FORMAT = Format("model", 2)
+# A model without subwords is written as version 1, which earlier releases read too.
+_PLAIN_FORMAT = Format("model", 1)
 
 _LAYERS = ("embedding", "prediction")
 
@@ -42,6 +46,7 @@ class Model:
     summary: dict[str, Any] = field(default_factory=dict)
     # With replicas: for each word, the share of its neighbours that two of them agree on.
     stability: NDArray[np.float32] | None = None
+    _refinement: Refinement | None = None
 
     def __post_init__(self) -> None:
         words, contexts = len(self.word_keys), len(self.context_keys)
@@ -77,7 +82,15 @@ class Model:
         return [math.nan if loss is None else loss for loss in self.summary.get("losses", [])]
 
     def vectors(self, what: str = "words", layer: str | None = None) -> Vectors:
-        """The "words" or "contexts" of the "embedding" or "prediction" layer, without a copy."""
+        """The "words" or "contexts" of the "embedding" or "prediction" layer, without a copy.
+
+        With no layer named, a model with subwords gives its refined vectors.
+        """
+        if self._refinement and layer is None:
+            if what == "words":
+                return SubwordVectors(self.vectors(what, "embedding"), self._refinement)
+            if self._spec.shared_vocabulary and self._spec.contexts != "words":
+                return self._refined_contexts()
         if what not in ("words", "contexts") or layer not in (None, *_LAYERS):
             raise ExtvecError("choose words or contexts, and the embedding or prediction layer")
         spec, words = self._spec, len(self.word_keys)
@@ -147,7 +160,27 @@ class Model:
             if self.stability is not None:
                 np.save(temporary / "stability.npy", np.asarray(self.stability, "<f4"))
                 fields["stability"] = True
-            MODEL_FORMAT.write_manifest(temporary, fields)
+            if self._refinement:
+                self._refinement.save(temporary)
+                fields["subwords"] = True
+            (MODEL_FORMAT if self._refinement else _PLAIN_FORMAT).write_manifest(temporary, fields)
+
+    def _refined(self, threads: int) -> "Model":
+        """A model with the same layers, and subwords."""
+        refinement = refine_words(self.word_keys, self.word_counts, self._word_layers, threads)
+        return replace(self, settings=self.settings | {"subwords": True}, _refinement=refinement)
+
+    def _refined_contexts(self) -> Vectors:
+        """Moved as the words were, so that the two still share a space. They are not stored."""
+        contexts, predicted = (self.vectors("contexts", layer) for layer in _LAYERS)
+        means = layer_means(self._word_layers, self.word_counts)
+        contexts.matrix = combined([contexts.matrix, predicted.matrix], means)
+        return contexts
+
+    @property
+    def _word_layers(self) -> list[Matrix]:
+        layers = _LAYERS if self._spec.shared_vocabulary else _LAYERS[:1]
+        return [self.vectors("words", layer).matrix for layer in layers]
 
     @property
     def _kind(self) -> str:
@@ -163,6 +196,11 @@ class Model:
 
     @cached_property
     def _predicted(self) -> Vectors:
+        if self.summary.get("from_vector_file"):
+            raise ExtvecError(
+                "this model was refined from a vector file, so it has no prediction layer; "
+                "ask the file that it came from"
+            )
         return self.vectors("contexts", "prediction")
 
 
@@ -185,6 +223,8 @@ def load_model(folder: StrPath) -> Model:
     }
     if manifest.get("stability"):
         parts["stability"] = map_array(folder / "stability.npy", "<f4", word_counts.shape)
+    if manifest.get("subwords"):
+        parts["_refinement"] = Refinement.load(folder, len(word_counts), dim)
     try:
         return Model(
             settings=settings,

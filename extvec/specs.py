@@ -19,6 +19,7 @@ class ModelSpec:
     # Defaults.
     alpha: float = 0.025
     keep_case: bool = False
+    best_epochs: int = 15  # of --preset best, up to 20M tokens
 
     # Tuning; docs/kernel.md gives the reasons.
     pairs_per_target: Callable[[int], float]  # usually, by --window

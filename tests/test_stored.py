@@ -16,6 +16,7 @@ from extvec.corpus.sources import expand
 
 FACTS = {
     "model-v1.extvec": {"kind": "model", "words": 2},
+    "model-v2.extvec": {"kind": "model", "words": 5},
     "cup-v1.corpus": {"kind": "corpus", "tokens": 7, "sentences": 1, "parsed": True},
     "cup-v1.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
     "cup-v2.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},

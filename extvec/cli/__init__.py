@@ -20,6 +20,7 @@ from extvec.guard import guarded
 _COMMAND_MODULES: list[str] = [
     # Training
     "train",
+    "refine",
     # Vectors
     "export",
     "info",

@@ -47,13 +47,16 @@ class InitialVectors:
             stored = Settings.from_stored(source.settings)
             fixed = ["model", *(name for name in TreeOptions.declared() if name != "tokenize")]
             self.settings = self._carry_over(chosen, stored, fixed)
+            if source.summary.get("from_vector_file"):  # it has no epochs or cut-off to pass on
+                settled = chosen.chosen | source.settings.keys() | {"replicas"}
+                self.settings = replace(self.settings, chosen=settled)
             self._model = source
         elif isinstance(source, Vectors):
             given = replace(chosen, dim=source.dim)
             self.settings = replace(
                 self._carry_over(chosen, given, []), chosen=chosen.chosen | {"dim"}
             )
-            self._model = _as_model(source, self.settings)
+            self._model = as_model(source, self.settings)
         else:
             raise ExtvecError("init must be a Model, a Vectors, or the name of either's file")
         self.known = self._model.word_keys, self._model.context_keys
@@ -186,7 +189,7 @@ def _unite(
     return [keys[row] for row in order], counts[order], [ranks[rows] for rows in places]
 
 
-def _as_model(vectors: Vectors, settings: Settings) -> Model:
+def as_model(vectors: Vectors, settings: Settings) -> Model:
     """With counts of 0, and zeros for the rows that a file does not have."""
     keys, taken = list(vectors.keys), set(vectors.keys)
     is_context = spelled_as_contexts(keys) & settings.spec.needs_parse

@@ -28,7 +28,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "min_count": 100,
         "sample": 1e-5,
         "alpha": 0.025,
-    }
+    },
+    "best": {"subwords": True},  # and see Settings.for_corpus
 }
 
 
@@ -40,7 +41,10 @@ class Settings(TreeOptions):
         "ext", "default: ext; pairs reads word2vecf's file of pairs", choices=MODELS
     )
     preset: str | None = option(
-        None, "the paper's settings; other flags override them", choices=PRESETS, stored=False
+        None,
+        "the paper's settings, or the most accurate for the corpus; other flags override them",
+        choices=PRESETS,
+        stored=False,
     )
     dim: int = option(300, "dimensions (default: 300)", type=int, bounds=(1, 10_000))
     negative: int = option(15, "negatives for each pair (default: 15)", type=int, bounds=(1, 127))
@@ -76,6 +80,10 @@ class Settings(TreeOptions):
         metavar="N",
     )
 
+    subwords: bool = option(
+        False, "refine the vectors with character n-grams, which give unseen words a vector too"
+    )
+
     # The settings that the user or a preset chose, which `for_corpus` leaves alone.
     chosen: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
@@ -106,6 +114,10 @@ class Settings(TreeOptions):
             "min_count": min(max(round(10 * size ** (1 / 6 if size < 1 else 1 / 2)), 2), 100),
             "sample": min(max(float(f"{1e-4 / size**0.5:.1g}"), 1e-5), 1e-2),
         }
+        if self.preset == "best":
+            epochs = self.spec.best_epochs / max(size, 1) ** 0.25
+            defaults["epochs"] = max(defaults["epochs"], round(epochs))
+            defaults["replicas"] = min(max(round(1 / size), 1), 5)
         return replace(self, **{name: defaults[name] for name in defaults.keys() - self.chosen})
 
 

@@ -84,7 +84,6 @@ class Outputs:
             remove_leftovers(path)
         model.save(self.folder)
         self._write_files(model, self.files)
-        self.checkpoint.unlink(missing_ok=True)
 
     def _write_files(self, model: Model, files: list[Path]) -> None:
         run, format = self._run, "bin" if self._run.binary else "vec"

@@ -7,6 +7,7 @@ import psutil
 from extvec.cgroups import memory_limit
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
+from extvec.refining.table import max_rows
 from extvec.training.dataset import Vocabulary
 from extvec.training.layers import row_bytes
 from extvec.training.options import Settings
@@ -41,6 +42,10 @@ def require_room(
     if earlier_keys:
         floats = max(floats, earlier_keys * (1 + vocabulary.spec.shared_vocabulary) * 4 * dim)
         needed += floats
+    if settings.subwords:
+        words = len(vocabulary.words)
+        floats += (words + max_rows(words)) * 4 * dim
+        needed = max(needed, floats + words * 4 * dim)
     if needed > (available := available_memory()):
         raise ExtvecError(
             f"the matrices ({rows:,} rows of {dim:,} dimensions) need {size_text(needed)} of "

@@ -123,8 +123,11 @@ def _run(
     )
     if initial:
         model = initial.merged_with(model, vocabulary)
+    if settings.subwords:
+        model = model._refined(run.threads)
     if outputs:
         outputs.write(model)
+        outputs.checkpoint.unlink(missing_ok=True)
         note(f"wrote {', '.join(map(str, outputs.files))} and {outputs.folder}", run.quiet)
     note(f"{fitted.report}; {time.monotonic() - started:.1f} s in all", run.quiet)
     if dataset.corpus_tokens < _SMALL_CORPUS_TOKENS and not settings.chosen & {
@@ -146,4 +149,6 @@ def _describe(settings: Settings, dataset: Dataset) -> str:
         f"{settings.model}: {dataset.corpus_tokens:,} tokens, {len(words):,} words"
         + (f", {len(contexts):,} contexts" if contexts else "")
         + f"; {' '.join(f'{flag(name)} {getattr(settings, name):g}' for name in shown)}"
+        + (f" --replicas {settings.replicas}" if settings.replicas > 1 else "")
+        + (" --subwords" if settings.subwords else "")
     )

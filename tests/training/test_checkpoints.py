@@ -82,11 +82,12 @@ def test_with_no_checkpoint_it_starts_afresh_and_says_so(corpus, tmp_path, unbro
     assert (tmp_path / "x.vec").read_bytes() == unbroken
 
 
-def test_replicas_resume_to_the_bytes_of_an_unbroken_run(cli, corpus, tmp_path):
-    stop_after_first_checkpoint(corpus, tmp_path / "x", signal.SIGTERM, "--replicas", 3, replica=1)
-    resumed = cli(*command(corpus, tmp_path / "x", "--replicas", 3, "--resume")[3:])
+def test_replicas_with_subwords_resume_to_the_bytes_of_an_unbroken_run(cli, corpus, tmp_path):
+    flags = "--replicas", 3, "--subwords"
+    stop_after_first_checkpoint(corpus, tmp_path / "x", signal.SIGTERM, *flags, replica=1)
+    resumed = cli(*command(corpus, tmp_path / "x", *flags, "--resume")[3:])
     assert "resuming after 9.00 of 24 epochs" in resumed.err
-    extvec.train(corpus, output=tmp_path / "y", replicas=3, quiet=True, **OPTIONS)
+    extvec.train(corpus, output=tmp_path / "y", replicas=3, subwords=True, quiet=True, **OPTIONS)
     assert folder_bytes(tmp_path / "x.extvec") == folder_bytes(tmp_path / "y.extvec")
 
 

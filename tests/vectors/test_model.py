@@ -89,7 +89,7 @@ def test_parts_that_do_not_fit_are_an_error(folder):
         load_model(folder)
     manifest = json.loads((folder / "model.json").read_text())
     for change, message in (
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"settings": {}}, "no valid model"),
         ({"settings": manifest["settings"] | {"column": "fotm"}}, "no valid column"),
     ):

@@ -1,0 +1,1 @@
+"""Better word vectors, and vectors for unseen words, fitted after training."""

@@ -1,0 +1,40 @@
+"""The character n-grams of words, as 64-bit hashes. Stored tables depend on every detail here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+SHORTEST, LONGEST = 3, 6
+MAX_CHARACTERS = 64  # of a word; the rest gives no n-grams
+
+# Past the last code point, so that no character is taken for the start or end of a word.
+_START, _END = 0x110000, 0x110001
+# Ideographs, kana and Hangul. One of them says as much as several letters, so it needs no company.
+_SYLLABIC = ((0x3040, 0xD7A3), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def ngram_hashes(words: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
+    """For each n-gram of each word, the word's number and the n-gram's hash."""
+    words = [word[:MAX_CHARACTERS] for word in words]
+    lengths = np.array([len(word) + 2 for word in words], np.int64)
+    text = "".join(f" {word} " for word in words).encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(text, "<u4").astype(np.uint64)
+    ends = np.cumsum(lengths)
+    codes[ends - lengths], codes[ends - 1] = _START, _END
+    owners = np.repeat(np.arange(len(words), dtype=np.int32), lengths)
+    remaining = ends[owners] - np.arange(len(codes))
+    syllabic = np.any([(low <= codes) & (codes <= high) for low, high in _SYLLABIC], axis=0)
+
+    # Each round extends the n-gram that starts at every position by one character.
+    hashes, has_syllabic = np.ones(len(codes), np.uint64), np.zeros(len(codes), bool)
+    found_owners, found_hashes = [], []
+    for n in range(1, LONGEST + 1):
+        hashes = (hashes ^ np.roll(codes, 1 - n)) * _MULTIPLIER
+        hashes ^= hashes >> np.uint64(32)
+        has_syllabic |= np.roll(syllabic, 1 - n)
+        wanted = (remaining >= n) & (has_syllabic | (n >= SHORTEST))
+        found_owners.append(owners[wanted])
+        found_hashes.append(hashes[wanted])
+    return np.concatenate(found_owners), np.concatenate(found_hashes)

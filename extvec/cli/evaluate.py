@@ -94,6 +94,10 @@ def _report(
     if scores and args.json:
         print(json.dumps([asdict(score) for score in scores], indent=1))
     elif scores:
-        print(aligned([heading, *map(cells, scores)]))
+        table = [heading, *map(cells, scores)]
+        if any(score.built for score in scores):
+            column = ["by n-grams", *(str(score.built) for score in scores)]
+            table = [[*row, cell] for row, cell in zip(table, column, strict=True)]
+        print(aligned(table))
     if failures:
         raise ExtvecError("\n".join(failures))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.evaluation.datasets import Question, matching_rows, read_questions, why_uncovered
+from extvec.evaluation.datasets import Question, read_questions
+from extvec.evaluation.matching import matching_rows, why_uncovered, word_vectors
 from extvec.files import StrPath, display_name
 from extvec.vectors.search import analogy_scores, best_rows, inverse_lengths
 from extvec.vectors.vectors import Vectors
@@ -25,6 +26,7 @@ class AnalogyScore:
     mul: float | None
     questions: int
     covered: int
+    built: int = 0  # the covered questions with a word whose vector was built from its n-grams
 
 
 def evaluate_analogies(
@@ -38,7 +40,7 @@ def evaluate_analogies(
     """A score for each section, then one for "total". Only the first `restrict` keys take part."""
     name, questions = display_name(path), read_questions(path, encoding)
     try:
-        covered, right = _answer(vectors, questions, ("add", "mul"), restrict, keep_case)
+        covered, built, right = _answer(vectors, questions, ("add", "mul"), restrict, keep_case)
     except ExtvecError as error:
         raise ExtvecError(f"{name}: {error}") from error
     sections: dict[str, list[int]] = {}
@@ -48,7 +50,8 @@ def evaluate_analogies(
     for section, members in [*sections.items(), ("total", list(range(len(questions))))]:
         count = int(covered[members].sum())
         add, mul = (int(each[members].sum()) / count if count else None for each in right)
-        scores.append(AnalogyScore(name, section, add, mul, len(members), count))
+        counts = len(members), count, int(built[members].sum())
+        scores.append(AnalogyScore(name, section, add, mul, *counts))
     return scores
 
 
@@ -56,8 +59,8 @@ def analogy_accuracy(
     vectors: Vectors, questions: Sequence[Question], restrict: int, method: str = "add"
 ) -> float:
     """The share answered, of the questions that the first `restrict` keys cover."""
-    covered, right = _answer(vectors, questions, (method,), restrict, keep_case=False)
-    return float(right.sum() / covered.sum())
+    covered, built, right = _answer(vectors, questions, (method,), restrict, keep_case=False)
+    return float(right[0, covered & ~built].mean())
 
 
 def _answer(
@@ -66,25 +69,27 @@ def _answer(
     methods: Sequence[str],
     restrict: int,
     keep_case: bool,
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which questions are covered, and which each method gets right."""
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which questions are covered, which only by subwords, and which each method gets right."""
     if restrict < 1:
         raise ExtvecError(f"--restrict must be 1 or more, not {restrict}")
     keys, matrix = vectors.keys[:restrict], vectors.matrix[:restrict]
     words = [word for question in questions for word in question[1:]]
     rows = matching_rows(words, keys, keep_case)
-    covered = np.array([all(word in rows for word in question[1:]) for question in questions])
+    places, given_vectors = word_vectors(vectors, rows, words)
+    given = np.array([[places.get(word, -1) for word in question[1:4]] for question in questions])
+    # The answer is sought among the keys, so subwords cannot stand in for it.
+    covered = (given >= 0).all(axis=1) & [question.answer in rows for question in questions]
     if not covered.any():
         raise ExtvecError(f"no question is covered; {why_uncovered(words, rows, keys)}")
 
     asked = [question for question, known in zip(questions, covered, strict=True) if known]
-    given = np.array([[rows[word][0] for word in question[1:4]] for question in asked])
     # No spelling of a given word may be the answer.
-    barred = [rows[question.a] + rows[question.b] + rows[question.c] for question in asked]
+    barred = [[row for word in each[1:4] for row in rows.get(word, [])] for each in asked]
     inverse = inverse_lengths(matrix)
 
     def right(method: str) -> list[bool]:
-        scores = analogy_scores(matrix, inverse, matrix, given, method)
+        scores = analogy_scores(matrix, inverse, given_vectors, given[covered], method)
         answers = (best_rows(each, 1, own) for each, own in zip(scores, barred, strict=True))
         return [
             bool(best) and best[0][0] in rows[question.answer]
@@ -93,4 +98,4 @@ def _answer(
 
     results = np.zeros((len(methods), len(questions)), bool)
     results[:, covered] = [right(method) for method in methods]
-    return covered, results
+    return covered, covered & (given >= len(rows)).any(axis=1), results

@@ -1,12 +1,11 @@
-"""Word similarity and analogy test sets: reading them, and matching their words to keys."""
+"""Reading word similarity and analogy test sets, as published or as a spreadsheet saves them."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import dropwhile
 from typing import NamedTuple
 
-from extvec.corpus.options import normalise
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, display_name
 from extvec.lines import line_error, read_lines
@@ -106,26 +105,6 @@ def read_questions(path: StrPath, encoding: str = "utf-8") -> list[Question]:
     if not questions:
         raise ExtvecError(f"{display_name(path)}: no questions")
     return questions
-
-
-def matching_rows(
-    words: Iterable[str], keys: Sequence[str], keep_case: bool
-) -> dict[str, list[int]]:
-    """For each word that has any, the rows of the keys that normalise as it does, in order."""
-    spellings = {word: normalise(word, keep_case) for word in set(words)}
-    rows: dict[str, list[int]] = {spelling: [] for spelling in spellings.values()}
-    for row, key in enumerate(keys):
-        if (spelling := normalise(key, keep_case)) in rows:
-            rows[spelling].append(row)
-    return {word: rows[spelling] for word, spelling in spellings.items() if rows[spelling]}
-
-
-def why_uncovered(words: Iterable[str], rows: dict[str, list[int]], keys: Sequence[str]) -> str:
-    missing = [word for word in dict.fromkeys(words) if word not in rows]
-    return (
-        f"{len(missing):,} of its words, such as {missing[:3]}, are not among the "
-        f"{len(keys):,} keys, which begin {list(keys[:3])}"
-    )
 
 
 def _read_rows(

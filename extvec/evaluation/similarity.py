@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.evaluation.datasets import matching_rows, read_pairs, why_uncovered
+from extvec.evaluation.datasets import read_pairs
+from extvec.evaluation.matching import matching_rows, why_uncovered, word_vectors
 from extvec.files import StrPath, display_name
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors
@@ -27,6 +28,7 @@ class SimilarityScore:
     high: float
     pairs: int
     covered: int
+    built: int = 0  # the covered pairs with a word whose vector was built from its n-grams
 
 
 def evaluate_similarity(
@@ -43,7 +45,8 @@ def evaluate_similarity(
         if 2 * len(rows) < len(stem_rows):
             words, rows = stems, stem_rows
 
-    found = np.array([rows[word][0] if word in rows else -1 for word in words]).reshape(-1, 2)
+    places, matrix = word_vectors(vectors, rows, words)
+    found = np.array([places.get(word, -1) for word in words]).reshape(-1, 2)
     covered = (found >= 0).all(axis=1)
     found = found[covered]
     if len(found) < min(2, len(pairs)):
@@ -54,7 +57,7 @@ def evaluate_similarity(
     cosines = np.empty(len(found), np.float32)
     for start in range(0, len(found), _PAIRS_AT_ONCE):
         span = slice(start, start + _PAIRS_AT_ONCE)
-        first, second = (unit_rows(vectors.matrix[side]) for side in found[span].T)
+        first, second = (unit_rows(matrix[side]) for side in found[span].T)
         cosines[span] = np.einsum("ij,ij->i", first, second)
 
     gold = np.array([pair.score for pair in pairs])[covered]
@@ -66,7 +69,8 @@ def evaluate_similarity(
     random = np.random.default_rng(0)
     draws = (random.integers(len(gold), size=len(gold)) for _ in range(_RESAMPLES))
     low, high = np.nanpercentile([_spearman(levels[:, draw]) for draw in draws], [2.5, 97.5])
-    return SimilarityScore(name, spearman, float(low), float(high), len(pairs), len(gold))
+    built = int((found >= len(rows)).any(axis=1).sum())
+    return SimilarityScore(name, spearman, float(low), float(high), len(pairs), len(gold), built)
 
 
 def _spearman(levels: NDArray[np.intp]) -> float:

@@ -49,7 +49,10 @@ class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
         return self.encoder_.encode(self._sentences(items))
 
     def coverage(self, X: Iterable[Any]) -> dict[str, float | None]:
-        """The shares of the "words" and "contexts" (None if not used) that have a vector."""
+        """The shares of the "words" and "contexts" (None if not used) that the vectors know.
+
+        If others got a vector from their character n-grams, "subwords" is their share of the words.
+        """
         return self._encode(X).coverage
 
 

@@ -46,7 +46,7 @@ class Encoded:
     offsets: NDArray[np.int64]
     parts: list[Part]
     concatenated: bool
-    # The shares of the occurrences of "words", and "contexts" if used, that have a vector.
+    # See SentenceFeatures.coverage.
     coverage: dict[str, float | None]
 
     def __len__(self) -> int:
@@ -93,6 +93,7 @@ class Encoder:
         if isinstance(source, Model):
             self.words, self.second = source.words, source.contexts
             if self.features in ENSEMBLE_FEATURES:
+                self.words = source.vectors("words", "embedding")  # as trained, never refined
                 self.second = source.vectors("words", "prediction")
             self.options = TreeOptions.from_stored(source.settings)
         else:
@@ -116,21 +117,26 @@ class Encoder:
         names = trees.words.tolist()
         words = _count_matrix(found.words, np.arange(len(found.words) + 1), len(names))[nodes]
         parts = [_look_up(words, names, self.words)]
-        word_share, context_share = _share(parts[0][0], words), None
+        known = _share(parts[0][0], words)
+        if known < _FEW_KNOWN_WORDS:
+            warn(f"the vectors know only {known:.0%} of the words in these sentences")
+        coverage = {"words": known, "contexts": None}
+        built = _build_unseen(words, names, self.words)
+        if built[0].nnz and self.features != "dep":
+            coverage["subwords"] = _share(built[0], words)
+            parts[0] = _joined(parts[0], built)
         if self.features in DEPENDENCY_FEATURES:
             contexts = _count_matrix(found.ids, found.offsets, len(found.names))[nodes]
             parts.append(_look_up(contexts, found.names, self.second))
-            context_share = _share(parts[1][0], contexts)
+            coverage["contexts"] = _share(parts[1][0], contexts)
             self._check_labels(found.names, contexts.sum(axis=0))
         elif self.features in ENSEMBLE_FEATURES:
             parts.append(_look_up(words, names, self.second))
-        if word_share < _FEW_KNOWN_WORDS:
-            warn(f"the vectors know only {word_share:.0%} of the words in these sentences")
         return Encoded(
             offsets,
             parts[1:] if self.features == "dep" else parts,
             self.features in ("conc", "conce"),
-            {"words": word_share, "contexts": context_share},
+            coverage,
         )
 
     @cached_property
@@ -180,6 +186,18 @@ def _look_up(counts: sparse.csr_array, names: list[str], vectors: Vectors) -> Pa
     used = np.unique(counts.indices).tolist()
     rows = {column: row for column in used if (row := vectors.find(names[column])) is not None}
     return counts[:, np.array(list(rows), np.int64)], vectors.matrix[list(rows.values())]
+
+
+def _build_unseen(counts: sparse.csr_array, names: list[str], vectors: Vectors) -> Part:
+    """The other columns for which subwords give a vector, and those vectors."""
+    unseen = np.array([c for c in np.unique(counts.indices) if names[c] not in vectors], np.int64)
+    built = vectors._unseen_vectors([names[column] for column in unseen])
+    return counts[:, unseen[built.any(axis=1)]], built[built.any(axis=1)]
+
+
+def _joined(first: Part, second: Part) -> Part:
+    counts, vectors = zip(first, second, strict=True)
+    return sparse.csr_array(sparse.hstack(counts)), np.vstack(vectors)
 
 
 def _share(known: sparse.csr_array, counts: sparse.csr_array) -> float:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from extvec.errors import warn
+from extvec.progress import note
 from extvec.sentences import report
 from extvec.sentences.cache import cached_parses
 from extvec.sentences.estimators import SentenceClassifier
@@ -12,6 +13,7 @@ from extvec.sentences.sentence import unmark
 from extvec.sentences.tasks import Examples, Task
 
 _BLOCK = 20_000
+_BUILT = "got a vector from their character n-grams"
 
 
 def train_and_score(
@@ -62,21 +64,34 @@ def evaluate(
 def describe(result: dict[str, Any]) -> str:
     """A result as a few lines of text."""
     choice = f"C = {result['C']:g}" if "C" in result else f"epoch {result.get('epoch')}"
-    known = (f"{v:.1%} of {name}" for name, v in result["coverage"].items() if v is not None)
-    return (
-        f"{result['metric']} {result['score']:.2f} ({result['scored_on']})\n"
+    coverage = result["coverage"]
+    used = [name for name in ("words", "contexts") if coverage.get(name) is not None]
+    lines = [
+        f"{result['metric']} {result['score']:.2f} ({result['scored_on']})",
         f"{result['classifier']} on {result['features']}: {choice}, with "
-        f"{result['validation_score']:.2f} in {result['validation']}\n"
-        f"the vectors know {' and '.join(known)}"
-    ) + (f"\n{report.describe(result)}" if "confusion" in result else "")
+        f"{result['validation_score']:.2f} in {result['validation']}",
+        "the vectors know " + " and ".join(f"{coverage[name]:.1%} of {name}" for name in used),
+    ]
+    if coverage.get("subwords"):
+        lines.append(f"another {coverage['subwords']:.1%} of words {_BUILT}")
+    if "confusion" in result:
+        lines.append(report.describe(result))
+    return "\n".join(lines)
 
 
 def predict_lines(classifier: SentenceClassifier, texts: list[str]) -> list[str]:
     """A label for each text, empty for an empty one. In blocks, so that memory stays flat."""
     filled = [text for text in texts if text]
-    blocks = (filled[start : start + _BLOCK] for start in range(0, len(filled), _BLOCK))
-    labels = (str(label) for block in blocks for label in classifier.predict(block))
-    return [next(labels) if text else "" for text in texts]
+    labels: list[str] = []
+    any_built = False
+    for start in range(0, len(filled), _BLOCK):
+        sentences = classifier._sentences(filled[start : start + _BLOCK], classifier.progress)
+        labels += map(str, classifier.predict(sentences))
+        any_built = any_built or "subwords" in classifier.coverage(sentences)
+    if any_built:
+        note(f"some words of the texts to predict {_BUILT}", not classifier.progress)
+    found = iter(labels)
+    return [next(found) if text else "" for text in texts]
 
 
 def _inputs(classifier: SentenceClassifier, examples: Examples, cache: Path | None) -> list[Any]:

@@ -1,0 +1,42 @@
+"""Finding vectors for a test set's words."""
+
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+import numpy as np
+
+from extvec.corpus.options import normalise
+from extvec.vectors.arrays import Matrix
+from extvec.vectors.vectors import Vectors
+
+
+def matching_rows(
+    words: Iterable[str], keys: Sequence[str], keep_case: bool
+) -> dict[str, list[int]]:
+    """For each word that has any, the rows of the keys that normalise as it does, in order."""
+    spellings = {word: normalise(word, keep_case) for word in set(words)}
+    rows: dict[str, list[int]] = {spelling: [] for spelling in spellings.values()}
+    for row, key in enumerate(keys):
+        if (spelling := normalise(key, keep_case)) in rows:
+            rows[spelling].append(row)
+    return {word: rows[spelling] for word, spelling in spellings.items() if rows[spelling]}
+
+
+def word_vectors(
+    vectors: Vectors, rows: dict[str, list[int]], others: Iterable[str]
+) -> tuple[dict[str, int], Matrix]:
+    """Each word's row in a small matrix: those of `rows`, then others that subwords can build."""
+    unseen = [word for word in dict.fromkeys(others) if word not in rows and word not in vectors]
+    built = vectors._unseen_vectors(unseen)
+    has_vector = built.any(axis=1)
+    words = [*rows, *compress(unseen, has_vector)]
+    known = vectors.matrix[[own[0] for own in rows.values()]]
+    return {word: row for row, word in enumerate(words)}, np.vstack([known, built[has_vector]])
+
+
+def why_uncovered(words: Iterable[str], rows: dict[str, list[int]], keys: Sequence[str]) -> str:
+    missing = [word for word in dict.fromkeys(words) if word not in rows]
+    return (
+        f"{len(missing):,} of its words, such as {missing[:3]}, are not among the "
+        f"{len(keys):,} keys, which begin {list(keys[:3])}"
+    )

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from extvec.corpus.options import normalise
+from extvec.corpus.options import normalise, spellings
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.vectors import Vectors
 
@@ -14,12 +14,14 @@ def matching_rows(
     words: Iterable[str], keys: Sequence[str], keep_case: bool
 ) -> dict[str, list[int]]:
     """For each word that has any, the rows of the keys that normalise as it does, in order."""
-    spellings = {word: normalise(word, keep_case) for word in set(words)}
-    rows: dict[str, list[int]] = {spelling: [] for spelling in spellings.values()}
+    # Keys may have been lower-cased by any of the rules that a model can have.
+    tried = {word: spellings(word, keep_case) for word in dict.fromkeys(words)}
+    rows: dict[str, list[int]] = {each: [] for own in tried.values() for each in own}
     for row, key in enumerate(keys):
         if (spelling := normalise(key, keep_case)) in rows:
             rows[spelling].append(row)
-    return {word: rows[spelling] for word, spelling in spellings.items() if rows[spelling]}
+    found = {word: [rows[each] for each in own if rows[each]] for word, own in tried.items()}
+    return {word: own[0] for word, own in found.items() if own}
 
 
 def word_vectors(

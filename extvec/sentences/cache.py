@@ -15,7 +15,7 @@ from extvec.parsing.parser import Text, parser_digest
 from extvec.sentences.sentence import Sentence, to_sentences
 
 # Part of each file's name, so that a release which parses differently starts afresh.
-_VERSION = 1
+_VERSION = 2
 
 
 def cache_folder() -> Path:

@@ -17,7 +17,7 @@ from extvec.parsing import DEFAULT_PARSER
 from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm
 from extvec.sentences.features import Encoded, Encoder, VectorSource
 from extvec.sentences.metrics import METRICS
-from extvec.sentences.sentence import Sentence, as_list, to_sentences
+from extvec.sentences.sentence import Sentence, as_list
 from extvec.vectors.arrays import Matrix
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
         return clone
 
     def _sentences(self, items: Iterable[Any], progress: bool = False) -> list[Sentence]:
-        return to_sentences(items, self.parser, self.encoder_.needs_parse, progress)
+        return self.encoder_.sentences(items, self.parser, progress)
 
     def _encode(self, items: Iterable[Any]) -> Encoded:
         check_is_fitted(self)
@@ -59,9 +59,10 @@ class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
 class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[misc]
     """Sentences to the averages of their word and dependency context vectors.
 
-    A sentence is a string, a list of words or a parsed conllu TokenList. `vectors` is a Model,
-    Vectors or the path of either. `features` is "words", "dep", "wavg", "conc", "avge" or
-    "conce"; None is "conc" for a model with dependency contexts and otherwise "words".
+    A sentence is a string, a list of words, or one that conllu, Stanza or spaCy has parsed.
+    `vectors` is a Model, Vectors or the path of either. `features` is "words", "dep", "wavg",
+    "conc", "avge" or "conce"; None is "conc" for a model with dependency contexts and
+    otherwise "words".
     """
 
     def __init__(

@@ -1,9 +1,10 @@
 """Node and sentence vectors: equations 10 to 15 of Komninos and Manandhar (2016)."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any
@@ -13,14 +14,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from extvec.corpus.contexts import token_contexts
-from extvec.corpus.options import TreeOptions
+from extvec.corpus.options import RULES, TreeOptions
 from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import StrPath
 from extvec.loading import load_vectors
 from extvec.model import Model, load_model
 from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
-from extvec.sentences.sentence import Sentence, to_corpus
+from extvec.sentences.sentence import Sentence, as_list, split_punctuation, to_corpus, to_sentences
 from extvec.specs import model_names
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.spelling import label_of, labels_in
@@ -33,6 +34,8 @@ Part = tuple[sparse.csr_array, Matrix]
 # spaCy's English labels and UD's differ on about an eighth of all arcs.
 _FOREIGN_LABEL_SHARE = 0.05
 _FEW_KNOWN_WORDS = 0.5
+# Labels that only today's rules make: obl:arg:à, obl:because_of.
+_SUBTYPE_OR_PHRASE = re.compile(r"(?:nmod|obl):\w+[:_].+")
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Encoder:
             self.options = TreeOptions.from_stored(source.settings)
         else:
             self.words = self.second = source
-            self.options = TreeOptions(source.keep_case)
+            self.options = TreeOptions(source.keep_case, rules=_rules_of(source.keys))
         is_window = spec and spec.contexts == "words"
         if self.features in DEPENDENCY_FEATURES and (is_window or not self._labels):
             raise ExtvecError(
@@ -108,10 +111,30 @@ class Encoder:
 
     @property
     def needs_parse(self) -> bool:
-        return self.features in DEPENDENCY_FEATURES or self.options.column == "lemma"
+        tagged = self.options.column == "lemma" or self.options.with_pos
+        return tagged or self.features in DEPENDENCY_FEATURES
+
+    @property
+    def needs_enhanced(self) -> bool:
+        return self.options.enhanced and self.features in DEPENDENCY_FEATURES
+
+    def sentences(self, items: Iterable[Any], parser: StrPath, progress: bool) -> list[Sentence]:
+        """The user's sentences, tokenised or parsed as these features need."""
+        items = as_list(items)
+        if self.needs_enhanced and any(isinstance(item, str) for item in items):
+            raise ExtvecError(
+                "the model was trained --enhanced, and spaCy gives no enhanced dependencies; use "
+                "--features words or, from Python, sentences that have DEPS"
+            )
+        if self.options.tokenize and not self.needs_parse:
+            items = split_punctuation(items)
+        return to_sentences(items, parser, self.needs_parse, progress)
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoded:
-        trees = Trees(to_corpus(sentences), self.options)
+        options = replace(self.options, enhanced=self.needs_enhanced)
+        if not any(sentence.forms for sentence in sentences):
+            options = TreeOptions()  # Trees would miss the tags and arcs
+        trees = Trees(to_corpus(sentences, options.columns), options)
         found = token_contexts(trees)
         nodes, offsets = _nodes(sentences)
         names = trees.words.tolist()
@@ -162,6 +185,15 @@ def open_vectors(source: VectorSource) -> Model | Vectors:
     if isinstance(source, Model | Vectors):
         return source
     return load_model(source) if os.path.isdir(source) else load_vectors(source)
+
+
+def _rules_of(keys: Sequence[str]) -> int:
+    """A file does not say by which rules its keys were made, but they show it where it matters."""
+    labels = {key.partition("_inv_")[0] for key in keys if "_inv_" in key}
+    if any(_SUBTYPE_OR_PHRASE.fullmatch(label) for label in labels):
+        return RULES
+    is_ud = any(label.startswith(("obl", "nmod:poss")) for label in labels)
+    return 1 if is_ud or any("i\u0307" in key for key in keys) else RULES
 
 
 def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -1,20 +1,27 @@
 """A sentence as the features need it, from whatever the user holds."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from conllu import TokenList
 from tqdm import tqdm
 
 from extvec.corpus.columns import Corpus
+from extvec.corpus.encode import encode
+from extvec.corpus.memory import tokens_of
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
 
 _TAG = re.compile(r"(</?e[12]>)")
 _TAG_ORDERS = (["<e1>", "</e1>", "<e2>", "</e2>"], ["<e2>", "</e2>", "<e1>", "</e1>"])
+_OPTIONAL_COLUMNS = {
+    "pos": "a model trained --with-pos needs parts of speech (UPOS)",
+    "deps": "a model trained --enhanced needs enhanced dependencies (DEPS)",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,9 @@ class Sentence:
     labels: Sequence[str]
     # The ids of the two marked nominals' head words, if the sentence is about their relation.
     nominals: Sequence[int] = ()
+    # UPOS and DEPS, if the sentence has them.
+    pos: Sequence[str] = ()
+    deps: Sequence[str] = ()
 
     def path(self) -> list[int]:
         """The ids on the shortest path from the first nominal to the second."""
@@ -44,13 +54,38 @@ class Sentence:
         return line
 
 
-def to_corpus(sentences: Sequence[Sentence]) -> Corpus:
+def to_corpus(sentences: Sequence[Sentence], columns: Iterable[str] = ()) -> Corpus:
+    """With forms, lemmas and trees, and those of "pos" and "deps" that `columns` names."""
+    optional = {}
+    for name in _OPTIONAL_COLUMNS.keys() & columns:
+        optional[name] = [getattr(sentence, name) for sentence in sentences]
+        for number, sentence in enumerate(sentences, 1):
+            if sentence.forms and not getattr(sentence, name):
+                raise ExtvecError(f"sentence {number}: {_OPTIONAL_COLUMNS[name]}, and it has none")
     return Corpus.from_lists(
         form=[sentence.forms for sentence in sentences],
         lemma=[sentence.lemmas for sentence in sentences],
         head=[sentence.heads for sentence in sentences],
         label=[sentence.labels for sentence in sentences],
+        **optional,
     )
+
+
+def split_punctuation(items: list[Any]) -> list[Any]:
+    """Strings and lists of words become the words that --tokenize makes of them in training."""
+    texts = {}
+    for index, item in enumerate(items):
+        if isinstance(item, str) and not _TAG.search(item):
+            texts[index] = item.split()
+        elif isinstance(item, list | tuple) and all(isinstance(word, str) for word in item):
+            texts[index] = list(item)
+    if not texts:
+        return items
+    # The reader drops an empty sentence, so each begins with a word that is then left out.
+    corpus = encode((["start", *words] for words in texts.values()), tokenize=True)
+    forms = corpus.strings["form"].take(corpus.columns["form"])
+    split = (forms[start + 1 : end] for start, end in pairwise(corpus.offsets.tolist()))
+    return [next(split) if index in texts else item for index, item in enumerate(items)]
 
 
 def unmark(text: str) -> tuple[str, list[Span]]:
@@ -79,7 +114,7 @@ def as_list(items: Iterable[Any]) -> list[Any]:
 def to_sentences(
     items: Iterable[Any], parser: StrPath, parse: bool = True, progress: bool = False
 ) -> list[Sentence]:
-    """From strings, lists of words or conllu TokenLists. The parser is loaded only if needed."""
+    """From strings, lists of words or parsed sentences. The parser is loaded only if needed."""
     items = as_list(items)
     sentences: list[Any] = []
     for number, item in enumerate(items, 1):
@@ -103,12 +138,14 @@ def _without_parsing(item: Any, parser: StrPath, parse: bool) -> Sentence | None
             return None
         words: list[Any] = shared_parser(parser).tokenise(item)
     else:
-        words = list(item) if isinstance(item, Iterable) else [item]
-        if all(isinstance(token, Mapping) for token in words):
+        try:
+            words = tokens_of(item)
+        except ExtvecError:
+            expected = "a string, a list of words or a parsed sentence"
+            raise ExtvecError(f"expected {expected}, not {item!r:.60}") from None
+        if words and not isinstance(words[0], str):
             return _from_tokens(words)
-        if not all(isinstance(word, str) for word in words):
-            raise ExtvecError(f"expected a string, list of words or TokenList, not {item!r:.60}")
-        if parse:
+        if words and parse:
             return None
     if len(words) > MAX_SENTENCE_TOKENS:
         raise ExtvecError(f"{len(words):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
@@ -119,19 +156,21 @@ def _parse(items: list[Any], parser: StrPath) -> Iterator[Sentence]:
     texts = [unmark(item) if isinstance(item, str) else (list(item), []) for item in items]
     trees = shared_parser(parser).parse(text for text, _ in texts)
     for tree, (_, spans) in zip(trees, texts, strict=True):
-        yield replace(_from_tokens(tree), nominals=[_head_word(tree, *each) for each in spans])
+        nominals = [_head_word(tree, *each) for each in spans]
+        yield replace(_from_tokens(tokens_of(tree)), nominals=nominals)
 
 
-def _from_tokens(tokens: Iterable[Mapping[str, Any]]) -> Sentence:
-    words = [token for token in tokens if not isinstance(token.get("id"), tuple)]
-    if any(word.get(field) is None for word in words for field in ("form", "head", "deprel")):
-        raise ExtvecError("a token lacks its form, head or deprel; give the words to be parsed")
-    return Sentence(
-        [word["form"] for word in words],
-        [word.get("lemma") or "_" for word in words],
-        [word["head"] for word in words],
-        [word["deprel"] for word in words],
-    )
+def _from_tokens(tokens: list[Any]) -> Sentence:
+    if not tokens:
+        return Sentence([], [], [], [])
+    _, forms, lemmas, pos, heads, labels, deps = zip(*tokens, strict=True)
+    if None in heads or None in labels:
+        raise ExtvecError("a token lacks its head or deprel; give the words to be parsed")
+
+    def column(values: Sequence[str | None]) -> list[str]:
+        return [value or "_" for value in values] if set(values) - {None, "_"} else []
+
+    return Sentence(forms, column(lemmas) or forms, heads, labels, (), column(pos), column(deps))
 
 
 def _head_word(tree: TokenList, start: int, end: int) -> int:

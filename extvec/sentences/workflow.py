@@ -96,6 +96,7 @@ def predict_lines(classifier: SentenceClassifier, texts: list[str]) -> list[str]
 
 def _inputs(classifier: SentenceClassifier, examples: Examples, cache: Path | None) -> list[Any]:
     marked = any(isinstance(text, str) and unmark(text)[1] for text in examples.texts)
-    if cache and (marked or classifier.encoder_.needs_parse):
+    encoder = classifier.encoder_
+    if cache and (marked or encoder.needs_parse) and not encoder.needs_enhanced:
         return cached_parses(examples.texts, classifier.parser, cache, classifier.progress)
     return examples.texts

@@ -165,7 +165,7 @@ class RunOptions(ReadOptions):
         super().__post_init__()
         if self.layout and not self.parser:
             raise ExtvecError("--layout goes with --parser")
-        if self.parser and self.input_format == "conll":
+        if self.parser and (self.fields or self.input_format == "conll"):
             raise ExtvecError("--parser is for raw text, not for a table of tokens")
 
 

@@ -29,6 +29,8 @@ def parsed(
         return
     if settings.spec.contexts == "listed":
         raise ExtvecError(f"--model {settings.model} reads pairs, and takes no --parser")
+    if settings.enhanced:
+        raise ExtvecError("--enhanced needs DEPS, which spaCy's parsers do not give")
     items: Iterator[Any] = iter([source] if isinstance(source, str | os.PathLike) else source)
     if (first := next(items, None)) is None:
         raise ExtvecError("the corpus is empty")
@@ -64,7 +66,7 @@ def _parse(inputs: list[StrPath], output: Path, parser: StrPath, run: RunOptions
     # Imported late, so that a run with no parser does not wait for joblib.
     from extvec.parsing.parse_files import DEFAULT_MAX_PROCESSES, parse_files
 
-    names = [*map(os.fspath, inputs[:3]), *["..."] * (len(inputs) > 3)]
+    names = [os.fspath(path) for path in inputs[:3]] + ["..."] * (len(inputs) > 3)
     command = ["extvec", "parse", *names, "-o", "parsed.conllu.gz", "--parser", os.fspath(parser)]
     if run.layout:
         command += ["--layout", run.layout]

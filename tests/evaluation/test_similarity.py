@@ -102,6 +102,12 @@ def test_case_and_part_of_speech_suffixes(write):
     assert [evaluate_similarity(each, path).covered for each in (VECTORS, tagged)] == [2, 2]
 
 
+@pytest.mark.parametrize("key", ["i\u0307rmik", "irmik", "İrmik"])
+def test_keys_are_found_however_they_were_lower_cased(write, key):
+    vectors = Vectors([key, "ışık", "tea"], [[1, 0], [9, 1], [1, 9]])
+    assert evaluate_similarity(vectors, write("İrmik Işık 9\nİrmik tea 1\n")).covered == 2
+
+
 def test_a_row_of_zeros_has_cosine_0(write):
     vectors = Vectors([*VECTORS, "yak"], [*VECTORS.matrix, [0, 0]])
     path = write("cup mug 9\ncup yak 5\ncup car 1\n")

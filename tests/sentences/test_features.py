@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, Vectors, train
+from extvec.parsing.parser import shared_parser
 from extvec.sentences.sentence import Sentence, to_sentences, unmark
 
 CUP = tree("She 2 nsubj, asked 0 root, for 2 prep, a 5 det, cup 3 pobj")
@@ -75,6 +76,78 @@ def test_the_models_own_settings_shape_the_trees():
     parts = layer("embedding", ["She", "ask", "for"]), layer("prediction", contexts[:4])
     found = SentenceFeatures(model).fit_transform([sentence])[0]
     assert_allclose(found, np.hstack([part.mean(0) for part in parts]), atol=1e-6)
+
+
+PARSED = """\
+1\tIşık\t_\tPROPN\t_\t_\t2\tnsubj\t2:nsubj|4:nsubj\t_
+2\tleft\t_\tVERB\t_\t_\t0\troot\t0:root\t_
+3\tand\t_\tCCONJ\t_\t_\t4\tcc\t4:cc\t_
+4\tran\t_\tVERB\t_\t_\t2\tconj\t2:conj:and\t_
+5\tout\t_\tADP\t_\t_\t7\tcase\t7:case\t_
+6\tof\t_\tADP\t_\t_\t5\tfixed\t5:fixed\t_
+7\tİzmir\t_\tPROPN\t_\t_\t4\tobl\t4:obl:out_of\t_
+"""
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"relations": "nsubj,obl"},
+        {"drop_relations": "cc,case"},
+        {"with_pos": True},
+        {"enhanced": True},
+        {"turkic": True},
+    ],
+    ids=str,
+)
+def test_features_have_just_the_words_and_contexts_that_training_saw(settings):
+    sentences = conllu.parse(PARSED)
+    model = train(sentences, model="lg", dim=4, epochs=1, min_count=1, threads=1, **settings)
+    fitted = SentenceFeatures(model).fit()
+    assert fitted.coverage(sentences) == {"words": 1, "contexts": 1}
+    contexts = np.average(model.contexts.matrix, 0, model.context_counts)
+    expected = np.hstack([model.words.matrix.mean(0), contexts])
+    assert_allclose(fitted.transform([[], *sentences])[1], expected, atol=1e-6)
+    assert fitted.transform([]).shape == (0, 8)
+
+
+@pytest.mark.filterwarnings("ignore::extvec.ExtvecWarning")
+@pytest.mark.parametrize(
+    ("settings", "keys"),
+    [
+        ({}, ["i\u0307zmir", "obl:out_inv_ran"]),
+        ({"rules": 2}, ["izmir", "obl:out_of_inv_ran"]),
+    ],
+)
+def test_a_model_and_its_export_are_looked_up_by_their_own_rules(settings, keys):
+    model = small_model("ext", keys[:1], keys[1:], **settings)
+    for vectors in (model, Vectors(keys, model.embedding)):
+        found = SentenceFeatures(vectors, "conc").fit_transform(conllu.parse(PARSED))
+        assert_allclose(found[0], model.embedding.ravel(), atol=1e-6)
+
+
+def test_sentences_must_have_what_the_model_was_trained_on():
+    with pytest.raises(ExtvecError, match=r"sentence 1: .*--with-pos"):
+        SentenceFeatures(small_model("ext", with_pos=True)).fit_transform([CUP])
+    enhanced = small_model("ext", WORDS, CONTEXTS, enhanced=True)
+    for sentence in (CUP, "She asked."):
+        with pytest.raises(ExtvecError, match="--enhanced"):
+            SentenceFeatures(enhanced, parser="absent").fit_transform([sentence])
+    assert SentenceFeatures(enhanced, "words").fit().coverage([CUP])["words"] == 1
+
+
+def test_the_parser_gives_the_parts_of_speech(parser):
+    model = small_model("win5", ["she_PRON", "asked_VERB"], with_pos=True)
+    assert SentenceFeatures(model, parser=parser).fit().coverage(["She asked"])["words"] == 1
+
+
+def test_text_is_tokenised_as_the_models_was_and_needs_no_parser():
+    model = small_model("win5", ["didn't", "well-made", "?"], tokenize=True)
+    fitted = SentenceFeatures(model, parser="absent").fit()
+    nodes = fitted.transform_nodes(["Didn't\nwell-made?", "", ["well-made?"], "? " * 10_000])
+    assert list(map(len, nodes)) == [3, 0, 2, 10_000]
+    assert_allclose(nodes[0], model.embedding)
 
 
 def test_one_file_of_words_and_contexts_serves_as_its_model_does(tmp_path):
@@ -145,8 +218,9 @@ def test_grid_search_finds_that_only_contexts_tell_who_chased_whom(model):
 def test_strings_and_word_lists_are_parsed(model, parser):
     parsed = tree("The 2 det, dog 3 nsubj, chased 0 root, the 5 det, boy 3 dobj, . 3 punct")
     forms = [token["form"] for token in parsed]
-    rows = SentenceFeatures(model, parser=parser).fit_transform([text(parsed), parsed, forms])
-    assert_allclose(rows, rows[[1, 1, 1]], atol=1e-6)
+    doc = shared_parser(parser)._pipeline(text(parsed))
+    rows = SentenceFeatures(model, parser=parser).fit_transform([text(parsed), parsed, forms, doc])
+    assert_allclose(rows, rows[[1, 1, 1, 1]], atol=1e-6)
 
 
 @pytest.mark.parametrize(

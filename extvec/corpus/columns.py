@@ -217,8 +217,9 @@ def _checked_heads(offsets: NDArray[np.int64], values: list[Any]) -> NDArray[np.
 
 
 def needs_parse_error(cause: str, what: str) -> ExtvecError:
-    other_way = f", or train --model {model_names(contexts='words')}" if "--model" in what else ""
+    other_ways = f", add --parser NAME, or train --model {model_names(contexts='words')}"
     return ExtvecError(
         f"{cause}, and {what} needs a dependency parse; "
-        f"make one with `extvec parse TEXT -o FILE.conllu`{other_way}"
+        f"make one with `extvec parse TEXT -o FILE.conllu`"
+        + (other_ways if "--model" in what else "")
     )

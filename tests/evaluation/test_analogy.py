@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from extvec import ExtvecError, Vectors, evaluate_analogies
+from extvec import ExtvecError, Vectors, evaluate_analogies, refine
 from extvec.evaluation.analogy import analogy_accuracy
 from extvec.evaluation.datasets import read_questions
 
@@ -72,6 +72,14 @@ def test_the_command(cli, tmp_path, text):
         ["total", "0.500", "0.500", "2/3"],
     ]
     assert json.loads(cli(*arguments, "--json", "--restrict", 4).out)[-1]["add"] == 1
+
+
+def test_subwords_stand_in_for_a_given_word_but_not_for_the_answer(tmp_path):
+    words = refine(Vectors(VECTORS.keys[:5], VECTORS.matrix[:5])).words
+    ((answer, _),) = words.analogy("man", "kings", "woman", topn=1)
+    (tmp_path / "q.txt").write_text(f"man kings woman {answer}\nman king woman queens\n")
+    total = evaluate_analogies(words, tmp_path / "q.txt")[-1]
+    assert (total.add, total.covered, total.built) == (1, 1, 1)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from extvec import ExtvecError, Vectors, evaluate_similarity
+from extvec import ExtvecError, Vectors, evaluate_similarity, refine
 from extvec.evaluation.datasets import read_pairs
 
 PAIRS = [("cup", "mug", 9.5), ("cup", "tea", 6.25), ("tea", "car", 1.0), ("car", "yak", 0.5)]
@@ -149,6 +149,18 @@ def test_published_files_score_as_in_gensim(data, write, name):
     _, spearman, unknown = vectors.to_gensim().evaluate_word_pairs(three_columns)
     assert score.spearman == pytest.approx(spearman[0], abs=1e-4)
     assert (score.pairs, score.covered) == (count, round(count * (1 - unknown / 100)))
+
+
+def test_subwords_cover_unseen_words_and_the_command_says_so(cli, write, tmp_path):
+    refined = refine(VECTORS)
+    refined.save(tmp_path / "v.extvec")
+    pairs = [("cup", "mug"), ("Cups", "tea"), ("teas", "mugs"), ("car", "cup")]
+    rows = [f"{a} {b} {refined.words.similarity(a, b)}\n" for a, b in pairs]
+    path = write("".join(rows) + "cup § 1\n")
+    score = evaluate_similarity(refined.words, path)
+    assert (score.spearman, score.covered, score.built) == (pytest.approx(1), 4, 2)
+    heading, row = cli("eval", "similarity", tmp_path / "v.extvec", path).out.splitlines()
+    assert heading.endswith("by n-grams") and row.split()[-2:] == ["4/5", "2"]
 
 
 def test_the_command(cli, write, tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sentence_samples import chases, text
 
+from extvec import refine
 from extvec.sentences import cache as cache_module
 from extvec.sentences.cache import cached_parses
 
@@ -52,6 +53,15 @@ def test_the_report_is_of_the_sentences_that_were_scored(classify, kind, tmp_pat
         assert np.sum(result["confusion"]) == total
         assert 100 * np.trace(result["confusion"]) / total == pytest.approx(result["score"])
     assert "on 24 sentences\nmajority baseline" in classify(*flags, "--test", test).out
+
+
+def test_it_says_when_words_were_built_from_subwords(cli, model, parser, tmp_path):
+    refine(model).save(tmp_path / "refined.extvec")
+    train = write_table(tmp_path / "train.csv", [("the dogs", "animal"), ("the girl", "person")])
+    flags = "--train", train, "--predict", train, "--features", "words", "--parser", parser
+    errors = cli("classify", tmp_path / "refined.extvec", *flags).err
+    assert "another 25.0% of words got a vector from their character n-grams" in errors
+    assert "some words of the texts to predict got" in errors
 
 
 def test_a_published_task_by_its_own_measure(classify, tmp_path):

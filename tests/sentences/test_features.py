@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, Vectors, train
+from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, Vectors, refine, train
 from extvec.parsing.parser import shared_parser
 from extvec.sentences.sentence import Sentence, to_sentences, unmark
 
@@ -148,6 +148,16 @@ def test_text_is_tokenised_as_the_models_was_and_needs_no_parser():
     nodes = fitted.transform_nodes(["Didn't\nwell-made?", "", ["well-made?"], "? " * 10_000])
     assert list(map(len, nodes)) == [3, 0, 2, 10_000]
     assert_allclose(nodes[0], model.embedding)
+
+
+def test_unseen_words_get_their_subword_vectors(model):
+    refined, words = refine(model), ["the", "farmers", "§"]
+    fitted = SentenceFeatures(refined, "words").fit()
+    with pytest.warns(ExtvecWarning, match="only 33%"):
+        assert_allclose(fitted.transform([words])[0], refined.words[words[:2]].mean(0), atol=1e-6)
+    assert fitted.coverage([["the", *words]]) == {"words": 0.5, "contexts": None, "subwords": 0.25}
+    both = (SentenceFeatures(each, "avge").fit_transform([words[:2]]) for each in (model, refined))
+    assert_allclose(*both)
 
 
 def test_one_file_of_words_and_contexts_serves_as_its_model_does(tmp_path):

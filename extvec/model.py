@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError
 from extvec.files import StrPath, atomic_folder
 from extvec.parallel import ordered_map
@@ -99,18 +100,18 @@ class Model:
         if not spec.shared_vocabulary and layer not in (None, usual):
             raise ExtvecError(f"the {self._kind} model has its {what} only in the {usual} layer")
         matrix = self.embedding if (layer or usual) == "embedding" else self.prediction
-        keep_case = bool(self.settings.get("keep_case"))
         if what == "words" or spec.contexts == "words":
             attributes: dict[str, NDArray[Any]] = {"count": self.word_counts}
             if self.stability is not None:
                 attributes["stability"] = self.stability
-            return Vectors(
-                self.word_keys, matrix[:words], keep_case=keep_case, attributes=attributes
+            found = Vectors(self.word_keys, matrix[:words], attributes=attributes)
+        else:
+            rows = matrix[words if spec.shared_vocabulary else 0 :]
+            found = ContextVectors(
+                self.context_keys, rows, attributes={"count": self.context_counts}
             )
-        first, attributes = words if spec.shared_vocabulary else 0, {"count": self.context_counts}
-        return ContextVectors(
-            self.context_keys, matrix[first:], keep_case=keep_case, attributes=attributes
-        )
+        found._options = TreeOptions.from_stored(self.settings)
+        return found
 
     def predict_contexts(self, word: str, topn: int = 10, *, min_count: int = 0) -> Ranking:
         """The contexts that a word most predicts, by the product that training fits."""

@@ -24,7 +24,6 @@ _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
     b"\xba\x16\x4f\x2f": "a fastText model; use the .vec file that fastText wrote beside it",
-    b"PK\x03\x04": "a zip archive; unpack it first",
     b"\x93NUMPY": "a NumPy array; it must be uncompressed, with a name that ends in .npy",
     **dict.fromkeys(
         (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from extvec.corpus.options import normalise
+from extvec.corpus.options import TreeOptions, spellings
 from extvec.errors import ExtvecError, import_extra, warn
 from extvec.files import StrPath
 from extvec.vectors.arrays import Matrix, first_rows
@@ -52,6 +52,8 @@ class Vectors:
         self.keys = keys if isinstance(keys, list) else list(keys)
         self.matrix: Matrix = np.asarray(matrix, np.float32)
         self._given_keep_case = keep_case
+        # How training spelled the keys. A model records that, and a file does not.
+        self._options: TreeOptions | None = None
         self._attributes = {name: np.asarray(each) for name, each in (attributes or {}).items()}
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.keys) or not self.dim:
             raise ExtvecError(
@@ -78,6 +80,8 @@ class Vectors:
 
     @cached_property
     def keep_case(self) -> bool:
+        if self._options:
+            return self._options.keep_case
         if self._given_keep_case is not None:
             return self._given_keep_case
         # Neither markers such as <UNK> nor labels such as OBJ_tea make a vocabulary cased.
@@ -206,7 +210,10 @@ class Vectors:
 
     def _spellings(self, key: str) -> Iterator[str]:
         """How training may have stored the key, in order of trial."""
-        yield normalise(key, self.keep_case)
+        if self._options:
+            yield self._options.normalise(key)
+        else:
+            yield from spellings(key, self.keep_case)
 
     def _unseen_vectors(self, keys: Sequence[str]) -> Matrix:
         """Vectors for keys outside the vocabulary; a row of zeros where none can be built."""

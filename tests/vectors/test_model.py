@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sentence_samples import tree
 
-from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, load_model, load_vectors
+from extvec import ExtvecError, ExtvecWarning, SentenceFeatures, Vectors, load_model, load_vectors
 
 FILES = [
     *("model.json", "words.txt", "contexts.txt", "word_counts.npy", "context_counts.npy"),
@@ -46,6 +46,28 @@ def test_keys_are_normalised_as_in_training(make_model):
     cased = make_model(keep_case=True).words
     assert "Cup" not in cased
     assert "new york" in cased
+
+
+@pytest.mark.parametrize(
+    ("settings", "typed", "stored", "other"),
+    [
+        ({}, "İnsan", "i\u0307nsan", "insan"),  # as release 0.1.0 stored it
+        ({"rules": 2}, "İnsan", "insan", "i\u0307nsan"),
+        ({"rules": 2, "turkic": True}, "IRMAK", "ırmak", "irmak"),
+        ({"rules": 2}, "IRMAK", "irmak", "ırmak"),
+        ({"rules": 2, "with_pos": True}, "Run_VERB", "run_VERB", "run_verb"),
+    ],
+)
+def test_a_model_is_looked_up_by_its_own_rules(make_model, settings, typed, stored, other):
+    model = make_model()
+    model.settings |= settings
+    model.word_keys = [other, stored, *model.word_keys[2:]]
+    model.context_keys = [f"AT_{other}", f"AT_{stored}", *model.context_keys[2:]]
+    assert model.words.index(typed) == model.contexts.index(f"AT_{typed}") == 1
+    assert model.predict_words(typed, relation="AT_inv") == model.predict_words(f"AT_{stored}")
+    if not settings.get("with_pos"):
+        # A file records no rules, so each is tried.
+        assert typed in Vectors([stored], [[1]])
 
 
 @pytest.mark.parametrize("kind", ["win5", "lg", "ext"])

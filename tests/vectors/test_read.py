@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import pickle
+import shutil
 import tracemalloc
 import warnings
 
@@ -200,6 +201,19 @@ def test_a_repeated_key(load):
 def test_faults_are_named(load, content, message):
     with pytest.raises(ExtvecError, match=f"v.vec.*{message}"):
         load(content)
+
+
+@pytest.mark.parametrize("kind", ["tar", "gztar", "zip"])
+def test_an_archive_is_refused(tmp_path, kind):
+    (tmp_path / "v.vec").write_bytes(TEXT)
+    archive = shutil.make_archive(tmp_path / "packed", kind, tmp_path, "v.vec")
+    with pytest.raises(ExtvecError, match=f"a {kind[-3:]} archive; unpack it first"):
+        load_vectors(archive)
+
+
+def test_a_gz_file_that_a_browser_has_unpacked(tmp_path):
+    (tmp_path / "v.vec.gz").write_bytes(TEXT)
+    assert load_vectors(tmp_path / "v.vec.gz").keys == KEYS
 
 
 def test_endless_lines_and_keys_are_refused(load):

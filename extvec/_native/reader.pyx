@@ -54,7 +54,8 @@ _FAULTS = (
 cdef ev_table table_of(layout, bint parse_optional, bint check_deps) except *:
     cdef ev_table table
     fields = layout.fields
-    if "form" not in fields or len(fields) > EV_MAX_COLUMNS or layout.predicted and fields[-1] != "_":
+    overruns = layout.predicted and fields[len(fields) - 1] != "_"
+    if "form" not in fields or len(fields) > EV_MAX_COLUMNS or overruns:
         raise ValueError("not a table's fields")
     table.columns = [fields.index(name) if name in fields else -1 for name in _FIELDS]
     table.width, table.wider = len(fields), layout.loose or layout.predicted

@@ -77,7 +77,8 @@ def layout_of(start: bytes, kind: str | None, fields: str | None) -> Layout:
     rows = [line.split(b"\t") for line in content]
     header = re.match(rb"(\s|#[^\r\n]*)*", start)
     if fields:
-        spaces = "," in fields and not any(len(row) > 1 for row in rows)
+        has_tabs = any(len(row) > 1 for row in rows)
+        spaces = not has_tabs and 2 * sum(b" " in line for line in content) > len(content)
         rows = [line.split() for line in content] if spaces else rows
         layout = Layout("conll", field_names(fields), loose=True, spaces=spaces)
     elif header and (declared := DECLARATION.search(header[0])):

@@ -82,11 +82,11 @@ def _mapped_tokens(items: list[Mapping[str, Any]]) -> list[Token]:
 
 def _spacy_tokens(sentence: Any) -> list[Token]:
     """White space is no token. A word whose head is outside the span is a root."""
-    words = [token for token in sentence if not token.is_space]
+    words = [token for token in sentence if token.text.strip()]
     ids = {token.i: id_ for id_, token in enumerate(words, 1)}
 
     def head_of(token: Any) -> int | None:
-        above = next((each for each in token.ancestors if not each.is_space), None)
+        above = next((each for each in token.ancestors if each.text.strip()), None)
         return None if not token.dep_ else 0 if above is None else ids.get(above.i, 0)
 
     return [

@@ -35,7 +35,9 @@ def parsed(
     if (first := next(items, None)) is None:
         raise ExtvecError("the corpus is empty")
     items = chain([first], items)
-    reading = replace(run, parser=None, layout=None, encoding="utf-8", input_format="conll")
+    reading = replace(
+        run, parser=None, layout=None, encoding="utf-8", input_format="conll", fields=None
+    )
     if not isinstance(first, str | os.PathLike):
         yield shared_parser(parser).parse(items), reading
         return

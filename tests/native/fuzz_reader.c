@@ -1,9 +1,21 @@
 /* libFuzzer harness: any bytes through the readers, then what they accept through the collapser and
- * the generators. The first byte picks the options. */
+ * the generators. The first byte picks the options, and the second a table's layout. */
 #include <stdlib.h>
 
 #include "contexts.h"
 #include "tree.h"
+
+/* Columns of the form, lemma, part of speech, DEPS, label, ID and head. */
+static const ev_table tables[] = {
+    {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 10},
+    {.columns = {1, 2, 3, -1, 6, 0, 5}, .width = 7},
+    {.columns = {1, 2, 4, -1, 10, 0, 8}, .width = 12, .wider = true, .predicted = true},
+    {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 9, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, 4, 3, 1, 2}, .width = 5, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, -1, 2, -1, 1}, .width = 3, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, -1, -1, -1, -1}, .width = 1, .wider = true, .loose = true},
+    {.columns = {EV_MAX_COLUMNS - 1, -1, -1, -1, 2, 0, 1}, .width = EV_MAX_COLUMNS},
+};
 
 static void require(bool condition) {
     if (!condition) abort();
@@ -19,61 +31,86 @@ static bool check_target(void *state, uint32_t target, const ev_context *context
     return true;
 }
 
-static void generate(const ev_block *block, bool conll, bool pairs) {
+static void generate(ev_generator generator, const ev_block *block, const ev_graphs *graphs) {
     static ev_scratch scratch;
-    size_t tokens = block->ends[block->sentences - 1];
-    int64_t *offsets = array(block->sentences + 1, sizeof *offsets);
-    offsets[0] = 0;
-    for (size_t s = 0; s < block->sentences; s++) offsets[s + 1] = block->ends[s];
     uint32_t symbols = block->strings[EV_FORM].count, keep = UINT32_MAX / 2;
     const uint32_t *forms = block->ids[EV_FORM];
-    uint16_t *heads = array(tokens, sizeof *heads);
-    uint32_t *labels = array(tokens, sizeof *labels), *markers = array(tokens, sizeof *markers);
-    uint8_t *roles = array(block->strings[EV_LABEL].count, 1);
+    ev_symbols corpus = {.generator = generator, .offsets = graphs->offsets, .words = forms,
+                         .sentences = graphs->sentences, .heads = graphs->heads, .of_head = forms,
+                         .of_dependent = forms, .keep = &keep, .rare_words = 1, .rare_contexts = 1,
+                         .window = 3, .arc_offsets = graphs->arc_offsets,
+                         .dependents = graphs->dependents};
+    for (int64_t start = 0, tokens = graphs->offsets[graphs->sentences]; start < tokens; start += 7)
+        ev_generate(&corpus, start, start + 7 < tokens ? start + 7 : tokens, 1, &scratch,
+                    check_target, &symbols);
+}
 
-    if (conll) {
-        require(ev_trees_valid(offsets, block->sentences, block->heads, tokens));
-        for (size_t i = 0; i < block->strings[EV_LABEL].count; i++)
-            roles[i] = (uint8_t)((i + 1) % 5);
-        for (size_t s = 0; s < block->sentences; s++) {
-            int64_t at = offsets[s];
-            ev_collapse(&(ev_collapse_rules){roles, 0, 0}, (size_t)(offsets[s + 1] - at),
-                        block->heads + at, block->ids[EV_LABEL] + at, forms + at, heads + at,
-                        labels + at, markers + at);
-        }
-        require(ev_trees_valid(offsets, block->sentences, heads, tokens));
+static void use_trees(const ev_block *block, ev_graphs graphs, size_t tokens) {
+    uint32_t label_count = block->strings[EV_LABEL].count, *labels = array(tokens, sizeof *labels);
+    uint16_t *heads = array(tokens, sizeof *heads), *dependents = array(tokens, sizeof *dependents);
+    uint64_t *keys = array(2 * tokens, sizeof *keys);
+    uint8_t *roles = array(label_count, 1);
+    ev_interner marked = {0};
+    require(ev_graphs_valid(&graphs, tokens, tokens));
+    for (size_t i = 0; i < label_count; i++) roles[i] = (uint8_t)((i + 1) % (EV_ROLE_OBJECT + 1));
+    for (size_t s = 0; s < graphs.sentences; s++) {
+        size_t at = (size_t)graphs.offsets[s], length = (size_t)graphs.offsets[s + 1] - at;
+        require(ev_collapse(&(ev_collapse_rules){roles, label_count, 0, 0}, length,
+                            block->heads + at, block->ids[EV_LABEL] + at, block->ids[EV_FORM] + at,
+                            heads + at, labels + at, &marked));
+        /* Any dependents make a graph, with cycles and parallel arcs. */
+        for (size_t t = at; t < at + length; t++)
+            dependents[t] = (uint16_t)(1 + block->ids[EV_FORM][t] % length);
     }
-    ev_generator first = pairs ? EV_LISTED : EV_WINDOW, last = conll ? EV_BAGS : first;
-    for (ev_generator generator = first; model <= last; model++) {
-        ev_symbols corpus = {model, offsets, block->sentences, forms, heads, forms, forms,
-                             &keep, 1, 1, 3, false};
-        for (int64_t start = 0, end; start < (int64_t)tokens; start = end) {
-            end = start + 7 < (int64_t)tokens ? start + 7 : (int64_t)tokens;
-            ev_generate(&corpus, start, end, 1, &scratch, check_target, &symbols);
-        }
+    graphs.heads = heads;
+    require(ev_graphs_valid(&graphs, tokens, tokens));
+    for (int round = 0; round < 2 && ev_graphs_valid(&graphs, tokens, tokens); round++) {
+        ev_context_keys(&graphs, block->ids[EV_FORM], labels, keys, keys + tokens);
+        generate(EV_ARCS, block, &graphs);
+        generate(EV_BAGS, block, &graphs);
+        graphs.dependents = dependents;
     }
-    free(offsets), free(heads), free(markers), free(labels), free(roles);
+    ev_interner_free(&marked);
+    free(labels), free(heads), free(dependents), free(keys), free(roles);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (!size--) return 0;
-    const char *text = (const char *)data + 1;
-    bool conll = data[0] % 4 < 2, pairs = data[0] % 4 == 3;
-    size_t capacity = ev_block_capacity(size, conll);
+    static uint8_t classes[EV_CLASSED_CHARS];
+    if (!classes[1])
+        for (size_t c = 0; c < EV_CLASSED_CHARS; c++) classes[c] = c % (EV_CHAR_IN_NUMBER + 1);
+    if (size < 2) return 0;
+    const char *text = (const char *)data + 2;
+    size -= 2;
+    bool is_table = data[0] % 4 < 2, pairs = data[0] % 4 == 3, variant = data[0] & 8;
+    ev_table table = tables[data[1] % (sizeof tables / sizeof *tables)];
+    table.parse_optional = variant, table.check_deps = data[0] & 1;
+    size_t capacity = ev_block_capacity(size, is_table ? table.width : 1);
     ev_block block = {.skip_invalid = data[0] & 4};
-    for (int f = 0; f < (conll ? EV_FIELDS : 1); f++)
+    for (int f = 0; f < (is_table ? EV_STRINGS : 1); f++)
         block.ids[f] = array(capacity, sizeof(uint32_t));
     block.heads = array(capacity, sizeof *block.heads);
     block.ends = array(capacity, sizeof *block.ends);
 
-    bool whole =
-        conll ? ev_read_conll(&block, text, size) : ev_read_text(&block, text, size, pairs);
+    bool whole = is_table ? ev_read_table(&block, text, size, &table)
+                          : ev_read_text(&block, text, size, pairs, variant ? classes : NULL);
     require(whole || block.fault);
     for (size_t t = 0; t < block.tokens; t++)
         require(block.ids[EV_FORM][t] < block.strings[EV_FORM].count);
-    if (whole && block.sentences) generate(&block, conll, pairs);
+    for (int f = 0; f < EV_STRINGS; f++) {
+        size_t length = block.strings[f].text_size;
+        require(ev_invalid_utf8(block.strings[f].text, 0, length) == length);
+    }
+    if (whole && block.sentences) {
+        int64_t *offsets = array(block.sentences + 1, sizeof *offsets);
+        offsets[0] = 0;
+        for (size_t s = 0; s < block.sentences; s++) offsets[s + 1] = block.ends[s];
+        ev_graphs graphs = {block.sentences, offsets, offsets, block.heads, NULL};
+        generate(pairs ? EV_LISTED : EV_WINDOW, &block, &graphs);
+        if (is_table && !table.parse_optional) use_trees(&block, graphs, block.tokens);
+        free(offsets);
+    }
 
-    for (int f = 0; f < EV_FIELDS; f++) free(block.ids[f]), ev_interner_free(&block.strings[f]);
+    for (int f = 0; f < EV_STRINGS; f++) free(block.ids[f]), ev_interner_free(&block.strings[f]);
     free(block.heads), free(block.ends);
     return 0;
 }

@@ -108,6 +108,19 @@ def an_encoded_corpus(folder):
     extvec.cli.main(["encode", str(folder.parent / "a.conllu"), "-o", str(folder)])
 
 
+def enhanced_graphs(folder):
+    """The last rank alone has DEPS, and tags other than X."""
+    graphs = conllu_text([CUP_SPACY] * 3).replace("det\t_", "det\t5:det|2:dep|1:obj")
+    (folder / "a.conllu").write_text(conllu_text(planted(50)) + graphs.replace("X", "Y"))
+    return ["--enhanced", "--with-pos", "--drop-relations", "dep"]
+
+
+def a_vertical_file(folder):
+    rows = ([f"{w}\t{h}\t{label}\n" for w, h, label in each] for each in planted(200))
+    (folder / "a.xml").write_text("".join(f"<s>\n{''.join(each)}</s>\n" for each in rows))
+    return ["--fields", "form,head,deprel", "--relations", "amod,obj"]
+
+
 @pytest.mark.parametrize(
     "fill",
     [
@@ -116,12 +129,13 @@ def an_encoded_corpus(folder):
         one_file_with_crlf,
         fewer_sentences_than_ranks,
         an_encoded_corpus,
+        enhanced_graphs,
+        a_vertical_file,
     ],
 )
 def test_the_vocabulary_and_the_pairs_are_those_of_one_process(cli, tmp_path, fill):
     (folder := tmp_path / "corpus").mkdir()
-    fill(folder)
-    flags = [folder, "--epochs", 1, "--min-count", 2, "--sample", 0]
+    flags = [folder, *(fill(folder) or []), "--epochs", 1, "--min-count", 2, "--sample", 0]
     together = run(*flags, "-o", tmp_path / "together", ranks=3)
     alone = cli("train", *flags, *SMALL, "-o", tmp_path / "alone").err
     for name in ("words.txt", "contexts.txt", "word_counts.npy", "context_counts.npy"):

@@ -50,7 +50,7 @@ _TWINS = (
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._path = folder, folder.absolute()
         manifest = STORE_FORMAT.read_manifest(folder, tokens=int, sentences=int, crc32=dict)
         self.tokens: int = manifest["tokens"]
         self.sentences: int = manifest["sentences"]
@@ -62,6 +62,9 @@ class Index:
         self.searcher = Searcher(self.arrays, folder)
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
         self.rows = {name: row for row, name in enumerate(self.relations)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self._path,)
 
     def _read_table(self, name: str, checksums: dict[str, int]) -> bytes:
         path = self.folder / f"{name}.txt"

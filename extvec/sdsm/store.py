@@ -100,6 +100,18 @@ class PropStore:
         terms = tuple(ends) if around is None else (index.term(around),)
         return Expectations(index, terms, sentences, columns, weight)
 
+    def _arc_count(self, head: str, relation: str, dependent: str) -> int:
+        """How many arcs join the terms. An unknown word or relation has none."""
+        index = self._index
+        if relation not in index.rows:
+            return 0
+        label, inverse = divmod(index.rows[relation], 2)
+        if inverse:
+            head, dependent = dependent, head
+        arcs = intersect(index.arcs(index.term(head), "head"), index.arcs(index.term(dependent)))
+        first, last = arcs.searchsorted(index.arrays["label_starts"][label : label + 2])
+        return int(last - first)
+
     def _window_matrix(self, term: str, window: int, columns: str) -> Expectations:
         """The bag-of-words baseline: neighbours by distance, all in the first row."""
         index, found = self._index, self._index.term(term)

@@ -1,5 +1,6 @@
 import inspect
 import math
+import pickle
 import random
 import shutil
 from collections import Counter, defaultdict
@@ -159,6 +160,25 @@ def test_a_pair_needs_one_arc_and_a_sentence_counts_once(meals):
     assert people.to_dict()["dobj"] == {"pasta": 2}
     assert people.to_dict()["nmod:in"] == {"restaurant": 1}
     assert store.compose_pair("sst=noun.person", "nsubj_inv", "eat").to_dict() == people.to_dict()
+
+
+def test_arcs_are_counted_by_form_or_lemma(treebank, arcs):
+    store = extvec.load_propstore(treebank)
+    for field in "form", "lemma":
+        counts = Counter((f"{field}={h[field]}", r, f"{field}={d[field]}") for _, h, r, d in arcs)
+        for (head, label, dependent), count in counts.most_common(400)[::4]:
+            assert store._arc_count(head, label, dependent) == count
+            assert store._arc_count(dependent, f"{label}_inv", head) == count
+    assert store._arc_count("have", "no-such", "i") == store._arc_count("qqq", "nsubj", "i") == 0
+
+
+def test_a_store_pickles_by_its_path(meals, tmp_path, monkeypatch):
+    monkeypatch.chdir(meals.parent)
+    store = extvec.load_propstore(meals.name)
+    monkeypatch.chdir(tmp_path)
+    pickled = pickle.dumps(store)
+    assert len(pickled) < 300 + len(str(meals))
+    assert pickle.loads(pickled).query_matrix("eat").to_dict()["dobj"] == {"pasta": 2, "mouse": 1}
 
 
 def test_the_window_baseline_counts_by_distance(meals):

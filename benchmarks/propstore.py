@@ -1,6 +1,6 @@
 """The PropStore against reading its corpus, numpy.intersect1d and SQLite.
 
-python -m benchmarks.propstore [build] [intersect] [compose]
+python -m benchmarks.propstore [build] [intersect] [compose] [sketch]
 """
 
 import os
@@ -103,7 +103,7 @@ def typical_edges(store):
     dependent), as ids."""
     _, heads, dependents = all_arcs(store)
     lemma, label, pos = (store._index.arrays[name] for name in ("lemma", "label", "pos"))
-    tags, labels = store._index.ids("pos"), store._index.ids("label")
+    tags, labels = ({n: i for i, n in enumerate(store._index.names(t))} for t in ("pos", "label"))
     wanted = np.isin(label[dependents], [labels["nsubj"], labels["dobj"]])
     wanted &= (pos[heads] == tags["VERB"]) & (pos[dependents] == tags["NOUN"])
     drawn = np.random.default_rng(0).choice(np.flatnonzero(wanted), QUERIES)
@@ -196,8 +196,21 @@ def measure_compose():
         compare("  and its SciPy matrix", (with_matrix, named), peer)
 
 
+def measure_sketch():
+    """The commonest lemmas are the slowest. Each is the first query of a store just opened."""
+    index = wiki_store()._index
+    commonest = np.argsort(np.diff(index.arrays["dependent_lemma_starts"]))[::-1]
+    for lemma in [index.names("lemma")[i] for i in commonest[[0, 1, 2, 3, 4, 5, 100, 1000]]]:
+        times = [
+            timed(partial(extvec.load_propstore(STORE).sketch, lemma, examples=n))[0]
+            for n in (0, 3)
+        ]
+        print(f"sketch {lemma}: {times[0]:.3f} s; with 3 examples each, {times[1]:.3f} s")
+
+
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
     parts = {"build": measure_build, "intersect": measure_intersect, "compose": measure_compose}
+    parts["sketch"] = measure_sketch
     for part in sys.argv[1:] or parts:
         parts[part]()

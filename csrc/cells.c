@@ -24,10 +24,10 @@ static bool grow(ev_cells *cells) {
     return true;
 }
 
-bool ev_cells_add(ev_cells *cells, uint32_t row, uint32_t column, uint32_t sentence) {
+bool ev_cells_add(ev_cells *cells, uint32_t row, uint32_t column, uint32_t source) {
     if (2 * cells->size >= cells->capacity && !grow(cells)) return false;
-    ev_cell cell = {row, column, 1, sentence}, *slot = find(cells, &cell);
-    if (slot->count) cell.count = slot->count + (slot->last_sentence != sentence);
+    ev_cell cell = {row, column, 1, source}, *slot = find(cells, &cell);
+    if (slot->count) cell.count = slot->count + (slot->last_source != source);
     cells->size += !slot->count;
     *slot = cell;
     return true;

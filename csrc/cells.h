@@ -1,4 +1,4 @@
-/* Counting, for each cell of a sparse matrix, the sentences that hold it. */
+/* Counting, for each cell of a sparse matrix, the sentences or arcs that hold it. */
 #ifndef EV_CELLS_H
 #define EV_CELLS_H
 
@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 typedef struct {
-    uint32_t row, column, count, last_sentence;
+    uint32_t row, column, count, last_source;
 } ev_cell;
 
 /* An open hash table, at most half full, in which a count of 0 marks a free slot. It starts as
@@ -17,8 +17,8 @@ typedef struct {
     size_t capacity, size;
 } ev_cells;
 
-/* Count a sentence once for this cell. Sentences come in order. False if there is no memory. */
-bool ev_cells_add(ev_cells *cells, uint32_t row, uint32_t column, uint32_t sentence);
+/* Count a source (a sentence or an arc) once. Sources come in order. False if out of memory. */
+bool ev_cells_add(ev_cells *cells, uint32_t row, uint32_t column, uint32_t source);
 
 /* Move the cells to the first `size` slots, by row, then column. None can be added afterwards. */
 void ev_cells_sort(ev_cells *cells);

@@ -41,17 +41,19 @@ static inline uint32_t value_of(const ev_store *store, uint32_t field, size_t to
 
 typedef struct {
     const ev_store *store;
-    uint32_t field, sentence;
+    ev_query query;
     ev_cells *cells;
+    uint32_t sentence, arcs;   /* the current sentence, and how many arcs came before */
     size_t first, length;      /* the sentence's tokens */
     bool selected[UINT16_MAX]; /* whether a term selects each of them */
 } scan;
 
 static int add(scan *s, uint32_t relation, size_t neighbour) {
-    uint32_t column = value_of(s->store, s->field, s->first + neighbour);
-    if (column >= s->store->values[s->field])
-        return s->field == EV_SUPERSENSE ? 0 : EV_STORE_DAMAGED;
-    return ev_cells_add(s->cells, relation, column, s->sentence) ? 0 : EV_STORE_NO_MEMORY;
+    uint32_t column = value_of(s->store, s->query.field, s->first + neighbour);
+    if (column >= s->store->values[s->query.field])
+        return s->query.field == EV_SUPERSENSE ? 0 : EV_STORE_DAMAGED;
+    uint32_t source = s->query.count_arcs ? s->arcs++ : s->sentence;
+    return ev_cells_add(s->cells, relation, column, source) ? 0 : EV_STORE_NO_MEMORY;
 }
 
 static int scan_arcs(scan *s) {
@@ -75,7 +77,8 @@ static int scan_window(scan *s, size_t window) {
     return status;
 }
 
-static int scan_sentences(scan *s, ev_query query) {
+static int scan_sentences(scan *s) {
+    const ev_query query = s->query;
     const ev_store store = *s->store; /* a copy, so that the loop over tokens can be vectorised */
     int status = 0;
     for (size_t k = 0, ahead = 0; k < query.sentences.size && !status; k++) {
@@ -101,17 +104,20 @@ static int scan_sentences(scan *s, ev_query query) {
             for (size_t i = first; i < last; i++)
                 s->selected[i - first] |= value_of(&store, term.field, i) == term.value;
         }
+        for (size_t i = first; i < last && query.pos >= 0; i++)
+            s->selected[i - first] &= store.pos[i] == query.pos;
         status = query.window ? scan_window(s, query.window) : scan_arcs(s);
     }
     return status;
 }
 
-int ev_store_count(const ev_store *store, ev_query query, uint32_t field, ev_cells *cells) {
+int ev_store_count(const ev_store *store, ev_query query, ev_cells *cells) {
     scan s; /* no initialiser, which would clear all of `selected` */
     s.store = store;
-    s.field = field;
+    s.query = query;
+    s.arcs = 0;
     s.cells = cells;
-    int status = scan_sentences(&s, query);
+    int status = scan_sentences(&s);
     ev_cells_sort(cells);
     return status;
 }

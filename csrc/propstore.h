@@ -46,17 +46,18 @@ int ev_store_arcs(const ev_store *store, ev_term term, bool as_head, uint32_t la
  * has room for the smaller set. Returns how many, or EV_STORE_DAMAGED. */
 int64_t ev_store_join(const ev_store *store, ev_set a, ev_set b, uint32_t *out);
 
-/* The neighbours of the terms' tokens in some sentences: their heads and dependents or, with a
- * `window`, the tokens up to that far away, all under relation 0. */
 typedef struct {
     ev_set sentences;
     const ev_term *terms;
     size_t term_count;
-    uint32_t window;
+    int64_t pos;     /* unless negative, only tokens with this part of speech are selected */
+    uint32_t field;  /* of the neighbour, which gives the column */
+    uint32_t window; /* unless 0, the neighbours are the tokens up to this far away, all in row 0 */
+    bool count_arcs; /* rather than sentences */
 } ev_query;
 
-/* Count the sentences that hold each relation (row) and value of the neighbour's `field` (column).
- * Returns 0 or an error. */
-int ev_store_count(const ev_store *store, ev_query query, uint32_t field, ev_cells *cells);
+/* Count, within the query's sentences, each relation (row) and neighbour (column) of the tokens
+ * that any of its terms selects. Returns 0 or an error. */
+int ev_store_count(const ev_store *store, ev_query query, ev_cells *cells);
 
 #endif

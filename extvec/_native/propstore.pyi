@@ -14,7 +14,7 @@ class Searcher:
     def join(self, term: _Term, relation: int, neighbour: _Term) -> bytes:
         """The sentences in which one arc gives the term this neighbour under this relation."""
 
-    def count(self, sentences: bytes, terms: tuple[_Term, ...], field: int, window: int) -> bytes:
+    def count(self, sentences: bytes, terms: tuple[_Term, ...], field: int, window: int, arcs: bool, pos: int = -1) -> bytes:
         """The terms' cells within these sentences, sorted: four numbers each, as in cells.h."""
 
     def totals(self, cells: NDArray[np.uint32], field: int) -> NDArray[np.int64]:

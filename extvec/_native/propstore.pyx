@@ -34,7 +34,9 @@ cdef extern from "propstore.h" nogil:
         ev_set sentences
         const ev_term *terms
         size_t term_count
-        uint32_t window
+        int64_t pos
+        uint32_t field, window
+        bint count_arcs
     ctypedef struct ev_store:
         size_t tokens, sentences, spellings, labels
         uint32_t values[4]
@@ -52,7 +54,7 @@ cdef extern from "propstore.h" nogil:
         ev_postings by_head[4]
     int ev_store_arcs(const ev_store *, ev_term, bint, uint32_t, ev_set *)
     int64_t ev_store_join(const ev_store *, ev_set, ev_set, uint32_t *)
-    int ev_store_count(const ev_store *, ev_query, uint32_t, ev_cells *)
+    int ev_store_count(const ev_store *, ev_query, ev_cells *)
 
 
 cdef const uint32_t *address(array, size_t length, dtype=np.uint32) except? NULL:
@@ -118,19 +120,19 @@ cdef class Searcher:
             found = ev_store_join(&self.store, a, b, <uint32_t *>start)
         return start[: 4 * self.checked(found)]
 
-    def count(self, bytes sentences not None, tuple terms, uint32_t field, uint32_t window):
+    def count(self, bytes sentences not None, tuple terms, field, window, arcs, pos=-1):
+        field = as_term(field, 0).field
         cdef ev_term *selected = <ev_term *>malloc((len(terms) + 1) * sizeof(ev_term))
         if not selected:
             raise MemoryError
         cdef ev_set within = ev_set(<const uint32_t *><char *>sentences, len(sentences) // 4)
-        cdef ev_query query = ev_query(within, selected, len(terms), window)
+        cdef ev_query query = ev_query(within, selected, len(terms), pos, field, window, arcs)
         cdef ev_cells cells = ev_cells(NULL, 0, 0)
         try:
-            field = as_term(field, 0).field
             for t, (term_field, value) in enumerate(terms):
                 selected[t] = as_term(term_field, value)
             with nogil:
-                status = ev_store_count(&self.store, query, field, &cells)
+                status = ev_store_count(&self.store, query, &cells)
             self.checked(status)
             return (<char *>cells.slots)[: cells.size * sizeof(ev_cell)]
         finally:

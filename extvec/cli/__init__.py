@@ -33,6 +33,7 @@ _COMMAND_MODULES: list[str] = [
     "classify",
     # Structured distributional model
     "propstore",
+    "sketch",
     "coref",
 ]
 

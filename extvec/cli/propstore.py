@@ -3,9 +3,10 @@
 import argparse
 import json
 import sys
+from typing import Any
 
 from extvec.cli.common import Commands, add_command, add_group, add_reading_arguments
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
 
 
 def register(commands: Commands) -> None:
@@ -35,7 +36,7 @@ def register(commands: Commands) -> None:
         "expect",
         _expect,
         "show the neighbours of a term or phrase, by relation",
-        "extvec propstore expect wiki.store sst=verb.consumption --relation dobj\n"
+        "extvec propstore expect wiki.store drink --relation dobj --weight logdice --min-count 3\n"
         "extvec propstore expect wiki.store --edge eat nsubj sst=noun.person --sentences 2",
     )
     expect.add_argument("store", metavar="STORE")
@@ -60,7 +61,8 @@ def register(commands: Commands) -> None:
         "--top", type=int, default=10, metavar="N", help="words a relation; 0: all (default: 10)"
     )
     expect.add_argument("--columns", choices=["lemma", "sst", "form", "pos"], default="lemma")
-    expect.add_argument("--weight", choices=["count", "ppmi"], default="count")
+    expect.add_argument("--weight", choices=["count", "ppmi", "logdice"], default="count")
+    expect.add_argument("--min-count", type=int, default=1, metavar="N", help="hide rarer cells")
     expect.add_argument(
         "--sentences", type=int, default=0, metavar="N", help="show N sentences behind each word"
     )
@@ -83,31 +85,45 @@ def _build(args: argparse.Namespace) -> None:
 
 
 def _expect(args: argparse.Namespace) -> None:
-    from extvec.sdsm import display
+    from extvec.sdsm.index import check_counts
     from extvec.sdsm.store import PropStore
 
     if args.term is None and not args.edge:
         raise ExtvecError("give a TERM, or --edge HEAD RELATION DEPENDENT")
-    if args.sentences < 0:
-        raise ExtvecError(f"--sentences must be 0 or more, not {args.sentences}")
+    check_counts(sentences=args.sentences)
     store = PropStore(args.store)
-    options = {"columns": args.columns, "weight": args.weight}
-    edges = [(head, display.relation_set(store, r), dependent) for head, r, dependent in args.edge]
+    index, options = store._index, {"columns": args.columns, "weight": args.weight}
+    edges = [(head, index.relation_set(r), dependent) for head, r, dependent in args.edge]
     if edges:
         result = store.compose_phrase(edges, around=args.term, **options)
     else:
         result = store.query_matrix(args.term, **options)
     for term in [args.term, *(end for edge in edges for end in edge[::2])]:
-        if term is not None and term not in store:
-            warn(display.absence(store, term))
-    table = result.to_dict(args.top)
+        if term is not None:
+            index.warn_if_absent(term)
+    table: dict[str, dict[str, Any]] = result.to_dict(args.top, min_count=args.min_count)
     if args.relation:
-        wanted = [name for typed in args.relation for name in display.relation_set(store, typed)]
-        table = {name: table[name] for name in wanted if name in table}
+        table = {name: table[name] for name in index.relation_set(args.relation) if name in table}
+    for relation, words in table.items() if args.sentences else ():
+        for word, value in words.items():
+            ids = result.evidence(relation, word)[: args.sentences].tolist()
+            sentences = [{"id": i, "text": store.sentence(i)} for i in ids]
+            words[word] = {"value": value, "sentences": sentences}
     if args.json:
-        shown = display.examples(store, result, table, args.sentences) if args.sentences else table
-        print(json.dumps(shown, ensure_ascii=False))
-        return
-    for line in display.table_lines(store, result, table, args.sentences):
-        print(line)
-    print(f"matching sentences: {len(result.sentence_ids):,}", file=sys.stderr)
+        print(json.dumps(table, ensure_ascii=False))
+    else:
+        _print_table(table, args.sentences > 0)
+        print(f"matching sentences: {len(result.sentence_ids):,}", file=sys.stderr)
+
+
+def _print_table(table: dict[str, dict[str, Any]], with_sentences: bool) -> None:
+    width = max(map(len, table), default=0)
+    for relation, words in table.items():
+        if not with_sentences:
+            cells = ", ".join(f"{word} {round(value, 2)}" for word, value in words.items())
+            print(f"{relation:<{width}}  {cells}")
+            continue
+        for word, cell in words.items():
+            print(f"{relation:<{width}}  {word} {round(cell['value'], 2)}")
+            for sentence in cell["sentences"]:
+                print(f"    [{sentence['id']}] {sentence['text']}")

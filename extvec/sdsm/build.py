@@ -72,6 +72,8 @@ def build_propstore(
         checksums = {name: zlib.crc32(strings.lines) for name, strings in tables.items()}
         fields = {"tokens": corpus.tokens, "sentences": corpus.sentences, "crc32": checksums}
         STORE_FORMAT.write_manifest(folder, fields)
+    for side, field, kind in product(SIDES, FIELDS, ("runs", "partners")):  # of a version 2 store
+        Path(output, f"{side}_{field}_{kind}.npy").unlink(missing_ok=True)
     return PropStore(output)
 
 
@@ -85,35 +87,20 @@ def _check_size(corpus: Corpus) -> None:
         raise ExtvecError(f"more than {MAX_TAGS:,} parts of speech: is column 4 the right one?")
 
 
-class _Supersenses:
-    """Looks up each (lemma, part of speech) that the corpus has, once."""
-
-    _UNSEEN = 254
-
-    def __init__(self, wordnet: WordNet | None, lemmas: Strings, tags: Strings) -> None:
-        self._wordnet, self._lemmas = wordnet, lemmas
-        self._parts = (*PARTS, None)
-        self._tag_parts = np.array([self._parts.index(part_of_speech(t)) for t in tags.tolist()])
-        self._known = np.full(len(lemmas) * len(self._parts), self._UNSEEN, np.uint8)
-        self._ids: dict[str | None, int] = {name: i for i, name in enumerate(SUPERSENSES)}
-
-    def of(self, lemmas: NDArray[np.uint32], tags: NDArray[np.uint32]) -> NDArray[np.uint8]:
-        if self._wordnet is None:
-            return np.full(len(lemmas), _NO_SUPERSENSE, np.uint8)
-        keys = self._tag_parts.take(tags) * len(self._lemmas) + lemmas
-        new = np.unique(keys[self._known.take(keys) == self._UNSEEN])
-        parts, words = np.divmod(new, len(self._lemmas))
-        self._known[new] = [
-            self._ids.get(self._wordnet.supersense(word, self._parts[part]), _NO_SUPERSENSE)
-            for word, part in zip(self._lemmas.take(words), parts.tolist(), strict=True)
-        ]
-        return np.asarray(self._known.take(keys))
+def _supersenses(wordnet: WordNet | None, lemmas: Strings) -> NDArray[np.uint8]:
+    """By lemma and part of speech: a column for each of PARTS, and a last one for other tags."""
+    table = np.full((len(lemmas), len(PARTS) + 1), _NO_SUPERSENSE, np.uint8)
+    for (row, lemma), (column, part) in product(enumerate(lemmas.tolist()), enumerate(PARTS)):
+        if wordnet and (name := wordnet.supersense(lemma, part)):
+            table[row, column] = SUPERSENSES.index(name)
+    return table
 
 
 def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dict[str, Strings]:
     """Write the token columns, a span at a time, and return the tables of their strings."""
     trees = Trees(corpus, TreeOptions(column="lemma"))
-    supersenses = _Supersenses(wordnet, trees.words, corpus.strings["pos"])
+    supersenses, tags = _supersenses(wordnet, trees.words), corpus.strings["pos"].tolist()
+    parts = np.array([(*PARTS, None).index(part_of_speech(tag)) for tag in tags])
     with ExitStack() as stack:
         files = {n: stack.enter_context(open(folder / f"{n}.npy", "wb")) for n in TOKEN_COLUMNS}
         for name, dtype in TOKEN_COLUMNS.items():
@@ -128,7 +115,7 @@ def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dic
                 "label": chunk.labels,
                 "head": chunk.heads,
                 "pos": corpus.columns["pos"][tokens],
-                "sst": supersenses.of(chunk.words, corpus.columns["pos"][tokens]),
+                "sst": supersenses[chunk.words, parts[corpus.columns["pos"][tokens]]],
             }
             for name, dtype in TOKEN_COLUMNS.items():
                 files[name].write(columns[name].astype(dtype, copy=False).data)
@@ -148,6 +135,7 @@ def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dic
 def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None) -> None:
     """Number the arcs, then list them under each value of each field, at either end."""
     arrays = {name: np.load(folder / f"{name}.npy", "r") for name in (*TOKEN_COLUMNS, "offsets")}
+    forms = np.load(folder / "spelling_form.npy")
     label_starts, dependents = invert(arrays["label"], len(tables["label"]))
     lengths = np.diff(arrays["offsets"])
     sentences = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)[dependents]
@@ -158,10 +146,8 @@ def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None
     del sentences
 
     def write(side: str, field: str) -> None:
-        keys = arrays["spelling" if field == "form" else field][
-            heads if side == "head" else dependents
-        ]
-        keys = np.load(folder / "spelling_form.npy")[keys] if field == "form" else keys
+        tokens = heads if side == "head" else dependents
+        keys = forms[arrays["spelling"][tokens]] if field == "form" else arrays[field][tokens]
         keys = keys.astype(np.uint32, copy=False)
         if side == "head":
             keys[is_root] = len(tables[field])  # which no list takes

@@ -1,57 +1,96 @@
-"""Queries as people type them, and their results as text."""
+"""A word sketch as columns for a terminal, and as one HTML page."""
 
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from html import escape
+from itertools import groupby, zip_longest
+from operator import itemgetter
 
-from extvec.sdsm.expectations import Expectations
-from extvec.sdsm.store import PropStore
+from extvec.sdsm.sketch import Collocate, contrast, scores
 
-Table = dict[str, dict[str, float]]
-
-
-def relation_set(store: PropStore, typed: str) -> list[str]:
-    """The relations in `nsubj,nmod:by`, which the store must know."""
-    names = [typed] if typed in store.relations else [name.strip() for name in typed.split(",")]
-    for name in names:
-        store._index.row(name)
-    return names
-
-
-def absence(store: PropStore, term: str) -> str:
-    """Why a term selects nothing."""
-    if term.lower().startswith("pos="):
-        return f"no token has {term}; the tags are {', '.join(sorted(store._index.names('pos')))}"
-    hint = f"; it is no lemma, but form={term} has some" if f"form={term}" in store else ""
-    return f"no token matches {term!r}{hint}"
-
-
-def examples(
-    store: PropStore, result: Expectations, table: Table, limit: int
-) -> dict[str, dict[str, dict[str, object]]]:
-    """The table with up to `limit` sentences behind each cell."""
-    return {
-        relation: {
-            word: {
-                "value": value,
-                "sentences": [
-                    {"id": i, "text": store.sentence(i)}
-                    for i in result.evidence(relation, word)[:limit].tolist()
-                ],
-            }
-            for word, value in words.items()
-        }
-        for relation, words in table.items()
-    }
+_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
+_PAGE = """<!doctype html>
+<meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; margin: 1em }}
+main {{ display: grid; grid: auto / repeat(auto-fill, minmax({width}em, 1fr)); gap: 1em 2.5em }}
+h2 {{ font-size: 1em; border-bottom: 2px solid steelblue; margin-bottom: .3em }}
+small, p {{ color: gray; font-weight: normal; overflow-wrap: anywhere }}
+details p {{ color: inherit; font-size: .9em; margin: .2em 0 .4em 1.1em; clear: both }}
+summary {{ cursor: pointer; clear: both }} summary:only-child {{ list-style: none; cursor: auto }}
+pre {{ float: right; margin: 0; line-height: 1.5rem }}
+.first {{ background: #4682b430 }} .second {{ background: #ff8c0030 }}
+</style>
+<h1 dir="auto">{title}</h1><p>{legend}</p>
+<main>{sections}</main>
+"""
 
 
-def table_lines(store: PropStore, result: Expectations, table: Table, limit: int) -> Iterator[str]:
-    """A line for each relation or, with a `limit`, for each cell and the sentences behind it."""
-    width = max(map(len, table), default=0)
-    for relation, words in table.items():
-        cells = {word: f"{word} {round(value, 2)}" for word, value in words.items()}
-        if not limit:
-            yield f"{relation:<{width}}  {', '.join(cells.values())}"
-            continue
-        for word, cell in cells.items():
-            yield f"{relation:<{width}}  {cell}"
-            for i in result.evidence(relation, word)[:limit].tolist():
-                yield f"    [{i}] {store.sentence(i)}"
+def by_relation(sketch: list[Collocate]) -> list[list[Collocate]]:
+    return [list(group) for _, group in groupby(sketch, itemgetter("relation"))]
+
+
+def _figures(entry: Collocate) -> str:
+    return " |".join(
+        f"{n:6} {score:4.1f}" if n else f"{'-':>6} {'-':>4}" for n, score in scores(entry)
+    )
+
+
+def _examples(entry: Collocate, mark: str, quote: Callable[[str], str] = str) -> Iterator[str]:
+    for example in entry.get("examples", []) + entry.get("examples_versus", []):
+        tokens = enumerate(map(quote, example["tokens"]))
+        yield " ".join(
+            mark.format(token) if i in example["marked"] else token for i, token in tokens
+        )
+
+
+def _pad(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    """In a terminal, a Chinese character takes two columns, and a combining accent none."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) in ("Mn", "Cf") for c in text)
+
+
+def _block(group: list[Collocate]) -> list[str]:
+    relation, heading = group[0]["relation"], group[0]["heading"]
+    lines = [relation if heading == relation else f"{heading} ({relation})"]
+    width = max(14, *(_width(entry["word"]) for entry in group))
+    for entry in group:
+        lines.append(f"  {_pad(entry['word'], width)}{_figures(entry)}")
+        lines += [f"      {example}" for example in _examples(entry, "[{}]")]
+    return [_CONTROL_CHARACTERS.sub("\ufffd", line) for line in lines]
+
+
+def as_columns(groups: list[list[Collocate]], page_width: int) -> Iterator[str]:
+    """The relations side by side, as many as fit, each band after a blank line."""
+    blocks = [_block(group) for group in groups]
+    width = max((_width(line) for block in blocks for line in block), default=0) + 3
+    across = max(1, (page_width + 3) // width)
+    for first in range(0, len(blocks), across):
+        yield ""
+        for cells in zip_longest(*blocks[first : first + across], fillvalue=""):
+            yield "".join(_pad(cell, width) for cell in cells).rstrip()
+
+
+def as_html(groups: list[list[Collocate]], title: str, legend: str) -> str:
+    parts = []
+    for group in groups:
+        relation, heading = escape(group[0]["relation"]), escape(group[0]["heading"])
+        parts.append(f"<section><h2>{heading} <small>{relation}</small></h2>")
+        for entry in group:
+            summary = f"<bdi>{escape(entry['word'])}</bdi><pre>{_figures(entry)}</pre>"
+            examples = _examples(entry, "<mark>{}</mark>", escape)
+            lines = "".join(f'<p dir="auto">{example}</p>' for example in examples)
+            side = (
+                "" if "count_versus" not in entry else "first" if contrast(entry) > 0 else "second"
+            )
+            parts.append(f"<details><summary class='{side}'>{summary}</summary>{lines}</details>")
+        parts.append("</section>")
+    width = 22 if groups and "count_versus" in groups[0][0] else 17
+    sections = "\n".join(parts)
+    return _PAGE.format(title=escape(title), legend=escape(legend), width=width, sections=sections)

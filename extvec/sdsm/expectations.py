@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.postings import intersect
 from extvec._native.propstore import FIELDS
 from extvec.errors import ExtvecError
-from extvec.sdsm.index import Ids, Index, Term, union
+from extvec.sdsm.index import Ids, Index, Term, cell_table, check_counts, common, union
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -28,10 +27,12 @@ class Expectations:
         window: int = 0,
     ) -> None:
         self._field = index.field(columns)
-        if weight not in ("count", "ppmi"):
-            raise ExtvecError(f"unknown weight {weight!r}; choose from count, ppmi")
+        if weight not in ("count", "ppmi", "logdice"):
+            raise ExtvecError(f"unknown weight {weight!r}; choose from count, ppmi, logdice")
         self._index, self._terms, self._sentences, self._weight = index, terms, sentences, weight
-        self._cells = index.searcher.count(sentences, terms, self._field, window)
+        self._cells = index.searcher.count(
+            sentences, terms, self._field, window, weight == "logdice"
+        )
 
     def __repr__(self) -> str:
         return f"<Expectations: {len(self._table)} cells from {len(self.sentence_ids)} sentences>"
@@ -53,19 +54,18 @@ class Expectations:
 
     @property
     def _table(self) -> Ids:
-        """Sorted rows of (relation, neighbour, count)."""
-        return np.frombuffer(self._cells, np.uint32).reshape(-1, 4)[:, :3]
+        return cell_table(self._cells)
 
     @cached_property
     def matrix(self) -> "csr_array":
         """A SciPy sparse array of `relations` by `columns`."""
         from scipy.sparse import csr_array
 
-        shape = len(self.relations), self._index.sizes[FIELDS[self._field]]
+        shape = len(self.relations), len(self._index.tables[FIELDS[self._field]])
         rows, columns, _ = self._table.T.astype(np.int64, order="C")
         starts = rows.searchsorted(np.arange(shape[0] + 1))
         matrix = csr_array((self._values(), columns, starts), shape)
-        if self._weight != "count":
+        if self._weight == "ppmi":
             matrix.eliminate_zeros()
         return matrix
 
@@ -74,21 +74,22 @@ class Expectations:
         counts = self._table[:, 2].astype(np.int64)
         if self._weight == "count":
             return counts
+        if self._weight == "logdice":
+            return self._index.logdice(self._table, self._field)
         expected = self._index.shares(self._table, self._field) * counts.sum()
         return np.asarray(np.log(np.maximum(counts / expected, 1)))
 
-    def to_dict(self, top: int = 0) -> dict[str, dict[str, float]]:
-        """{relation: {word: value}}, heaviest first, with `top` words of each (0: all)."""
-        if top < 0:
-            raise ExtvecError(f"--top must be 0 (all) or more, not {top}")
+    def to_dict(self, top: int = 0, *, min_count: int = 1) -> dict[str, dict[str, float]]:
+        """{relation: {word: value}}, heaviest first, with `top` words of each (0: all) among those
+        that are counted at least `min_count` times."""
+        check_counts(top=top, min_count=min_count)
         relations, words = self.relations, self.columns
         found: dict[str, list[tuple[float, str]]] = {}
-        for (row, column, _), value in zip(
-            self._table.tolist(), self._values().tolist(), strict=True
-        ):
-            if value:
+        cells = zip(self._table.tolist(), self._values().tolist(), strict=True)
+        for (row, column, count), value in cells:
+            if count >= min_count and (value or self._weight != "ppmi"):
                 found.setdefault(relations[row], []).append((-value, words[column]))
-        heaviest = sorted(found, key=lambda name: (sum(value for value, _ in found[name]), name))
+        heaviest = sorted(found, key=lambda name: (sum(min(v, 0) for v, _ in found[name]), name))
         return {
             name: {word: -value for value, word in sorted(found[name])[: top or None]}
             for name in heaviest
@@ -98,4 +99,4 @@ class Expectations:
         """The ids of the sentences that one cell counts. See `PropStore.sentence`."""
         neighbour = self._index.term(f"{FIELDS[self._field]}={word}")
         anywhere = union(self._index.edge_sentences(t, relation, neighbour) for t in self._terms)
-        return intersect(np.frombuffer(anywhere, np.uint32), self.sentence_ids)
+        return common([anywhere, self._sentences])

@@ -2,17 +2,19 @@
 
 import zlib
 from collections.abc import Iterable
-from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from extvec._native.postings import intersect
 from extvec._native.propstore import FIELDS, Searcher
 from extvec.corpus.options import normalise
-from extvec.errors import ExtvecError
+from extvec.corpus.strings import Strings
+from extvec.errors import ExtvecError, warn
+from extvec.sdsm.relations import unknown_relation
 from extvec.sdsm.wordnet import HOW_TO_INSTALL
 from extvec.stored import Format, damaged, map_array
 
@@ -32,20 +34,8 @@ Ids = NDArray[np.uint32]
 Term = tuple[int, int]  # a position in FIELDS, and a value's id
 Relations = str | Iterable[str]
 
-_LEMMA = FIELDS.index("lemma")
+LEMMA = FIELDS.index("lemma")
 _ABSENT = 2**32 - 2  # the id of a value that no token has
-_LISTED_SUBTYPES = 12
-# One relation in Universal Dependencies 2 and in spaCy's scheme, where spelling would mislead.
-_TWINS = (
-    ("obj", "dobj"),
-    ("iobj", "dative"),
-    ("nsubj:pass", "nsubjpass"),
-    ("aux:pass", "auxpass"),
-    ("acl:relcl", "relcl"),
-    ("nmod:poss", "poss"),
-    ("compound:prt", "prt"),
-    ("obl:agent", "nmod:by"),
-)
 
 
 class Index:
@@ -54,10 +44,9 @@ class Index:
         manifest = STORE_FORMAT.read_manifest(folder, tokens=int, sentences=int, crc32=dict)
         self.tokens: int = manifest["tokens"]
         self.sentences: int = manifest["sentences"]
-        self._lines = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
+        self.tables = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
         self._names: dict[str, tuple[str, ...]] = {}
         self._ids: dict[str, dict[str, int]] = {}
-        self.sizes = {name: lines.count(b"\n") for name, lines in self._lines.items()}
         self.arrays = self._map_arrays()
         self.searcher = Searcher(self.arrays, folder)
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
@@ -66,7 +55,7 @@ class Index:
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self._path,)
 
-    def _read_table(self, name: str, checksums: dict[str, int]) -> bytes:
+    def _read_table(self, name: str, checksums: dict[str, int]) -> Strings:
         path = self.folder / f"{name}.txt"
         try:
             lines = path.read_bytes()
@@ -74,15 +63,15 @@ class Index:
             raise damaged(path, str(error.strerror)) from error
         if zlib.crc32(lines) != checksums.get(name):
             raise damaged(path, "its checksum is wrong")
-        return lines
+        return Strings(lines)
 
     def _map_arrays(self) -> dict[str, NDArray[Any]]:
         lengths: dict[str, int | None] = {
             **dict.fromkeys([*TOKEN_COLUMNS, "arc_sentence"], self.tokens),
             "offsets": self.sentences + 1,
-            "spelling_form": self.sizes["spelling"],
-            "label_starts": self.sizes["label"] + 1,
-            **{f"{side}_{f}_starts": self.sizes[f] + 1 for side in SIDES for f in FIELDS},
+            "spelling_form": len(self.tables["spelling"]),
+            "label_starts": len(self.tables["label"]) + 1,
+            **{f"{side}_{f}_starts": len(self.tables[f]) + 1 for side in SIDES for f in FIELDS},
             **{f"{side}_{f}_arcs": None for side in SIDES for f in FIELDS},
         }
         return {
@@ -92,44 +81,62 @@ class Index:
 
     def names(self, table: str) -> tuple[str, ...]:
         if table not in self._names:
-            self._names[table] = tuple(self._lines[table].decode().split("\n")[:-1])
+            self._names[table] = tuple(self.tables[table].tolist())
         return self._names[table]
 
-    def ids(self, table: str) -> dict[str, int]:
+    def _id(self, table: str, name: str) -> int:
         if table not in self._ids:
             self._ids[table] = {name: i for i, name in enumerate(self.names(table))}
-        return self._ids[table]
+        return self._ids[table].get(name, _ABSENT)
 
     def field(self, name: str) -> int:
         if name not in FIELDS:
             raise ExtvecError(f"unknown columns {name!r}; choose from {', '.join(FIELDS)}")
-        if name == "sst" and not self.sizes["sst"]:
+        if name == "sst" and not len(self.tables["sst"]):
             raise ExtvecError(
                 f"{self.folder} has no supersenses: {HOW_TO_INSTALL}, and build it again"
             )
         return FIELDS.index(name)
 
     def term(self, typed: str) -> Term:
-        if "=" not in typed and (lemma := self.ids("lemma").get(typed)) is not None:
-            return _LEMMA, lemma
+        if "=" not in typed and (found := self._id("lemma", typed)) != _ABSENT:
+            return LEMMA, found
         name, equals, value = typed.partition("=")
-        name, value = (
-            (name.lower(), value) if equals and name.lower() in FIELDS else ("lemma", typed)
-        )
-        field, ids = self.field(name), self.ids(name)
-        if value in ids:
-            return field, ids[value]
+        if not equals or (name := name.lower()) not in FIELDS:
+            name, value = "lemma", typed
+        field = self.field(name)
         if name in ("form", "lemma"):
-            return field, ids.get(normalise(value), _ABSENT)
-        found = next((i for known, i in ids.items() if known.lower() == value.lower()), _ABSENT)
-        if name == "sst" and found == _ABSENT:
-            raise ExtvecError(f"unknown supersense {value!r}; known: {', '.join(sorted(ids))}")
-        return field, found
+            return field, self._id(name, normalise(value))
+        known = self.names(name)
+        if value not in known:
+            value = next((each for each in known if each.lower() == value.lower()), value)
+        if name == "sst" and value not in known:
+            raise ExtvecError(f"unknown supersense {value!r}; known: {', '.join(sorted(known))}")
+        return field, self._id(name, value)
 
     def row(self, relation: str) -> int:
         if relation not in self.rows:
-            raise self._unknown_relation(relation)
+            counts = np.diff(self.arrays["label_starts"]).tolist()
+            ranked = sorted(zip(counts, self.names("label"), strict=True), reverse=True)
+            raise unknown_relation(relation, [label for count, label in ranked if count])
         return self.rows[relation]
+
+    def relation_set(self, typed: Relations) -> list[str]:
+        """The relations in `nsubj,nmod:by`, or in a list of such, which the store must know."""
+        if not isinstance(typed, str):
+            return [name for each in typed for name in self.relation_set(each)]
+        names = [typed] if typed in self.rows else [name.strip() for name in typed.split(",")]
+        return [self.relations[self.row(name)] for name in names]
+
+    def warn_if_absent(self, typed: str) -> None:
+        if len(self.arcs(self.term(typed))):
+            return
+        if typed.lower().startswith("pos="):
+            warn(f"no token has {typed}; the tags are {', '.join(sorted(self.names('pos')))}")
+        elif len(self.arcs(self.term(f"form={typed}"))):
+            warn(f"no token matches {typed!r}; it is no lemma, but form={typed} has some")
+        else:
+            warn(f"no token matches {typed!r}")
 
     def arcs(self, term: Term, side: str = "dependent") -> Ids:
         """The term's posting list. Each of its tokens is the dependent of one arc."""
@@ -151,9 +158,8 @@ class Index:
 
     def spellings(self, sentence: int) -> list[str]:
         first, last = self.arrays["offsets"][sentence : sentence + 2]
-        spellings = self.names("spelling")
         try:
-            return [spellings[i] for i in self.arrays["spelling"][first:last].tolist()]
+            return self.tables["spelling"].take(self.arrays["spelling"][first:last])
         except IndexError:
             raise self.damaged() from None
 
@@ -165,33 +171,41 @@ class Index:
         ends = sum(len(self.arrays[f"{side}_{FIELDS[field]}_arcs"]) for side in SIDES)
         return totals / (ends - self._roots[FIELDS[field]])
 
+    def logdice(self, cells: NDArray[Any], field: int) -> NDArray[np.float64]:
+        """14 + log2(2 · count / (the sum of the cell's row + the tokens of its column))."""
+        rows, columns, counts = cells.T
+        starts = self.arrays[f"dependent_{FIELDS[field]}_starts"]
+        totals = np.bincount(rows, counts)[rows] + (starts[columns + 1] - starts[columns])
+        return np.asarray(14 + np.log2(2.0 * counts / totals))
+
     @cached_property
     def _roots(self) -> dict[str, int]:
         """For each field, how many roots have a value: they are indexed, but no one's neighbour."""
         supersenses = self.arrays["sst"][self.arrays["head"] == 0]
-        with_supersense = int((supersenses < self.sizes["sst"]).sum())
+        with_supersense = int((supersenses < len(self.tables["sst"])).sum())
         return dict.fromkeys(FIELDS, len(supersenses)) | {"sst": with_supersense}
 
     def damaged(self) -> ExtvecError:
         return damaged(self.folder, "an id is out of range")
 
-    def _unknown_relation(self, name: str) -> ExtvecError:
-        counts = np.diff(self.arrays["label_starts"]).tolist()
-        ranked = sorted(zip(counts, self.names("label"), strict=True), reverse=True)
-        labels = [label for count, label in ranked if count]
-        # A large corpus has thousands of labels such as nmod:of.
-        unlisted = set([label for label in labels if ":" in label][_LISTED_SUBTYPES:])
-        known = ", ".join(sorted(set(labels) - unlisted))
-        more = f" and {len(unlisted):,} rarer ones with a colon" if unlisted else ""
-        stem = name.removesuffix("_inv")
-        twins = [b for pair in _TWINS for a, b in (pair, pair[::-1]) if a == stem and b in labels]
-        guesses = twins or get_close_matches(stem, labels, 1, 0.7)
-        close = f" (did you mean {guesses[0]}{name[len(stem) :]}?)" if guesses else ""
-        return ExtvecError(f"unknown relation {name!r}{close}; the store has {known}{more}")
+
+def cell_table(cells: bytes) -> Ids:
+    """What `Searcher.count` gave, as sorted rows of (relation, neighbour, count)."""
+    return np.frombuffer(cells, np.uint32).reshape(-1, 4)[:, :3]
+
+
+def check_counts(**counts: int) -> None:
+    for name, count in counts.items():
+        if count < 0:
+            raise ExtvecError(f"--{name.replace('_', '-')} must be 0 or more, not {count}")
 
 
 def union(sets: Iterable[bytes]) -> bytes:
     return _distinct(np.frombuffer(b"".join(sets), np.uint32))
+
+
+def common(sets: Iterable[bytes]) -> Ids:
+    return reduce(intersect, (np.frombuffer(ids, np.uint32) for ids in sets))
 
 
 def _distinct(ids: Ids) -> bytes:

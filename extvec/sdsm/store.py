@@ -1,16 +1,15 @@
 """The PropStore: queryMatrix, ComposePair and ComposePhrase."""
 
 from collections.abc import Sequence
-from functools import reduce
 from pathlib import Path
-
-import numpy as np
 
 from extvec._native.postings import intersect
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.sdsm.expectations import Expectations
-from extvec.sdsm.index import Index, Relations
+from extvec.sdsm.index import Index, Relations, check_counts, common
+from extvec.sdsm.relations import is_function
+from extvec.sdsm.sketch import Collocate, Profile, word_sketch
 
 Edge = tuple[str, Relations, str]
 
@@ -24,7 +23,7 @@ class PropStore:
     """The arcs of a parsed corpus, with their sentences.
 
     A term is a lemma, or `form=…`, `lemma=…`, `pos=…` or `sst=…`. Each query takes `columns`, the
-    neighbours' field ("lemma", "sst", "form" or "pos"), and `weight` ("count" or "ppmi").
+    neighbours' field ("lemma", "sst", "form" or "pos"), and `weight` ("count", "ppmi" or "logdice").
     """
 
     def __init__(self, folder: StrPath) -> None:
@@ -42,7 +41,7 @@ class PropStore:
 
     @property
     def has_supersenses(self) -> bool:
-        return self._index.sizes["sst"] > 0
+        return len(self._index.tables["sst"]) > 0
 
     def __contains__(self, term: str) -> bool:
         """Whether the term selects any token."""
@@ -95,10 +94,35 @@ class PropStore:
         index = self._index
         found = [(index.term(head), r, index.term(dependent)) for head, r, dependent in edges]
         sets = [index.edge_sentences(head, r, dependent) for head, r, dependent in found]
-        sentences = reduce(intersect, (np.frombuffer(ids, np.uint32) for ids in sets)).tobytes()
+        sentences = common(sets).tobytes()
         ends = {end for head, _, dependent in found for end in (head, dependent)}
         terms = tuple(ends) if around is None else (index.term(around),)
         return Expectations(index, terms, sentences, columns, weight)
+
+    def sketch(
+        self,
+        lemma: str,
+        *,
+        pos: str | None = None,
+        relation: Relations | None = None,
+        versus: str | None = None,
+        min_count: int = 3,
+        top: int = 10,
+        examples: int = 0,
+        all_relations: bool = False,
+    ) -> list[Collocate]:
+        """The lemma's word sketch: a dict of `relation`, `heading`, `word`, `count` and `logdice`
+        for each of the `top` collocates (0: all) of each relation, the best first."""
+        check_counts(min_count=min_count, top=top, examples=examples)
+        index = self._index
+        if pos is not None:
+            index.warn_if_absent(f"pos={pos}")
+        if relation is None:
+            names = [name for name in index.relations if all_relations or not is_function(name)]
+        else:
+            names = ["conj" if r == "conj_inv" else r for r in index.relation_set(relation)]
+        profiles = [Profile(index, word, pos) for word in (lemma, versus) if word is not None]
+        return word_sketch(index, profiles, list(dict.fromkeys(names)), min_count, top, examples)
 
     def _arc_count(self, head: str, relation: str, dependent: str) -> int:
         """How many arcs join the terms. An unknown word or relation has none."""

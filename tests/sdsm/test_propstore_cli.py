@@ -1,4 +1,7 @@
 import json
+import math
+import os
+import shutil
 
 import pytest
 
@@ -27,6 +30,26 @@ def test_relation_sets_and_a_term_within_a_phrase(cli, meals):
     edge = "--edge", "eat", "nsubj,nmod:by", "child"
     assert expect(cli, meals, *edge)["nsubjpass"] == {"spaghetti": 1}
     assert set(expect(cli, meals, "child", *edge)) == {"nsubj_inv", "nmod:by_inv", "case"}
+
+
+def test_rare_cells_are_hidden_before_the_top_is_taken(cli, meals):
+    query = meals, "eat", "--weight", "logdice", "--relation", "dobj"
+    # Eat has four objects. Pasta is three tokens, two in one sentence, and mouse is two.
+    pasta, mouse = 14 + math.log2(2 * 3 / (4 + 3)), 14 + math.log2(2 * 1 / (4 + 2))
+    assert expect(cli, *query)["dobj"] == pytest.approx({"pasta": pasta, "mouse": mouse})
+    assert list(expect(cli, *query, "--min-count", 2)["dobj"]) == ["pasta"]
+    rarest_first = meals, "sst=verb.consumption", "--weight", "ppmi", "--top", 1
+    assert list(expect(cli, *rarest_first)["dobj"]) == ["coffee"]
+    assert list(expect(cli, *rarest_first, "--min-count", 2)["dobj"]) == ["pasta"]
+
+
+def test_building_over_a_version_2_store_leaves_none_of_it(
+    cli, meals, meals_corpus, stored, tmp_path
+):
+    folder = shutil.copytree(stored / "propstore-2", tmp_path / "store")
+    (folder / "my_runs.npy").touch()
+    assert cli("propstore", "build", meals_corpus, "-o", folder).status == 0
+    assert set(os.listdir(folder)) == {*os.listdir(meals), "my_runs.npy"}
 
 
 def test_terms_are_normalised_like_the_corpus(cli, meals):

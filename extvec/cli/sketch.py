@@ -1,0 +1,60 @@
+"""extvec sketch"""
+
+import argparse
+import json
+import shutil
+
+from extvec.cli.common import Commands, add_command
+from extvec.errors import warn
+from extvec.files import atomic_file
+
+_PAGE_RELATIONS = 12
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "sketch",
+        _sketch,
+        "show a word's typical collocates, by grammatical relation",
+        "extvec sketch wiki.store run --pos VERB --html run.html\n"
+        "extvec sketch wiki.store strong --versus powerful",
+    )
+    add = parser.add_argument
+    add("store", metavar="STORE", help="from `extvec propstore build`")
+    add("lemma", metavar="LEMMA")
+    add("--pos", metavar="P", help="only the lemma's tokens with this part of speech")
+    add("--relation", action="append", metavar="R", help="show only this relation (or these)")
+    add("--all-relations", action="store_true", help="minor ones and function words' too")
+    add("--versus", metavar="LEMMA", help="contrast it with this word")
+    add("--min-count", type=int, default=3, metavar="N", help="hide rarer collocates (default: 3)")
+    add("--top", type=int, default=10, metavar="N", help="words a relation; 0: all (default: 10)")
+    add("--examples", type=int, metavar="N", help="lines for each (default: 0; with --html, 3)")
+    add("--html", metavar="FILE", help="write one self-contained page")
+    add("--json", action="store_true", help="print a list of {relation, word, count, logdice}")
+
+
+def _sketch(args: argparse.Namespace) -> None:
+    from extvec.sdsm.display import as_columns, as_html, by_relation
+    from extvec.sdsm.store import PropStore
+
+    if args.examples is None:
+        args.examples = 3 if args.html else 0
+    names = "pos", "relation", "all_relations", "versus", "min_count", "top", "examples"
+    sketch = PropStore(args.store).sketch(args.lemma, **{name: vars(args)[name] for name in names})
+    if not sketch:
+        warn(f"no collocate reaches --min-count {args.min_count}")
+    title = " | ".join(filter(None, (args.lemma, args.versus))) + f" ({args.pos})" * bool(args.pos)
+    groups, legend = by_relation(sketch), "count and logDice of each collocate"
+    if args.html:
+        with atomic_file(args.html) as path:
+            path.write_text(as_html(groups, title, legend), "utf-8", "backslashreplace")
+    if args.json:
+        print(json.dumps(sketch, ensure_ascii=False))
+    elif sketch and not args.html:
+        shown = groups if args.relation or args.all_relations else groups[:_PAGE_RELATIONS]
+        print(
+            f"{title}: {legend}", *as_columns(shown, shutil.get_terminal_size().columns), sep="\n"
+        )
+        if len(shown) < len(groups):
+            print(f"\n{len(groups) - len(shown)} more relations: add --all-relations")

@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import extvec
-from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS
+from extvec._native.propstore import FIELDS, intersect
 from extvec.corpus.encode import encode
 
 WORK = Path(__file__).parent / "work"

@@ -73,6 +73,11 @@ static inline ev_intern_slot *find(const ev_interner *table, const char *string,
     }
 }
 
+uint32_t ev_interned(const ev_interner *table, const char *string, size_t length) {
+    if (!table->count) return EV_NONE;
+    return find(table, string, length, digest_of(string, length))->id_plus_one - 1;
+}
+
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length) {
     if (table->count >= table->slot_count / 2 && (table->count > INT32_MAX || !grow_slots(table)))
         return EV_NONE;

@@ -27,6 +27,9 @@ typedef struct {
 /* The id of a string, added if new. EV_NONE if memory or the 2^31 ids run out. */
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length);
 
+/* The id of a string, or EV_NONE if it is new. */
+uint32_t ev_interned(const ev_interner *table, const char *string, size_t length);
+
 /* Where the search for a digest starts: Fibonacci hashing, with the high half folded in first. */
 static inline size_t ev_intern_home(uint64_t digest, size_t slot_count) {
     return (size_t)((digest ^ digest >> 29) * UINT64_C(0x9E3779B97F4A7C15) >> 32) & (slot_count - 1);

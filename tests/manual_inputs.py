@@ -13,6 +13,8 @@ ROOT = Path(__file__).parents[1]
 
 # The words and labels that examples ask for.
 EXTRA_TREES = [
+    "band NOUN 2 nsubj, play VERB 0 root, strong ADJ 4 amod, song NOUN 2 dobj",
+    "eat VERB 0 root, and CCONJ 1 cc, drink VERB 1 conj, powerful ADJ 5 amod, wine NOUN 3 dobj",
     "people NOUN 2 nsubj, eat VERB 0 root, meat NOUN 2 dobj",
     "meat NOUN 2 nsubjpass, eat VERB 0 root, by ADP 2 agent, man NOUN 3 pobj",
     "king NOUN 2 nsubj, drink VERB 0 root, coffee NOUN 2 dobj",

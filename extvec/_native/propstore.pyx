@@ -1,5 +1,5 @@
 # distutils: sources = csrc/propstore.c csrc/cells.c csrc/postings.c
-"""Queries on a PropStore's arrays. The contracts are in csrc/propstore.h.
+"""A PropStore's inverted indexes. The contracts are in csrc/postings.h and csrc/propstore.h.
 
 Sentences and cells travel as the bytes of uint32: making arrays would double a query's time.
 """
@@ -52,9 +52,30 @@ cdef extern from "propstore.h" nogil:
         const uint8_t *supersense
         ev_postings by_dependent[4]
         ev_postings by_head[4]
+    size_t ev_intersect(ev_set, ev_set, uint32_t *, bint)
+    void ev_invert(const uint32_t *, size_t, uint32_t, uint32_t *, uint32_t *)
     int ev_store_arcs(const ev_store *, ev_term, bint, uint32_t, ev_set *)
     int64_t ev_store_join(const ev_store *, ev_set, ev_set, uint32_t *)
     int ev_store_count(const ev_store *, ev_query, ev_cells *)
+
+
+def intersect(const uint32_t[::1] a, const uint32_t[::1] b, bint portable=False):
+    room = np.empty(min(len(a), len(b)), np.uint32)
+    cdef uint32_t[::1] out = room
+    cdef ev_set first = ev_set(&a[0], len(a)), second = ev_set(&b[0], len(b))
+    with nogil:
+        found = ev_intersect(first, second, &out[0], portable)
+    return room[:found].copy()
+
+
+def invert(const uint32_t[::1] keys, uint32_t lists):
+    if len(keys) >> 32:
+        raise ValueError("too many keys")
+    cdef uint32_t[::1] starts = np.zeros(<size_t>lists + 1, np.uint32)
+    cdef uint32_t[::1] out = np.empty(len(keys), np.uint32)
+    with nogil:
+        ev_invert(&keys[0], len(keys), lists, &starts[0], &out[0])
+    return starts.base, out.base[: starts[lists]]
 
 
 cdef const uint32_t *address(array, size_t length, dtype=np.uint32) except? NULL:

@@ -16,6 +16,9 @@ class Interner:
     def add(self, lines: bytes) -> NDArray[np.uint32]:
         """The id of each newline-terminated string."""
 
+    def get(self, name: str, default: int) -> int:
+        """The id of a string that has been added."""
+
     def lines(self) -> bytes:
         """Every string so far, newline-terminated, in order of id."""
 

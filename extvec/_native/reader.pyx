@@ -31,6 +31,7 @@ cdef extern from "reader.h" nogil:
         int fault
         size_t fault_line, fault_detail
 
+    uint32_t ev_interned(const ev_interner *, const char *, size_t)
     size_t ev_intern_lines(ev_interner *, const char *, size_t, uint32_t *, size_t)
     void ev_interner_free(ev_interner *)
     size_t ev_block_capacity(size_t, size_t)
@@ -87,6 +88,11 @@ cdef class Interner:
         if done < count:
             raise MemoryError("out of memory for the corpus's distinct strings")
         return ids[:count]
+
+    def get(self, name, default):
+        cdef bytes text = name.encode(errors="surrogatepass")
+        cdef uint32_t found = ev_interned(&self.table, text, len(text))
+        return found if found < self.table.count else default
 
     def lines(self):
         return text_of(&self.table)

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from extvec.cli.common import Commands, add_command, add_group, add_reading_arguments
+from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 
 
@@ -30,6 +31,8 @@ def register(commands: Commands) -> None:
     build.add_argument("-o", "--output", required=True, metavar="STORE", help="a folder to write")
     build.add_argument("--wordnet", metavar="DIR", help="default: look in the usual places")
     add_reading_arguments(build)
+    ReadOptions.add_flags(build, only=["fields"])
+    TreeOptions.add_flags(build, only=["turkic"])
 
     expect = add_command(
         actions,
@@ -72,15 +75,9 @@ def register(commands: Commands) -> None:
 def _build(args: argparse.Namespace) -> None:
     from extvec.sdsm.build import build_propstore
 
-    store = build_propstore(
-        args.corpus,
-        args.output,
-        wordnet=args.wordnet,
-        skip_invalid=args.skip_invalid,
-        encoding=args.encoding,
-        threads=args.threads,
-        progress=sys.stderr.isatty(),
-    )
+    names = "wordnet", "skip_invalid", "encoding", "fields", "turkic", "threads"
+    given = {name: vars(args)[name] for name in names if vars(args)[name] is not None}
+    store = build_propstore(args.corpus, args.output, progress=sys.stderr.isatty(), **given)
     print(f"{args.output}: {store.tokens:,} tokens, {store.sentences:,} sentences", file=sys.stderr)
 
 

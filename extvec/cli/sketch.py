@@ -45,7 +45,7 @@ def _sketch(args: argparse.Namespace) -> None:
     if not sketch:
         warn(f"no collocate reaches --min-count {args.min_count}")
     title = " | ".join(filter(None, (args.lemma, args.versus))) + f" ({args.pos})" * bool(args.pos)
-    groups, legend = by_relation(sketch), "count and logDice of each collocate"
+    groups, legend = by_relation(sketch), "count and logDice" + " with each" * bool(args.versus)
     if args.html:
         with atomic_file(args.html) as path:
             path.write_text(as_html(groups, title, legend), "utf-8", "backslashreplace")

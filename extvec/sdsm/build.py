@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.postings import invert
-from extvec._native.propstore import FIELDS
+from extvec._native.propstore import FIELDS, invert
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.options import ReadOptions, TreeOptions
@@ -47,6 +46,8 @@ def build_propstore(
     wordnet: StrPath | None = None,
     skip_invalid: bool = False,
     encoding: str = "utf-8",
+    fields: str | None = None,
+    turkic: bool = False,
     threads: int | None = None,
     progress: bool = False,
 ) -> PropStore:
@@ -56,6 +57,7 @@ def build_propstore(
     options = ReadOptions(
         skip_invalid=skip_invalid,
         encoding=encoding,
+        fields=fields,
         threads=thread_count(threads),
         work_dir=Path(output).parent,
         quiet=not progress,
@@ -64,14 +66,15 @@ def build_propstore(
     _check_size(corpus)
     if lexicon is None:
         warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
+    trees = Trees(corpus, TreeOptions(column="lemma", turkic=turkic))
     with atomic_folder(output, STORE_FORMAT.manifest) as folder:
-        tables = _write_columns(corpus, lexicon, folder)
+        tables = _write_columns(trees, lexicon, folder)
         _write_indexes(tables, folder, threads)
         for name, strings in tables.items():
             (folder / f"{name}.txt").write_bytes(strings.lines)
         checksums = {name: zlib.crc32(strings.lines) for name, strings in tables.items()}
-        fields = {"tokens": corpus.tokens, "sentences": corpus.sentences, "crc32": checksums}
-        STORE_FORMAT.write_manifest(folder, fields)
+        facts = {"tokens": corpus.tokens, "sentences": corpus.sentences, "crc32": checksums}
+        STORE_FORMAT.write_manifest(folder, facts | {"options": trees.options.to_stored()})
     for side, field, kind in product(SIDES, FIELDS, ("runs", "partners")):  # of a version 2 store
         Path(output, f"{side}_{field}_{kind}.npy").unlink(missing_ok=True)
     return PropStore(output)
@@ -96,9 +99,9 @@ def _supersenses(wordnet: WordNet | None, lemmas: Strings) -> NDArray[np.uint8]:
     return table
 
 
-def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dict[str, Strings]:
+def _write_columns(trees: Trees, wordnet: WordNet | None, folder: Path) -> dict[str, Strings]:
     """Write the token columns, a span at a time, and return the tables of their strings."""
-    trees = Trees(corpus, TreeOptions(column="lemma"))
+    corpus = trees.corpus
     supersenses, tags = _supersenses(wordnet, trees.words), corpus.strings["pos"].tolist()
     parts = np.array([(*PARTS, None).index(part_of_speech(tag)) for tag in tags])
     with ExitStack() as stack:
@@ -108,7 +111,7 @@ def _write_columns(corpus: Corpus, wordnet: WordNet | None, folder: Path) -> dic
             np.lib.format.write_array_header_1_0(files[name], header | {"shape": (corpus.tokens,)})
         for first, last in corpus.spans():
             chunk = trees.chunk(first, last)
-            tokens = slice(corpus.offsets[first], corpus.offsets[last])
+            tokens = corpus.tokens_of(first, last)
             columns: dict[str, NDArray[Any]] = {
                 "spelling": corpus.columns["form"][tokens],
                 "lemma": chunk.words,

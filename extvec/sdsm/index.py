@@ -2,23 +2,23 @@
 
 import zlib
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from extvec._native.postings import intersect
-from extvec._native.propstore import FIELDS, Searcher
-from extvec.corpus.options import normalise
+from extvec._native.propstore import FIELDS, Searcher, intersect
+from extvec._native.reader import Interner
+from extvec.corpus.options import TreeOptions
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
 from extvec.sdsm.relations import unknown_relation
 from extvec.sdsm.wordnet import HOW_TO_INSTALL
 from extvec.stored import Format, damaged, map_array
 
-# Version 2 has further files, *_runs.npy and *_partners.npy, which are not needed.
+# Versions 1 and 2 record no options. Version 2's *_runs.npy and *_partners.npy are not read.
 STORE_FORMAT = Format("propstore", 3)
 # NAME.txt has a string a line. A spelling is a form as the corpus has it.
 TABLES = ("spelling", "label", *FIELDS)
@@ -44,9 +44,12 @@ class Index:
         manifest = STORE_FORMAT.read_manifest(folder, tokens=int, sentences=int, crc32=dict)
         self.tokens: int = manifest["tokens"]
         self.sentences: int = manifest["sentences"]
+        if not isinstance(options := manifest.get("options", {}), dict):
+            raise damaged(folder, "no valid 'options'")
+        self.options = TreeOptions.from_stored(options)
         self.tables = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
-        self._names: dict[str, tuple[str, ...]] = {}
-        self._ids: dict[str, dict[str, int]] = {}
+        self.names = cache(lambda table: tuple(self.tables[table].tolist()))
+        self._ids = cache(self._interner)
         self.arrays = self._map_arrays()
         self.searcher = Searcher(self.arrays, folder)
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
@@ -79,15 +82,10 @@ class Index:
             for name, n in lengths.items()
         }
 
-    def names(self, table: str) -> tuple[str, ...]:
-        if table not in self._names:
-            self._names[table] = tuple(self.tables[table].tolist())
-        return self._names[table]
-
-    def _id(self, table: str, name: str) -> int:
-        if table not in self._ids:
-            self._ids[table] = {name: i for i, name in enumerate(self.names(table))}
-        return self._ids[table].get(name, _ABSENT)
+    def _interner(self, table: str) -> Interner:
+        interner = Interner()
+        interner.add(self.tables[table].lines)
+        return interner
 
     def field(self, name: str) -> int:
         if name not in FIELDS:
@@ -99,20 +97,20 @@ class Index:
         return FIELDS.index(name)
 
     def term(self, typed: str) -> Term:
-        if "=" not in typed and (found := self._id("lemma", typed)) != _ABSENT:
+        if "=" not in typed and (found := self._ids("lemma").get(typed, _ABSENT)) != _ABSENT:
             return LEMMA, found
         name, equals, value = typed.partition("=")
         if not equals or (name := name.lower()) not in FIELDS:
             name, value = "lemma", typed
         field = self.field(name)
         if name in ("form", "lemma"):
-            return field, self._id(name, normalise(value))
+            return field, self._ids(name).get(self.options.normalise(value), _ABSENT)
         known = self.names(name)
         if value not in known:
             value = next((each for each in known if each.lower() == value.lower()), value)
         if name == "sst" and value not in known:
             raise ExtvecError(f"unknown supersense {value!r}; known: {', '.join(sorted(known))}")
-        return field, self._id(name, value)
+        return field, self._ids(name).get(value, _ABSENT)
 
     def row(self, relation: str) -> int:
         if relation not in self.rows:

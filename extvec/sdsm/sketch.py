@@ -22,7 +22,7 @@ class Profile:
 
     def __init__(self, index: Index, lemma: str, pos: str | None) -> None:
         index.warn_if_absent(lemma)
-        self.lemma, self._index, self._term = lemma, index, index.term(lemma)
+        self.lemma, self.index, self._term = lemma, index, index.term(lemma)
         if self._term[0] != LEMMA:
             raise ExtvecError(f"a sketch is of a lemma; for {lemma}, use `extvec propstore expect`")
         self._pos = None if pos is None else index.term(f"pos={pos}")
@@ -54,7 +54,7 @@ class Profile:
         return found
 
     def _examples(self, row: int, word: int) -> Iterator[dict[str, Any]]:
-        index, rows = self._index, np.flatnonzero(self._merged == row).tolist()
+        index, rows = self.index, np.flatnonzero(self._merged == row).tolist()
         # With a part of speech this is only a first sieve: the two may be different tokens'.
         sentences = common(
             union(index.searcher.join(term, each, (LEMMA, word)) for each in rows)
@@ -69,7 +69,7 @@ class Profile:
     def _arc(self, tokens: slice, rows: list[int], word: int) -> tuple[int, int] | None:
         """Where the lemma and the collocate stand in a sentence, if one of the rows joins them."""
         names = "lemma", "pos", "head", "label"
-        lemmas, tags, heads, labels = (self._index.arrays[name][tokens].tolist() for name in names)
+        lemmas, tags, heads, labels = (self.index.arrays[name][tokens].tolist() for name in names)
         ends = self._term[1], word
         for i in (i for i, lemma in enumerate(lemmas) if lemma in ends and heads[i]):
             for inverse, (own, other) in enumerate([(heads[i] - 1, i), (i, heads[i] - 1)]):
@@ -88,15 +88,10 @@ def _concordance(tokens: list[str], arc: tuple[int, int]) -> dict[str, Any]:
 
 
 def word_sketch(
-    index: Index,
-    profiles: list[Profile],
-    relations: list[str],
-    min_count: int,
-    top: int,
-    examples: int,
+    profiles: list[Profile], relations: list[str], min_count: int, top: int, examples: int
 ) -> list[Collocate]:
     """Of one word, or of two that are contrasted."""
-    groups = []
+    index, groups = profiles[0].index, []
     for relation in relations:
         row, group = index.rows[relation], []
         title = heading(relation, "/".join(profile.lemma for profile in profiles))

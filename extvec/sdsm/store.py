@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from extvec._native.postings import intersect
+from extvec._native.propstore import intersect
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
 from extvec.sdsm.expectations import Expectations
@@ -23,7 +23,7 @@ class PropStore:
     """The arcs of a parsed corpus, with their sentences.
 
     A term is a lemma, or `form=…`, `lemma=…`, `pos=…` or `sst=…`. Each query takes `columns`, the
-    neighbours' field ("lemma", "sst", "form" or "pos"), and `weight` ("count", "ppmi" or "logdice").
+    neighbours' field (lemma, sst, form, pos), and `weight` (count, ppmi, logdice).
     """
 
     def __init__(self, folder: StrPath) -> None:
@@ -122,7 +122,7 @@ class PropStore:
         else:
             names = ["conj" if r == "conj_inv" else r for r in index.relation_set(relation)]
         profiles = [Profile(index, word, pos) for word in (lemma, versus) if word is not None]
-        return word_sketch(index, profiles, list(dict.fromkeys(names)), min_count, top, examples)
+        return word_sketch(profiles, list(dict.fromkeys(names)), min_count, top, examples)
 
     def _arc_count(self, head: str, relation: str, dependent: str) -> int:
         """How many arcs join the terms. An unknown word or relation has none."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from extvec.errors import ExtvecError
 from extvec.files import StrPath
+from extvec.guard import note_input
 
 # The lexicographer files in the order of their numbers (`man lexnames`). Debian ships no list.
 SUPERSENSES = tuple(
@@ -58,6 +59,7 @@ class WordNet:
         self._data = {part: self._entries(f"data.{part}") for part in PARTS}
 
     def _entries(self, name: str) -> dict[str, str]:
+        note_input(self._folder / name)
         try:
             lines = (self._folder / name).read_text("utf-8").split("\n")
         except (OSError, UnicodeError) as error:

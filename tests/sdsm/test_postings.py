@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extvec._native import postings
+from extvec._native.propstore import intersect, invert
 
 SIZES = [0, 1, 7, 8, 15, 16, 17, 33, 63, 64, 65, 500, 4000, 60000]
 
 
 def check(a, b, portable):
     common = np.intersect1d(a, b, assume_unique=True)
-    assert np.array_equal(postings.intersect(a, b, portable), common)
+    assert np.array_equal(intersect(a, b, portable), common)
 
 
 @pytest.mark.parametrize("portable", [False, True])
@@ -43,19 +43,19 @@ def test_sets_out_of_order_never_overrun_the_result(portable):
     for m in SIZES:
         for n in SIZES:
             a, b = (random.integers(0, 3, k, np.uint32) for k in (m, n))
-            common = postings.intersect(a, b, portable)
+            common = intersect(a, b, portable)
             assert len(common) <= min(m, n)
             assert set(common) <= set(a) & set(b)
 
 
 def test_ids_of_another_width_are_refused():
     with pytest.raises(ValueError, match="dtype"):
-        postings.intersect(np.arange(3, dtype=np.uint32), np.arange(3, dtype=np.int64))
+        intersect(np.arange(3, dtype=np.uint32), np.arange(3, dtype=np.int64))
 
 
 @given(st.lists(st.integers(0, 12)), st.integers(0, 10))
 def test_inverting_is_a_stable_sort(keys, groups):
-    starts, positions = postings.invert(np.array(keys, np.uint32), groups)
+    starts, positions = invert(np.array(keys, np.uint32), groups)
     assert [positions[starts[k] : starts[k + 1]].tolist() for k in range(groups)] == [
         [i for i, key in enumerate(keys) if key == k] for k in range(groups)
     ]

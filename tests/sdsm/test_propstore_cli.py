@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from extvec.corpus.options import TreeOptions
+from extvec.sdsm import build
+
 
 def expect(cli, *arguments):
     outcome = cli("propstore", "expect", *arguments, "--json")
@@ -78,6 +81,53 @@ def test_bad_queries(cli, meals, arguments, message):
     outcome = cli("propstore", "expect", meals, *arguments)
     assert outcome.status == 1
     assert message in outcome.err
+
+
+TURKISH = "1\tİnsan\t_\tX\t_\t_\t2\tnsubj\t_\t_\n2\tIslandı\t_\tX\t_\t_\t0\troot\t_\t_\n"
+
+
+@pytest.mark.parametrize(("flags", "verb"), [([], "islandı"), (["--turkic"], "ıslandı")])
+def test_terms_are_lower_cased_as_the_store_was(cli, tmp_path, no_wordnet, flags, verb):
+    (tmp_path / "tr.conllu").write_text(TURKISH, "utf-8")
+    cli("propstore", "build", tmp_path / "tr.conllu", "-o", tmp_path / "s", *flags)
+    assert expect(cli, tmp_path / "s", "Islandı") == {"nsubj": {"insan": 1}}
+    assert expect(cli, tmp_path / "s", "form=İNSAN") == {"nsubj_inv": {verb: 1}}
+
+
+def test_an_old_store_is_looked_up_by_the_old_rules(cli, tmp_path, no_wordnet, monkeypatch):
+    (tmp_path / "tr.conllu").write_text(TURKISH, "utf-8")
+    monkeypatch.setattr(build, "TreeOptions", lambda **given: TreeOptions(**given, rules=1))
+    cli("propstore", "build", tmp_path / "tr.conllu", "-o", tmp_path / "s")
+    manifest = json.loads((tmp_path / "s/propstore.json").read_text())
+    del manifest["options"]
+    (tmp_path / "s/propstore.json").write_text(json.dumps(manifest | {"version": 1}))
+    assert expect(cli, tmp_path / "s", "islandı") == {"nsubj": {"i\u0307nsan": 1}}
+    assert expect(cli, tmp_path / "s", "İnsan") == {"nsubj_inv": {"islandı": 1}}
+
+
+def test_other_columns_are_read_with_fields(cli, tmp_path, no_wordnet):
+    table = tmp_path / "vertical.xml"
+    table.write_text("<s>\nGoats\tgoat\tNNS\t1\t2\tnsubj\nchew\tchew\tVVP\t2\t0\tROOT\n</s>\n")
+    command = "propstore", "build", table, "-o", tmp_path / "s"
+    assert "--fields" in cli(*command).err
+    assert cli(*command, "--fields", "form,lemma,pos,id,head,deprel").status == 0
+    assert expect(cli, tmp_path / "s", "pos=VVP") == {"nsubj": {"goat": 1}}
+
+
+@pytest.mark.parametrize("head", ["_", "0"])
+def test_a_corpus_that_is_only_tagged_has_no_parse(cli, tmp_path, head):
+    rows = [f"{i}\tw\tw\tNOUN\t_\t_\t{head}\t_\t_\t_\n" for i in (1, 2, 3)]
+    (tmp_path / "tagged.conllu").write_text("".join(rows))
+    outcome = cli("propstore", "build", tmp_path / "tagged.conllu", "-o", tmp_path / "s")
+    assert outcome.status == 1
+    assert "a PropStore needs" in outcome.err and "parse" in outcome.err
+
+
+def test_verify_finds_a_changed_byte(cli, meals, tmp_path):
+    folder = shutil.copytree(meals, tmp_path / "store")
+    assert cli("info", folder, "--verify").status == 0
+    (folder / "pos.npy").write_bytes((folder / "pos.npy").read_bytes()[:-1] + b"\1")
+    assert "pos.npy: damaged" in cli("info", folder, "--verify").err
 
 
 def test_without_wordnet_only_supersenses_are_lost(cli, meals_corpus, tmp_path, no_wordnet):

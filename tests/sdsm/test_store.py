@@ -243,7 +243,7 @@ def test_a_matrix_is_one_of_scipys_own(meals):
     assert np.array_equal(store.compose_pair("eat", "dobj", "pasta").matrix.toarray(), dense)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_version_still_opens(stored, meals, version):
     store = extvec.load_propstore(stored / f"propstore-{version}")
     consumed = store.query_matrix("sst=verb.consumption").to_dict()["dobj"]

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from extvec.files import StrPath, display_name
 from extvec.model import Model, load_model
 from extvec.vectors.arrays import check_limit
 from extvec.vectors.read import keep_rows, read_vectors
+from extvec.vectors.relations import count_arcs
 from extvec.vectors.spelling import spelled_as_contexts
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
 
@@ -54,6 +56,9 @@ class MixedFile:
 
     def predict_words(self, context: str, topn: int, *, min_count: int) -> Ranking:
         return self.words.neighbors(self.contexts[context], topn, min_count=min_count)[0]
+
+    def count_arcs(self, store: Any, word: str, context: str) -> int:
+        return count_arcs(store, self.words, self.contexts, word, context)
 
 
 def load_predictor(path: StrPath, limit: int | None, encoding: str) -> Model | MixedFile:

@@ -18,7 +18,7 @@ from extvec.refining.refinement import Refinement, SubwordVectors
 from extvec.specs import MODELS, ModelSpec
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.arrays import Matrix, check_limit, key_lines, read_keys, row_blocks, write_npy
-from extvec.vectors.relations import context_to_fill
+from extvec.vectors.relations import context_to_fill, count_arcs
 from extvec.vectors.vectors import ContextVectors, Ranking, Vectors
 from extvec.vectors.write import write_parts
 
@@ -126,6 +126,13 @@ class Model:
         """
         context = context_to_fill(self._predicted, context, relation)
         return self._embedded._rank_by_product(self._predicted[context], topn, min_count)
+
+    def count_arcs(
+        self, store: Any, word: str, context: str, *, relation: str | None = None
+    ) -> int:
+        """How often a PropStore's corpus has the word in the context; see `predict_words`."""
+        context = context_to_fill(self._predicted, context, relation)
+        return count_arcs(store, self._embedded, self._predicted, word, context)
 
     def export(
         self,

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+import extvec
 from extvec.cli.common import Commands, add_command
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
 
@@ -52,7 +53,7 @@ def register(commands: Commands) -> None:
     )
     add_vectors_argument(parser, with_what=False)
     parser.add_argument("keys", metavar="WORD", nargs="+")
-    _add_ranking_arguments(parser)
+    _add_ranking_arguments(parser, with_store=True)
 
     parser = add_command(
         commands,
@@ -69,7 +70,7 @@ def register(commands: Commands) -> None:
         metavar="R",
         help="the word's dependents by R, such as dobj; R_inv gives its heads",
     )
-    _add_ranking_arguments(parser)
+    _add_ranking_arguments(parser, with_store=True)
 
     parser = add_command(
         commands,
@@ -89,7 +90,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("keys", metavar="KEY", nargs="+")
 
 
-def _add_ranking_arguments(parser: argparse.ArgumentParser) -> None:
+def _add_ranking_arguments(parser: argparse.ArgumentParser, with_store: bool = False) -> None:
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="how many (default: 10; 0 prints all)"
     )
@@ -97,6 +98,10 @@ def _add_ranking_arguments(parser: argparse.ArgumentParser) -> None:
         "--min-count", type=int, default=0, metavar="N", help="only answers seen N times or more"
     )
     parser.add_argument("--counts", action="store_true", help="show each answer's corpus count")
+    if with_store:
+        parser.add_argument(
+            "--store", help="a PropStore of the corpus: show how often each arc was really seen"
+        )
     parser.add_argument(
         "--json",
         action="store_true",
@@ -138,6 +143,9 @@ def _contexts(args: argparse.Namespace) -> None:
         source.predict_contexts(word, _top(args), min_count=args.min_count) for word in args.keys
     ]
     columns = _count_column(args, source.contexts)
+    if args.store:
+        store = extvec.load_propstore(args.store)
+        columns["seen"] = lambda word, context: source.count_arcs(store, word, context)
     _print(args, args.keys, rankings, columns)
 
 
@@ -152,6 +160,9 @@ def _fillers(args: argparse.Namespace) -> None:
         for key in args.keys
     ]
     columns = _count_column(args, source.words)
+    if args.store:
+        store = extvec.load_propstore(args.store)
+        columns["seen"] = lambda key, word: source.count_arcs(store, word, contexts[key])
     _print(args, args.keys, rankings, columns)
 
 

@@ -19,7 +19,9 @@ class ModelSpec:
     # Defaults.
     alpha: float = 0.025
     keep_case: bool = False
-    best_epochs: int = 15  # of --preset best, up to 20M tokens
+    # Those of --preset best at 20M tokens; docs/subwords.md gives the reasons.
+    best_epochs: int = 15
+    best_dim: int = 300
 
     # Tuning; docs/kernel.md gives the reasons.
     pairs_per_target: Callable[[int], float]  # usually, by --window
@@ -60,6 +62,8 @@ MODELS = {
         generator="bags",
         contexts="dependency",
         shared_vocabulary=True,
+        best_epochs=10,
+        best_dim=600,
         pairs_per_target=lambda window: 5,
         token_cost=lambda window: 2,
         max_sharing_rate=0.15,

@@ -16,7 +16,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def ngram_hashes(words: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
-    """For each n-gram of each word, the word's number and the n-gram's hash."""
+    """For each n-gram of each word, the word's number and the n-gram's hash.
+
+    A hash is odd if its n-gram starts the word.
+    """
     words = [word[:MAX_CHARACTERS] for word in words]
     lengths = np.array([len(word) + 2 for word in words], np.int64)
     text = "".join(f" {word} " for word in words).encode("utf-32-le", "surrogatepass")
@@ -36,5 +39,10 @@ def ngram_hashes(words: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.ui
         has_syllabic |= np.roll(syllabic, 1 - n)
         wanted = (remaining >= n) & (has_syllabic | (n >= SHORTEST))
         found_owners.append(owners[wanted])
-        found_hashes.append(hashes[wanted])
+        found_hashes.append((hashes << np.uint64(1) | (codes == _START))[wanted])
     return np.concatenate(found_owners), np.concatenate(found_hashes)
+
+
+def ngram_weights(hashes: NDArray[np.uint64]) -> NDArray[np.float32]:
+    """The start of a word is usually its stem, so it counts three times."""
+    return np.where(hashes & np.uint64(1), 3, 1).astype(np.float32)

@@ -15,7 +15,7 @@ from extvec.vectors.search import check_finite, unit_rows
 
 PREDICTION_WEIGHT = 0.5
 # The n-grams' share of a word's vector is a half at this count, and never under the least share.
-HALF_SHARE_COUNT = 30
+HALF_SHARE_COUNT = 60
 LEAST_SHARE = 0.3
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from extvec._native.ridge import sweep
 from extvec.parallel import ordered_map
-from extvec.refining.ngrams import ngram_hashes
+from extvec.refining.ngrams import ngram_hashes, ngram_weights
 from extvec.vectors.arrays import Matrix
 
 MAX_ROWS = 1_000_000
@@ -31,10 +31,11 @@ class NgramTable:
     matrix: Matrix
 
     def sums(self, words: Sequence[str]) -> Matrix:
-        """For each word, the sum of the vectors of its distinct n-grams; zeros if none is known."""
+        """For each word, the weighted sum of its distinct n-grams; zeros if none is known."""
         incidence = _incidence(*ngram_hashes(words), len(words), self.hashes).tocoo()
         cells = incidence.row, self.rows[incidence.col]
-        selection = sparse.csr_array((incidence.data, cells), (len(words), len(self.matrix)))
+        weights = ngram_weights(self.hashes[incidence.col])
+        selection = sparse.csr_array((weights, cells), (len(words), len(self.matrix)))
         return np.asarray(selection @ self.matrix)
 
 
@@ -51,16 +52,16 @@ def fit_table(words: Sequence[str], targets: Matrix, threads: int) -> tuple[Ngra
     rows, examples = _shared_rows(incidence)
     kept = rows >= 0
 
-    # A row that stands for m n-grams is one feature with m times the variance.
+    # The n-grams of a row are one feature, with the sum of their variances.
     features = incidence[:, examples]
-    sizes = np.bincount(rows[kept])
-    weights = np.sqrt(sizes * features.sum(axis=0) ** VARIANCE_EXPONENT)
-    features.data = weights.astype(np.float32)[features.indices]
+    sizes = np.bincount(rows[kept], ngram_weights(hashes[kept]))
+    scales = np.sqrt(sizes * features.sum(axis=0) ** VARIANCE_EXPONENT)
+    features.data = scales.astype(np.float32)[features.indices]
     lengths = np.sqrt(features.power(2).sum(axis=1))
     features.data /= np.repeat(lengths, np.diff(features.indptr))
 
     matrix, estimates = solve_ridge(features, targets, threads)
-    matrix *= (weights / sizes).astype(np.float32)[:, None]
+    matrix *= (scales / sizes).astype(np.float32)[:, None]
     return NgramTable(hashes[kept], rows[kept], matrix), estimates
 
 

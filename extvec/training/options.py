@@ -117,6 +117,7 @@ class Settings(TreeOptions):
         if self.preset == "best":
             epochs = self.spec.best_epochs / max(size, 1) ** 0.25
             defaults["epochs"] = max(defaults["epochs"], round(epochs))
+            defaults["dim"] = self.spec.best_dim if size >= 0.5 else self.dim
             defaults["replicas"] = min(max(round(1 / size), 1), 5)
         return replace(self, **{name: defaults[name] for name in defaults.keys() - self.chosen})
 

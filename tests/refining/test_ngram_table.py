@@ -41,6 +41,7 @@ def test_the_fit_is_ridge_regression_with_a_column_for_every_ngram(monkeypatch):
     unseen = ["talks", "bananas", "咖", "xyz"]
     words_with = Counter(span for word in WORDS for span in set(ngrams(word)))
     weights = np.array(list(words_with.values())) ** (table.VARIANCE_EXPONENT / 2)
+    weights *= [3**0.5 if span[0] == "start" else 1 for span in words_with]
     features = weights * [[span in ngrams(word) for span in words_with] for word in WORDS + unseen]
     seen = features[: len(WORDS)] / np.linalg.norm(features[: len(WORDS)], axis=1)[:, None]
     targets = random_targets(len(WORDS), 5)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+from itertools import groupby
 
 from extvec.cli.common import Commands, add_command
 from extvec.errors import warn
@@ -35,7 +36,7 @@ def register(commands: Commands) -> None:
 
 
 def _sketch(args: argparse.Namespace) -> None:
-    from extvec.sdsm.display import as_columns, as_html, by_relation
+    from extvec.sdsm.display import as_columns, as_html
     from extvec.sdsm.store import PropStore
 
     if args.examples is None:
@@ -45,7 +46,8 @@ def _sketch(args: argparse.Namespace) -> None:
     if not sketch:
         warn(f"no collocate reaches --min-count {args.min_count}")
     title = " | ".join(filter(None, (args.lemma, args.versus))) + f" ({args.pos})" * bool(args.pos)
-    groups, legend = by_relation(sketch), "count and logDice" + " with each" * bool(args.versus)
+    groups = [list(rows) for _, rows in groupby(sketch, lambda row: row["relation"])]
+    legend = "count and logDice" + " with each" * bool(args.versus)
     if args.html:
         with atomic_file(args.html) as path:
             path.write_text(as_html(groups, title, legend), "utf-8", "backslashreplace")
@@ -53,8 +55,7 @@ def _sketch(args: argparse.Namespace) -> None:
         print(json.dumps(sketch, ensure_ascii=False))
     elif sketch and not args.html:
         shown = groups if args.relation or args.all_relations else groups[:_PAGE_RELATIONS]
-        print(
-            f"{title}: {legend}", *as_columns(shown, shutil.get_terminal_size().columns), sep="\n"
-        )
+        print(f"{title}: {legend}")
+        print("\n".join(as_columns(shown, shutil.get_terminal_size().columns)))
         if len(shown) < len(groups):
             print(f"\n{len(groups) - len(shown)} more relations: add --all-relations")

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from html import escape
-from itertools import groupby, zip_longest
-from operator import itemgetter
+from itertools import zip_longest
 
 from extvec.sdsm.sketch import Collocate, contrast, scores
 
@@ -28,22 +27,15 @@ pre {{ float: right; margin: 0; line-height: 1.5rem }}
 """
 
 
-def by_relation(sketch: list[Collocate]) -> list[list[Collocate]]:
-    return [list(group) for _, group in groupby(sketch, itemgetter("relation"))]
-
-
 def _figures(entry: Collocate) -> str:
-    return " |".join(
-        f"{n:6} {score:4.1f}" if n else f"{'-':>6} {'-':>4}" for n, score in scores(entry)
-    )
+    cells = (f"{n:6} {score:4.1f}" if n else "     -    -" for n, score in scores(entry))
+    return " |".join(cells)
 
 
 def _examples(entry: Collocate, mark: str, quote: Callable[[str], str] = str) -> Iterator[str]:
     for example in entry.get("examples", []) + entry.get("examples_versus", []):
-        tokens = enumerate(map(quote, example["tokens"]))
-        yield " ".join(
-            mark.format(token) if i in example["marked"] else token for i, token in tokens
-        )
+        tokens, marked = enumerate(map(quote, example["tokens"])), example["marked"]
+        yield " ".join(mark.format(token) if i in marked else token for i, token in tokens)
 
 
 def _pad(text: str, width: int) -> str:
@@ -78,7 +70,7 @@ def as_columns(groups: list[list[Collocate]], page_width: int) -> Iterator[str]:
 
 
 def as_html(groups: list[list[Collocate]], title: str, legend: str) -> str:
-    parts = []
+    parts, contrasted = [], any("count_versus" in group[0] for group in groups)
     for group in groups:
         relation, heading = escape(group[0]["relation"]), escape(group[0]["heading"])
         parts.append(f"<section><h2>{heading} <small>{relation}</small></h2>")
@@ -86,11 +78,9 @@ def as_html(groups: list[list[Collocate]], title: str, legend: str) -> str:
             summary = f"<bdi>{escape(entry['word'])}</bdi><pre>{_figures(entry)}</pre>"
             examples = _examples(entry, "<mark>{}</mark>", escape)
             lines = "".join(f'<p dir="auto">{example}</p>' for example in examples)
-            side = (
-                "" if "count_versus" not in entry else "first" if contrast(entry) > 0 else "second"
-            )
+            side = ("first" if contrast(entry) > 0 else "second") if contrasted else ""
             parts.append(f"<details><summary class='{side}'>{summary}</summary>{lines}</details>")
         parts.append("</section>")
-    width = 22 if groups and "count_versus" in groups[0][0] else 17
+    width = 22 if contrasted else 17
     sections = "\n".join(parts)
     return _PAGE.format(title=escape(title), legend=escape(legend), width=width, sections=sections)

@@ -35,6 +35,7 @@ Term = tuple[int, int]  # a position in FIELDS, and a value's id
 Relations = str | Iterable[str]
 
 LEMMA = FIELDS.index("lemma")
+_OUT_OF_RANGE = "an id is out of range"
 _ABSENT = 2**32 - 2  # the id of a value that no token has
 
 
@@ -50,6 +51,7 @@ class Index:
         self.tables = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
         self.names = cache(lambda table: tuple(self.tables[table].tolist()))
         self._ids = cache(self._interner)
+        self._lemma_ids = self._ids("lemma")
         self.arrays = self._map_arrays()
         self.searcher = Searcher(self.arrays, folder)
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
@@ -97,7 +99,7 @@ class Index:
         return FIELDS.index(name)
 
     def term(self, typed: str) -> Term:
-        if "=" not in typed and (found := self._ids("lemma").get(typed, _ABSENT)) != _ABSENT:
+        if "=" not in typed and (found := self._lemma_ids.get(typed, _ABSENT)) != _ABSENT:
             return LEMMA, found
         name, equals, value = typed.partition("=")
         if not equals or (name := name.lower()) not in FIELDS:
@@ -146,7 +148,7 @@ class Index:
         try:
             return _distinct(self.arrays["arc_sentence"].take(self.arcs(term)))
         except IndexError:
-            raise self.damaged() from None
+            raise damaged(self.folder, _OUT_OF_RANGE) from None
 
     def edge_sentences(self, term: Term, relations: Relations, neighbour: Term) -> bytes:
         """Where one arc joins the term to the neighbour, by any of the relations."""
@@ -159,13 +161,13 @@ class Index:
         try:
             return self.tables["spelling"].take(self.arrays["spelling"][first:last])
         except IndexError:
-            raise self.damaged() from None
+            raise damaged(self.folder, _OUT_OF_RANGE) from None
 
     def shares(self, cells: Ids, field: int) -> NDArray[np.float64]:
         """Of all the arcs' ends in the corpus, the share that has each relation and neighbour."""
         totals = self.searcher.totals(cells, field)
         if not totals.all():
-            raise self.damaged()
+            raise damaged(self.folder, _OUT_OF_RANGE)
         ends = sum(len(self.arrays[f"{side}_{FIELDS[field]}_arcs"]) for side in SIDES)
         return totals / (ends - self._roots[FIELDS[field]])
 
@@ -182,9 +184,6 @@ class Index:
         supersenses = self.arrays["sst"][self.arrays["head"] == 0]
         with_supersense = int((supersenses < len(self.tables["sst"])).sum())
         return dict.fromkeys(FIELDS, len(supersenses)) | {"sst": with_supersense}
-
-    def damaged(self) -> ExtvecError:
-        return damaged(self.folder, "an id is out of range")
 
 
 def cell_table(cells: bytes) -> Ids:

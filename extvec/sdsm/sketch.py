@@ -1,13 +1,15 @@
 """Word sketches: a lemma's collocates in each relation, ranked by logDice (Rychlý 2008)."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from extvec.errors import ExtvecError
-from extvec.sdsm.index import LEMMA, Index, cell_table, common, union
+from extvec.parallel import ordered_map, thread_count
+from extvec.sdsm.index import LEMMA, Ids, Index, cell_table, common, union
 from extvec.sdsm.relations import heading, is_function, is_main
 
 Collocate = dict[str, Any]
@@ -28,14 +30,21 @@ class Profile:
         self._pos = None if pos is None else index.term(f"pos={pos}")
         # conj_inv is counted as conj, which is the row before it.
         self._merged = np.array([row - (name == "conj_inv") for name, row in index.rows.items()])
-        sentences, tag = index.term_sentences(self._term), self._pos[1] if self._pos else -1
-        cells = cell_table(index.searcher.count(sentences, (self._term,), LEMMA, 0, True, tag))
+        cells = self._count_arcs()
         keys = self._merged[cells[:, 0]] << 32 | cells[:, 1]
         self._keys, positions = np.unique(keys, return_inverse=True)
         self._counts = np.bincount(positions, cells[:, 2]).astype(np.int64)
         self._words = self._keys & 0xFFFFFFFF
         table = np.stack([self._keys >> 32, self._words, self._counts], 1)
         self._scores = index.logdice(table, LEMMA)
+
+    def _count_arcs(self) -> Ids:
+        """The commonest lemmas are in most sentences, so threads share those. A cell may recur."""
+        sentences = np.frombuffer(self.index.term_sentences(self._term), np.uint32)
+        parts = np.array_split(sentences, min(thread_count(None), len(sentences) // 10_000 + 1))
+        count, tag = self.index.searcher.count, self._pos[1] if self._pos else -1
+        counter = partial(count, terms=(self._term,), field=LEMMA, window=0, arcs=True, pos=tag)
+        return cell_table(b"".join(ordered_map(counter, [p.tobytes() for p in parts], len(parts))))
 
     def best(self, row: int, min_count: int, top: int) -> list[int]:
         """The ids of a relation's collocates, best first."""

@@ -130,8 +130,7 @@ class PropStore:
         if relation not in index.rows:
             return 0
         label, inverse = divmod(index.rows[relation], 2)
-        if inverse:
-            head, dependent = dependent, head
+        head, dependent = (dependent, head) if inverse else (head, dependent)
         arcs = intersect(index.arcs(index.term(head), "head"), index.arcs(index.term(dependent)))
         first, last = arcs.searchsorted(index.arrays["label_starts"][label : label + 2])
         return int(last - first)

@@ -111,6 +111,14 @@ def test_expect_gives_the_same_logdice(treebank):
     }
 
 
+def test_counts_add_up_over_threads(tmp_path, wordnet, monkeypatch):
+    monkeypatch.setattr("extvec.sdsm.sketch.thread_count", lambda _: 3)
+    store = store_of(tmp_path, *["eat 0 root, figs 1 obj", "eat 0 root, jam 1 obj"] * 10_001)
+    assert cells(extvec.load_propstore(store).sketch("eat")) == {
+        ("obj", word): (10_001, pytest.approx(14 + math.log2(2 / 3))) for word in ("figs", "jam")
+    }
+
+
 def test_a_contrast_runs_from_one_word_to_the_other(treebank, sentences):
     store = extvec.load_propstore(treebank)
     sketch = store.sketch("good", versus="great", **EVERYTHING)

@@ -27,6 +27,8 @@ _OTHER_HEADINGS = {
     "nmod obl npadvmod": ("nominal modifiers", "nominal modifier of"),
     "appos": ("appositions", "in apposition to"),
     "nummod num": ("numbers", "counts"),
+    "aux auxpass": ("auxiliaries", "auxiliary of"),
+    "cop": ("copulas", "copula of"),
     "flat": ("followed in names by", "follows in names"),
 }
 _HEADINGS = {

@@ -40,11 +40,11 @@ class ReplicaMean:
         from scipy.linalg import orthogonal_procrustes
 
         words = layers[0][: self._words]
-        common = unit_rows(words[:COMMON_WORDS])
-        self._find_neighbors(words, common, self._neighbors[replica])
+        common = words[:COMMON_WORDS]
+        self._find_neighbors(words, unit_rows(common), self._neighbors[replica])
         rotation = np.eye(words.shape[1], dtype=np.float32)
         if replica:
-            rotation = orthogonal_procrustes(common, unit_rows(self._sums[0][: len(common)]))[0]
+            rotation = orthogonal_procrustes(common, self._sums[0][: len(common)])[0]
         for total, layer in zip(self._sums, layers, strict=True):
             for rows in row_blocks(total):
                 total[rows] += layer[rows] @ rotation

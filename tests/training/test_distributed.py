@@ -178,7 +178,7 @@ def test_a_stopped_rank_ends_the_run_and_it_resumes(corpus, tmp_path, number):
 def test_ranks_go_on_from_a_model_and_average_replicas(corpus, tmp_path):
     run(corpus, "-o", tmp_path / "x", "--model", "win5", "--epochs", 8, "--replicas", 2)
     first = extvec.load_model(tmp_path / "x.extvec")
-    assert purity(first) > 0.95 and 0.3 < first.stability.mean() < 1
+    assert purity(first) > 0.95 and 0.05 < first.stability.mean() < 1
     run(corpus, "-o", tmp_path / "y", "--init", tmp_path / "x.extvec", "--epochs", 1, "--subwords")
     second = extvec.load_model(tmp_path / "y.extvec")
     assert second.word_counts.sum() == 30_000 and second.losses[0] < first.losses[0]

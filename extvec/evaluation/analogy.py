@@ -75,11 +75,11 @@ def _answer(
         raise ExtvecError(f"--restrict must be 1 or more, not {restrict}")
     keys, matrix = vectors.keys[:restrict], vectors.matrix[:restrict]
     words = [word for question in questions for word in question[1:]]
-    rows = matching_rows(words, keys, keep_case)
+    rows = matching_rows(words, vectors, keep_case, restrict)
     places, given_vectors = word_vectors(vectors, rows, words)
     given = np.array([[places.get(word, -1) for word in question[1:4]] for question in questions])
     # The answer is sought among the keys, so subwords cannot stand in for it.
-    covered = (given >= 0).all(axis=1) & [question.answer in rows for question in questions]
+    covered = np.array([each.answer in rows for each in questions]) & (given >= 0).all(axis=1)
     if not covered.any():
         raise ExtvecError(f"no question is covered; {why_uncovered(words, rows, keys)}")
 

@@ -1,7 +1,6 @@
 """Finding vectors for a test set's words."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from extvec.vectors.vectors import Vectors
 
 
 def matching_rows(
-    words: Iterable[str], keys: Sequence[str], keep_case: bool
+    words: Iterable[str], vectors: Vectors, keep_case: bool, limit: int | None = None
 ) -> dict[str, list[int]]:
     """For each word that has any, the rows of the keys that normalise as it does, in order."""
-    # Keys may have been lower-cased by any of the rules that a model can have.
-    tried = {word: spellings(word, keep_case) for word in dict.fromkeys(words)}
+    # A file's keys may have been lower-cased by any of the rules. The Turkic one is the last.
+    order = -1 if vectors._options and vectors._options.turkic else 1
+    tried = {word: spellings(word, keep_case)[::order] for word in dict.fromkeys(words)}
     rows: dict[str, list[int]] = {each: [] for own in tried.values() for each in own}
-    for row, key in enumerate(keys):
+    for row, key in enumerate(vectors.keys[:limit]):
         if (spelling := normalise(key, keep_case)) in rows:
             rows[spelling].append(row)
     found = {word: [rows[each] for each in own if rows[each]] for word, own in tried.items()}
@@ -31,7 +31,7 @@ def word_vectors(
     unseen = [word for word in dict.fromkeys(others) if word not in rows and word not in vectors]
     built = vectors._unseen_vectors(unseen)
     has_vector = built.any(axis=1)
-    words = [*rows, *compress(unseen, has_vector)]
+    words = [*rows, *(unseen[at] for at in np.flatnonzero(has_vector))]
     known = vectors.matrix[[own[0] for own in rows.values()]]
     return {word: row for row, word in enumerate(words)}, np.vstack([known, built[has_vector]])
 

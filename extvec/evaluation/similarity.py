@@ -37,11 +37,11 @@ def evaluate_similarity(
     """Score the pairs whose words both have vectors. Of `Cup` and `cup`, the earlier key serves."""
     name, pairs = display_name(path), read_pairs(path, encoding)
     words = [word for pair in pairs for word in pair[:2]]
-    rows = matching_rows(words, vectors.keys, keep_case)
+    rows = matching_rows(words, vectors, keep_case)
     if all(map(_POS_SUFFIX.fullmatch, words)):
         # MEN's lemmas are spelled `sun-n`, as some vectors' keys are too.
         stems = [word[:-2] for word in words]
-        stem_rows = matching_rows(stems, vectors.keys, keep_case)
+        stem_rows = matching_rows(stems, vectors, keep_case)
         if 2 * len(rows) < len(stem_rows):
             words, rows = stems, stem_rows
 

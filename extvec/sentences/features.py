@@ -88,7 +88,9 @@ class Encoder:
         spec = source._spec if isinstance(source, Model) else None
         self.features = features or ("conc" if spec and spec.needs_parse else "words")
         check_choice("--features", self.features, FEATURES)
-        if self.features in ENSEMBLE_FEATURES and not (spec and spec.shared_vocabulary):
+        is_trained = isinstance(source, Model) and not source.summary.get("from_vector_file")
+        has_both_layers = is_trained and spec and spec.shared_vocabulary
+        if self.features in ENSEMBLE_FEATURES and not has_both_layers:
             raise ExtvecError(
                 f"--features {features} needs words in both layers: "
                 f"the folder of a {model_names(shared_vocabulary=True)} model"
@@ -98,10 +100,13 @@ class Encoder:
             if self.features in ENSEMBLE_FEATURES:
                 self.words = source.vectors("words", "embedding")  # as trained, never refined
                 self.second = source.vectors("words", "prediction")
-            self.options = TreeOptions.from_stored(source.settings)
         else:
             self.words = self.second = source
-            self.options = TreeOptions(source.keep_case, rules=_rules_of(source.keys))
+        if self.words._options and (is_trained or not spec):
+            self.options = self.words._options
+        else:
+            rules = _rules_of([*self.words.keys, *self.second.keys])
+            self.options = TreeOptions(self.words.keep_case, rules=rules)
         is_window = spec and spec.contexts == "words"
         if self.features in DEPENDENCY_FEATURES and (is_window or not self._labels):
             raise ExtvecError(

@@ -3,9 +3,11 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+from sentence_samples import small_model
 
 from extvec import ExtvecError, Vectors, evaluate_similarity, refine
 from extvec.evaluation.datasets import read_pairs
+from extvec.evaluation.matching import matching_rows
 
 PAIRS = [("cup", "mug", 9.5), ("cup", "tea", 6.25), ("tea", "car", 1.0), ("car", "yak", 0.5)]
 TABS = "".join(f"{first}\t{second}\t{score}\n" for first, second, score in PAIRS)
@@ -106,6 +108,11 @@ def test_case_and_part_of_speech_suffixes(write):
 def test_keys_are_found_however_they_were_lower_cased(write, key):
     vectors = Vectors([key, "ışık", "tea"], [[1, 0], [9, 1], [1, 9]])
     assert evaluate_similarity(vectors, write("İrmik Işık 9\nİrmik tea 1\n")).covered == 2
+
+
+def test_a_turkic_model_reads_a_capital_i_as_dotless():
+    words = small_model("win5", ["ilik", "ılık", "ılik", "a", "b"], turkic=True).words
+    assert matching_rows(["Ilik", "ILIK"], words, keep_case=False) == {"Ilik": [2], "ILIK": [1]}
 
 
 def test_a_row_of_zeros_has_cosine_0(write):

@@ -122,7 +122,9 @@ def test_features_have_just_the_words_and_contexts_that_training_saw(settings):
 )
 def test_a_model_and_its_export_are_looked_up_by_their_own_rules(settings, keys):
     model = small_model("ext", keys[:1], keys[1:], **settings)
-    for vectors in (model, Vectors(keys, model.embedding)):
+    exported = Vectors(keys, model.embedding)
+    assert SentenceFeatures(refine(exported)).fit().coverage(conllu.parse(PARSED))["contexts"] > 0
+    for vectors in (model, exported):
         found = SentenceFeatures(vectors, "conc").fit_transform(conllu.parse(PARSED))
         assert_allclose(found[0], model.embedding.ravel(), atol=1e-6)
 
@@ -144,7 +146,7 @@ def test_the_parser_gives_the_parts_of_speech(parser):
 
 def test_text_is_tokenised_as_the_models_was_and_needs_no_parser():
     model = small_model("win5", ["didn't", "well-made", "?"], tokenize=True)
-    fitted = SentenceFeatures(model, parser="absent").fit()
+    fitted = SentenceFeatures(model.words, parser="absent").fit()
     nodes = fitted.transform_nodes(["Didn't\nwell-made?", "", ["well-made?"], "? " * 10_000])
     assert list(map(len, nodes)) == [3, 0, 2, 10_000]
     assert_allclose(nodes[0], model.embedding)
@@ -193,6 +195,7 @@ def test_a_treebank_model_warns_of_spacy_parses_but_not_of_its_own_scheme(data, 
     [
         (small_model("win5"), "dep", "only words; give the folder of an lg or ext"),
         (small_model("lg"), "avge", "both layers"),
+        (refine(small_model("ext").words), "conce", "both layers"),
         (small_model("ext").words, "conc", "only words"),
         (small_model("ext"), "sum", "must be one of"),
     ],

@@ -25,14 +25,14 @@ from benchmarks.standard import (
 )
 from extvec import Model
 from extvec._native.sgns import kernels
-from extvec.training.fit import Report
+from extvec.training.fit import TrainingReport
 from extvec.training.options import RunOptions, Settings
 from extvec.training.run import run_training
 
 HERE = Path(__file__).parent
 
 
-def train(model: str, keep: bool = False, **changes: object) -> tuple[Model, Report]:
+def train(model: str, keep: bool = False, **changes: object) -> tuple[Model, TrainingReport]:
     settings = Settings.from_keywords({"model": model, **SETTINGS, **changes})
     run = RunOptions(threads=THREADS, quiet=True, output=WORK / model if keep else None)
     return run_training(uncompressed_corpus(), settings, run)
@@ -71,7 +71,7 @@ def main() -> None:
         speeds["fastText skip-gram"] = fasttext_speed()
     print_header("Trainer", "Tokens/s", "× gensim", "Seconds an epoch", "Share of peak")
 
-    def report(name: str, run: Report, **changes: int) -> float:
+    def report(name: str, run: TrainingReport, **changes: int) -> float:
         settings, speed = SETTINGS | changes, run.tokens / run.seconds
         share = 2e-9 * settings["dim"] * run.stats.products / run.seconds / (THREADS * peak)
         ratio = "" if "dim" in changes else f"{speed / gensim:.1f}"

@@ -172,8 +172,11 @@ def _swap_in(new: Path, path: Path, marker: str) -> None:
         refuse_input(path / name)
     # POSIX cannot rename over a full folder. A kill between the renames leaves the earlier
     # one whole, under a visible name.
+    is_working_folder = path.samefile(".")
     earlier = path.rename(path.with_name(f"{path.name}.earlier-{secrets.token_hex(4)}"))
     new.rename(path)
+    if is_working_folder:
+        os.chdir(path)
     for entry in list(earlier.iterdir()):
         if entry.name in ours:
             entry.unlink()

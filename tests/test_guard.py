@@ -43,7 +43,13 @@ def test_a_users_files_in_a_stored_folder_outlive_its_replacement(cli, folder, n
     assert not list(folder.glob("*earlier*")) + list(folder.glob(".*"))
 
 
-def test_so_do_those_in_a_folder_of_an_earlier_release(cli, folder, stored):
+def test_a_run_from_within_its_own_folder(cli, folder, monkeypatch):
+    monkeypatch.chdir("m.extvec")
+    assert cli("train", "../c.conllu", "-o", "../m", *TINY, "--dim", 5).status == 0
+    assert extvec.load_vectors(folder / "m.vec").dim == 5
+
+
+def test_a_users_files_outlive_a_folder_of_an_earlier_release(cli, folder, stored):
     shutil.copytree(stored / "model-v1.extvec", "old.extvec")
     (folder / "old.extvec/notes.txt").write_text("mine")
     assert cli("train", "c.conllu", "-o", "old", *TINY).status == 0

@@ -22,6 +22,7 @@ FACTS = {
     "cup-v2.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
     "propstore-1": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "propstore-2": {"kind": "propstore", "sentences": 6, "supersenses": True},
+    "propstore-3": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "classifier-v1-svm": {"kind": "classifier", "classes": ["animal", "person"]},
     "coref-1": {"kind": "coref", "system": "best"},
 }

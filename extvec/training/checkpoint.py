@@ -1,12 +1,14 @@
 """A run's state in one file: a line of JSON, its arrays as they are in memory, and their sum.
 
-The arrays are both layers and, from version 3, the state of any earlier replicas. Version 1 has
-the layers as float32, with rows padded to a multiple of 16 values.
+The arrays are both layers and, from version 3, the state of any earlier replicas; that
+version adds the line's CRC-32 to the sum. Version 1 has the layers as float32, with rows
+padded to a multiple of 16 values.
 """
 
 import json
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -45,7 +47,7 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Progress:
+class ResumePoint:
     position: int  # the next job
     jobs_per_epoch: int
     replica: int = 0
@@ -76,8 +78,9 @@ def _sum(matrix: NDArray[Any]) -> int:
     return int(matrix.view("<u8").sum())
 
 
-def _checksum(sums: Iterable[int]) -> bytes:
-    return (sum(sums) % 2**64).to_bytes(_CHECKSUM_BYTES, "little")
+def _checksum(header: bytes, sums: Iterable[int]) -> bytes:
+    of_header = zlib.crc32(header) if json.loads(header)["version"] >= 3 else 0
+    return (sum(sums, of_header) % 2**64).to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _read_into(file: BufferedReader, matrix: NDArray[Any]) -> int:
@@ -102,17 +105,17 @@ def read_checkpoint(
     layers: Layers,
     largest_share: int,
     others: Sequence[NDArray[Any]] = (),
-) -> Progress:
+) -> ResumePoint:
     """Fill the arrays, if the checkpoint is of this run. `largest_share` is a rank's tokens."""
     with open(path, "rb") as file:
         try:
-            header = read_header(file)
+            header = json.loads(line := file.readline(_MAX_HEADER_BYTES))
             if header["format"] != _FORMAT:
                 raise ValueError("not a checkpoint")
             version = header["version"]
             if version in range(1, _VERSION + 1):
                 changes = _changes(header, identity)
-                progress = Progress(
+                progress = ResumePoint(
                     int(header["position"]),
                     int(header["jobs_per_epoch"]),
                     int(header.get("replica", 0)),
@@ -135,9 +138,10 @@ def read_checkpoint(
         ):
             raise damaged(path, "bad position")
         expected = _checksum(
+            line,
             _read_floats_into(file, layers)
             if version == 1
-            else (_read_into(file, matrix) for matrix in (*layers.both, *others))
+            else (_read_into(file, matrix) for matrix in (*layers.both, *others)),
         )
         if len(checksum := file.read(_CHECKSUM_BYTES + 1)) != _CHECKSUM_BYTES:
             raise damaged(path, "it has the wrong size")
@@ -148,12 +152,12 @@ def read_checkpoint(
 
 def verify_checkpoint(path: Path) -> None:
     with open(path, "rb") as file:
-        file.readline(_MAX_HEADER_BYTES)
+        header = file.readline(_MAX_HEADER_BYTES)
         size = path.stat().st_size - file.tell()
         if size < _CHECKSUM_BYTES or size % _CHECKSUM_BYTES:
             raise damaged(path, "it has the wrong size")
         words = np.memmap(file, "<u8", "r", file.tell())
-    if _sum(words[:-1]) != int(words[-1]):
+    if _checksum(header, [_sum(words[:-1])]) != words[-1:].tobytes():
         raise damaged(path, "its checksum is wrong")
 
 
@@ -198,7 +202,7 @@ class Checkpoints:
         wait = min(cheap_after, _SHORT_EPOCH_SECONDS) if at_epoch_end else self._interval
         return time.monotonic() - self._last_time >= wait
 
-    def save(self, progress: Progress) -> None:
+    def save(self, progress: ResumePoint) -> None:
         started = time.monotonic()
         self._wait()
         copied = threading.Event()
@@ -232,7 +236,7 @@ class Checkpoints:
             return False
         return True
 
-    def _write(self, progress: Progress, copied: threading.Event) -> None:
+    def _write(self, progress: ResumePoint, copied: threading.Event) -> None:
         header = {
             "format": _FORMAT,
             "version": _VERSION,
@@ -242,8 +246,8 @@ class Checkpoints:
         }
         with atomic_file(self.path) as temporary:
             with open(temporary, "wb") as file:
-                file.write(json.dumps(header).encode() + b"\n")
+                file.write(line := json.dumps(header).encode() + b"\n")
                 for matrix in self._arrays:
                     file.write(matrix.data)
-                file.write(_checksum(map(_sum, self._arrays)))
+                file.write(_checksum(line, map(_sum, self._arrays)))
             copied.set()

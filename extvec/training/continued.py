@@ -33,6 +33,9 @@ Rows = NDArray[np.int64]
 # About the length of a trained word's vector, whatever its dimension.
 _USUAL_LENGTH = 2.5
 _ROWS_AT_ONCE = 4096
+# A model goes on at this share of the usual rate, and its rows then move this share of the way to
+# where training took them, so that it forgets less. See docs/training.md.
+_RATE_SHARE, _CHANGE_SHARE = 0.5, 0.7
 
 
 class InitialVectors:
@@ -43,8 +46,12 @@ class InitialVectors:
             self.name = os.fspath(source)
             is_folder = Path(source).is_dir()
             source = load_model(source) if is_folder else load_vectors(source, encoding=encoding)
+        self._change_share = 1.0
         if isinstance(source, Model):
             stored = Settings.from_stored(source.settings)
+            if not source.summary.get("from_vector_file"):
+                stored = replace(stored, alpha=min(stored.alpha, _RATE_SHARE * stored.spec.alpha))
+                self._change_share = _CHANGE_SHARE
             fixed = ["model", *(name for name in TreeOptions.declared() if name != "tokenize")]
             self.settings = self._carry_over(chosen, stored, fixed)
             if source.summary.get("from_vector_file"):  # it has no epochs or cut-off to pass on
@@ -54,12 +61,13 @@ class InitialVectors:
         elif isinstance(source, Vectors):
             given = replace(chosen, dim=source.dim)
             self.settings = replace(
-                self._carry_over(chosen, given, []), chosen=chosen.chosen | {"dim"}
+                self._carry_over(chosen, given, []), chosen=chosen.chosen | {"dim", "replicas"}
             )
-            self._model = as_model(source, self.settings)
+            self._model = model_from_vectors(source, self.settings)
         else:
             raise ExtvecError("init must be a Model, a Vectors, or the name of either's file")
         self.known = self._model.word_keys, self._model.context_keys
+        self.tokens: int = self._model.summary.get("tokens", 0)
         # Training sees the embeddings times this, and the prediction layer over it.
         self._scale = float(self._model.summary.get("init_scale", 1))
 
@@ -70,7 +78,11 @@ class InitialVectors:
             if given.get(name, earlier := getattr(stored, name)) != earlier:
                 raise ExtvecError(
                     f"{flag(name)} must be as in {self.name} ({earlier}); leave it out"
-                    + ("" if name == "dim" else ", or start from the model's .vec file")
+                    + (
+                        " (--preset paper sets it too)"
+                        if name == "dim"
+                        else ", or start from the model's .vec file"
+                    )
                 )
         if given.get("replicas", 1) > 1:
             raise ExtvecError("--replicas cannot go with --init, as they would all start alike")
@@ -110,7 +122,7 @@ class InitialVectors:
             matrix /= np.float32(factor)
         for layer, rows, floats, integers in self._starting_rows(vocabulary, scale):
             start = integers / np.float32(scale) / np.float32(factors[layer])
-            learnt[layer][rows] = floats + (learnt[layer][rows] - start)
+            learnt[layer][rows] = floats + self._change_share * (learnt[layer][rows] - start)
 
         words, word_counts, word_places = _unite(
             (earlier.word_keys, earlier.word_counts), (trained.word_keys, trained.word_counts)
@@ -128,7 +140,7 @@ class InitialVectors:
             if vocabulary.spec.shared_vocabulary:
                 places = (np.concatenate([of_words, len(words) + of_contexts]),) * 2
             embedding[places[0]], prediction[places[1]] = model.embedding, model.prediction
-        tokens = trained.summary["tokens"] + earlier.summary.get("tokens", 0)
+        tokens = trained.summary["tokens"] + self.tokens
         return replace(
             trained,
             word_keys=words,
@@ -189,7 +201,7 @@ def _unite(
     return [keys[row] for row in order], counts[order], [ranks[rows] for rows in places]
 
 
-def as_model(vectors: Vectors, settings: Settings) -> Model:
+def model_from_vectors(vectors: Vectors, settings: Settings) -> Model:
     """With counts of 0, and zeros for the rows that a file does not have."""
     keys, taken = list(vectors.keys), set(vectors.keys)
     is_context = spelled_as_contexts(keys) & settings.spec.needs_parse

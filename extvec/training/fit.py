@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, cast
 from numpy.typing import NDArray
 
 from extvec.communicator import Communicator
-from extvec.errors import ExtvecError, warn
+from extvec.errors import warn
 from extvec.progress import note
-from extvec.training.checkpoint import Checkpoints, Identity, Progress, read_checkpoint
+from extvec.training.checkpoint import Checkpoints, Identity, ResumePoint, read_checkpoint
 from extvec.training.continued import InitialVectors
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
-from extvec.training.monitor import Monitor
+from extvec.training.monitor import Monitor, TrainingError
 from extvec.training.options import RunOptions, Settings
 from extvec.training.replicas import ReplicaMean, replica_seed
 from extvec.training.schedule import Schedule, jobs_per_epoch
@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 
 # After a signal, how long the jobs under way may take to finish before they are cut short.
 _GRACE_SECONDS = 2.0
+_SECONDS_WORTH_SAVING = 5.0
 
 
 @dataclass
-class Report:
+class TrainingReport:
     """What this run did, over all ranks, leaving out the work before a checkpoint."""
 
     tokens: float = 0
@@ -57,8 +58,9 @@ class Report:
 class Fitted:
     layers: list[Matrix]
     stability: Matrix | None
+    replicas: int  # fewer than asked for, if the callback stopped the run
     losses: list[float | None]  # of each epoch
-    report: Report
+    report: TrainingReport
 
 
 def fit(
@@ -70,7 +72,7 @@ def fit(
     comm: Communicator,
 ) -> Fitted:
     """Only rank 0 has a `checkpoint` path, so the ranks need no shared disk."""
-    vocabulary, report, identity = dataset.vocabulary, Report(), None
+    vocabulary, report, identity = dataset.vocabulary, TrainingReport(), None
     mean = ReplicaMean(vocabulary, settings) if settings.replicas > 1 else None
     layers = Layers(*vocabulary.rows, settings.dim)
 
@@ -78,7 +80,7 @@ def fit(
         return [*layers.both, *([mean.state] if mean else [])]
 
     largest_share = max(comm.allgather(dataset.tokens))
-    progress = Progress(0, jobs_per_epoch(settings, largest_share))
+    progress = ResumePoint(0, jobs_per_epoch(settings, largest_share))
     if any(comm.allgather(checkpoint is not None)) and (run.resume or run.checkpoint_every):
         checksum = dataset.checksum() ^ (initial.checksum if initial else 0)
         identity = Identity(settings, dataset.corpus_tokens, comm.allgather(checksum))
@@ -107,13 +109,18 @@ def fit(
         checkpoints = None
         if checkpoint and identity and run.checkpoint_every:
             checkpoints = Checkpoints(checkpoint, identity, state(), run.checkpoint_every)
+            if progress.replica and report.seconds > _SECONDS_WORTH_SAVING:
+                checkpoints.save(progress)
         monitor = _train(seeded, dataset, layers, progress, run, checkpoints, comm, report)
         if not mean:
-            return Fitted(layers.into_floats(run.threads), None, monitor.losses(), report)
-        mean.add(progress.replica, layers.into_floats(run.threads))
-        progress = Progress(0, progress.jobs_per_epoch, progress.replica + 1)
-        if monitor.stopped or progress.replica == settings.replicas:
-            return Fitted(*mean.finish(progress.replica), monitor.losses(), report)
+            return Fitted(layers.into_floats(run.threads), None, 1, monitor.losses(), report)
+        done = progress.replica
+        if monitor.finished or not done:  # half a replica would spoil whole ones
+            mean.add(done, layers.into_floats(run.threads))
+            done += 1
+        if monitor.stopped or done == settings.replicas:
+            return Fitted(*mean.finish(done), done, monitor.losses(), report)
+        progress = ResumePoint(0, progress.jobs_per_epoch, done)
         layers = Layers(*vocabulary.rows, settings.dim)
 
 
@@ -121,11 +128,11 @@ def _train(
     settings: Settings,
     dataset: Dataset,
     layers: Layers,
-    start: Progress,
+    start: ResumePoint,
     run: RunOptions,
     checkpoints: Checkpoints | None,
     comm: Communicator,
-    report: Report,
+    report: TrainingReport,
 ) -> Monitor:
     """Run the epochs of one seed, and add the work to the report."""
     schedule = Schedule(settings, dataset.tokens, start.jobs_per_epoch, comm.rank, comm.size)
@@ -144,10 +151,12 @@ def _train(
         monitor.check_final_loss()
         report.stats = sum(comm.allgather(pool.total), report.stats)
         if not report.stats.pairs and not start.position:
-            raise ExtvecError("there was no pair to train on; lower --min-count, or use --sample 0")
-    except ExtvecError:
+            raise TrainingError(
+                "there was no pair to train on; lower --min-count, or use --sample 0"
+            )
+    except TrainingError:
         if checkpoints:
-            checkpoints.discard()  # resuming would fail in the same way
+            checkpoints.discard()
         raise
     waited = checkpoints.seconds if checkpoints else 0.0
     report.seconds += time.monotonic() - started - waited
@@ -186,11 +195,11 @@ def _run_epochs(
             if pool.position == end and not signals.received:
                 monitor.end_epoch()
             if checkpoints and more_to_do() and checkpoints.is_due(pool.position == end):
-                checkpoints.save(monitor.progress())
+                checkpoints.save(monitor.resume_point())
         # Half a job cannot be resumed, so the earlier checkpoint has to serve.
         if checkpoints and signals.received and pool.aborted:
             note("stopped within a long job; --resume goes on from the last checkpoint", quiet)
         elif checkpoints and signals.received:
-            checkpoints.save(monitor.progress())
+            checkpoints.save(monitor.resume_point())
         if checkpoints:
             checkpoints.close(bool(signals.received) and not pool.aborted, quiet)

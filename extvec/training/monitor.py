@@ -7,7 +7,7 @@ import numpy as np
 from extvec.communicator import Communicator
 from extvec.errors import ExtvecError
 from extvec.progress import progress_bar
-from extvec.training.checkpoint import Progress
+from extvec.training.checkpoint import ResumePoint
 from extvec.training.options import RunOptions
 from extvec.training.schedule import Schedule
 from extvec.training.workers import WorkerPool
@@ -15,6 +15,10 @@ from extvec.training.workers import WorkerPool
 # Multiples of the loss of untrained vectors. A run may pass above it for a while, and one on a few
 # sentences ends about where it began.
 _MAX_LOSS, _MAX_FINAL_LOSS = 3.0, 1.01
+
+
+class TrainingError(ExtvecError):
+    """The run cannot succeed, so its checkpoint is of no use."""
 
 
 class Monitor:
@@ -61,6 +65,10 @@ class Monitor:
         # Not just any true value: `lambda epoch, loss: log.write(...)` returns a number.
         self.stopped = any(self._comm.allgather(answer is True or answer is np.True_))
 
+    @property
+    def finished(self) -> bool:
+        return self._pool.position == self._schedule.jobs
+
     def check_final_loss(self) -> None:
         self._checked_loss(_MAX_FINAL_LOSS)
 
@@ -69,15 +77,17 @@ class Monitor:
         epochs = range(len(self._pool.loss_sums))
         return self._comm.allgather([self._pool.epoch_loss(epoch) for epoch in epochs])[0]
 
-    def progress(self) -> Progress:
+    def resume_point(self) -> ResumePoint:
         per_epoch = self._schedule.jobs_per_epoch
-        return Progress(self._pool.position, per_epoch, self._replica, list(self._pool.loss_sums))
+        return ResumePoint(
+            self._pool.position, per_epoch, self._replica, list(self._pool.loss_sums)
+        )
 
     def _checked_loss(self, most: float) -> float:
         settings, loss = self._schedule.settings, self._pool.recent_loss
         untrained = (settings.negative + 1) * math.log(2)  # log 2 for a context and each negative
         if not loss <= most * untrained:
-            raise ExtvecError(
+            raise TrainingError(
                 f"training diverged at --alpha {settings.alpha:g} (the loss is {loss:.1f}, and "
                 f"{untrained:.1f} for untrained vectors); try --alpha {settings.alpha / 4:.2g}"
             )

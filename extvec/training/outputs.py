@@ -63,21 +63,28 @@ class Outputs:
             check_writable(path)
         check_replaceable(self.folder, MODEL_FORMAT.manifest)
 
-    def keep_if_finished(self, settings: Settings) -> bool:
-        """For --resume: whether there is a model and no checkpoint. Lost files are rewritten."""
-        if self.checkpoint.exists() or kind_of(self.folder) != "model":
-            return False
+    def is_finished(self) -> bool:
+        return not self.checkpoint.exists() and kind_of(self.folder) == "model"
+
+    def keep_finished(self, settings: Settings, tokens: int | None) -> None:
+        """For --resume: refuse another run's model, and write the files that this one lacks."""
         model = load_model(self.folder)
         stored = Settings.from_stored(model.settings).to_stored()
-        for name in sorted((settings.chosen | {"model"}) & stored.keys()):
-            if stored[name] != getattr(settings, name):
-                raise ExtvecError(
-                    f"{self.folder} is a finished run with another {flag(name)} ({stored[name]}); "
-                    "leave out --resume to train over it, or name another output"
-                )
+        changes = [
+            f"another {flag(name)} ({stored[name]})"
+            for name in sorted((settings.chosen | {"model"}) & stored.keys())
+            if stored[name] != getattr(settings, name)
+        ]
+        if changes or tokens not in (None, model.summary.get("tokens")):
+            raise ExtvecError(
+                f"{self.folder} is a finished run with {', '.join(changes) or 'another corpus'}; "
+                "leave out --resume to train over it, or name another output"
+            )
         warn(f"{self.folder} is finished, and stays as it is; leave out --resume to train again")
-        self._write_files(model, [file for file in self.files if not file.exists()])
-        return True
+        # The files are written after the folder, so an older one is an earlier model's.
+        written = (self.folder / MODEL_FORMAT.manifest).stat().st_mtime
+        stale = [file for file in self.files if not file.exists() or file.stat().st_mtime < written]
+        self._write_files(model, stale)
 
     def write(self, model: Model) -> None:
         for path in (self.folder, *self.files):

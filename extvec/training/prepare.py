@@ -33,7 +33,7 @@ def prepare(
             "--relations, --drop-relations and --enhanced choose arcs, so they need "
             f"--model {model_names(needs_parse=True)}"
         )
-    corpus = _read_own_share(source, settings, run, comm)
+    corpus = read_own_share(source, settings, run, comm)
     tokens = sum(comm.allgather(corpus.tokens))
     if not tokens:
         raise ExtvecError("the corpus is empty, so no word can reach --min-count")
@@ -67,7 +67,7 @@ def _warn_of_punctuation(corpus: Corpus, settings: Settings, is_encoded: bool) -
         )
 
 
-def _read_own_share(
+def read_own_share(
     source: CorpusSource, settings: Settings, run: RunOptions, comm: Communicator
 ) -> Corpus:
     if settings.spec.contexts == "listed":

@@ -11,7 +11,7 @@ from extvec.loading import load_vectors
 from extvec.model import Model, load_model
 from extvec.progress import note
 from extvec.specs import MODELS
-from extvec.training.continued import as_model
+from extvec.training.continued import model_from_vectors
 from extvec.training.options import RunOptions, Settings
 from extvec.training.outputs import Outputs
 from extvec.vectors.spelling import spelled_as_contexts
@@ -63,7 +63,9 @@ def _open(source: StrPath | Model | Vectors, limit: int | None, encoding: str) -
         for name, spec in MODELS.items()
         if spec.shared_vocabulary and spec.needs_parse == is_context.any()
     )
-    model = as_model(source, Settings(model=kind, dim=source.dim, keep_case=source.keep_case))
+    model = model_from_vectors(
+        source, Settings(model=kind, dim=source.dim, keep_case=source.keep_case)
+    )
     words = [key for key, context in zip(source.keys, is_context, strict=True) if not context]
     # How they were trained is unknown, so no other setting is recorded.
     settings = {name: model.settings[name] for name in ("model", "dim", "keep_case")}

@@ -15,10 +15,10 @@ from extvec.training.checkpoint import stored_rules
 from extvec.training.continued import InitialVectors
 from extvec.training.dataset import Dataset
 from extvec.training.distributed.launch import join_ranks
-from extvec.training.fit import Report, fit
+from extvec.training.fit import TrainingReport, fit
 from extvec.training.options import RunOptions, Settings, flag
 from extvec.training.outputs import Outputs
-from extvec.training.prepare import prepare
+from extvec.training.prepare import prepare, read_own_share
 from extvec.training.raw_text import parsed
 from extvec.training.resources import require_room
 from extvec.training.sampling import chosen_kernel
@@ -52,7 +52,7 @@ train.__signature__ = signature(train).replace(  # type: ignore[attr-defined]
 
 def run_training(
     source: CorpusSource, settings: Settings, run: RunOptions, default_name: str | None = None
-) -> tuple[Model, Report] | None:
+) -> tuple[Model, TrainingReport] | None:
     """None if asked to resume a finished run. An unnamed output is DEFAULT_NAME.MODEL."""
     with guarded(), join_ranks(run.distributed, bool(run.output or default_name)) as comm:
         initial = None if run.init is None else InitialVectors(run.init, settings, run.encoding)
@@ -73,7 +73,13 @@ def run_training(
             run, outputs = replace(run, quiet=True), None
         if outputs:
             outputs.check(source)
-        if comm.allgather(outputs and run.resume and outputs.keep_if_finished(settings))[0]:
+        if comm.allgather(outputs and run.resume and outputs.is_finished())[0]:
+            tokens = None  # to parse the text again would take too long
+            if not run.parser:
+                tokens = sum(comm.allgather(read_own_share(source, settings, run, comm).tokens))
+                tokens += initial.tokens if initial else 0
+            if outputs:
+                outputs.keep_finished(settings, tokens)
             return None
         if run.parser and comm.size > 1:
             raise ExtvecError(
@@ -95,7 +101,7 @@ def _run(
     run: RunOptions,
     outputs: Outputs | None,
     comm: Communicator,
-) -> tuple[Model, Report]:
+) -> tuple[Model, TrainingReport]:
     started = time.monotonic()
     kernel = chosen_kernel()
     settings, dataset = prepare(source, settings, run, comm, initial.known if initial else ((), ()))
@@ -110,7 +116,7 @@ def _run(
 
     fitted = fit(settings, dataset, initial, run, outputs.checkpoint if outputs else None, comm)
     model = Model(
-        settings=settings.to_stored(),
+        settings=replace(settings, replicas=fitted.replicas).to_stored(),
         word_keys=vocabulary.words.names,
         context_keys=vocabulary.contexts.names,
         word_counts=vocabulary.words.counts,
@@ -130,10 +136,8 @@ def _run(
         outputs.checkpoint.unlink(missing_ok=True)
         note(f"wrote {', '.join(map(str, outputs.files))} and {outputs.folder}", run.quiet)
     note(f"{fitted.report}; {time.monotonic() - started:.1f} s in all", run.quiet)
-    if dataset.corpus_tokens < _SMALL_CORPUS_TOKENS and not settings.chosen & {
-        "replicas",
-        "preset",
-    }:
+    is_default = not settings.chosen & {"replicas", "preset"}
+    if is_default and dataset.corpus_tokens < _SMALL_CORPUS_TOKENS:
         note(
             "on a corpus this small, neighbours change with the seed; "
             "--replicas 5 or --preset best makes them stable",

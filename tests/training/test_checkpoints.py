@@ -116,6 +116,25 @@ def test_a_job_that_is_cut_short_is_not_stored_as_finished(tmp_path, monkeypatch
     assert resumed.losses == unbroken.losses
 
 
+def test_an_error_in_the_callback_keeps_the_checkpoint(corpus, tmp_path):
+    def callback(epoch, loss):
+        if epoch == 2:
+            extvec.load_vectors("typo.vec")
+
+    with pytest.raises(ExtvecError, match="typo"):
+        extvec.train(corpus, output=tmp_path / "x", callback=callback, quiet=True, **OPTIONS)
+    wait_until((tmp_path / "x.checkpoint").exists)
+    assert [path.name for path in tmp_path.iterdir()] == ["x.checkpoint"]
+
+
+def test_replicas_of_one_epoch_are_saved_between_them(corpus, tmp_path, monkeypatch):
+    saved, save = [], Checkpoints.save
+    monkeypatch.setattr(Checkpoints, "save", lambda self, at: (saved.append(at), save(self, at)))
+    monkeypatch.setattr("extvec.training.fit._SECONDS_WORTH_SAVING", 0)
+    extvec.train(corpus, dim=8, epochs=1, replicas=3, output=tmp_path / "x", quiet=True)
+    assert [(at.replica, at.position) for at in saved] == [(1, 0), (2, 0)]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition() and time.monotonic() < deadline:
@@ -136,6 +155,8 @@ def test_resuming_a_finished_run_leaves_the_model_alone(cli, corpus, tmp_path):
     assert (tmp_path / "x.vec").read_bytes() == vectors
     other = cli(*arguments, "--epochs", 9)
     assert other.status == 1 and "another --epochs (8)" in other.err
+    shorter = write_conllu(tmp_path / "c.conllu", planted(10))
+    assert "another corpus" in cli(*command(shorter, tmp_path / "x", "--resume")[3:]).err
     with pytest.warns(ExtvecWarning, match="finished"):
         assert extvec.train(corpus, output=tmp_path / "x", resume=True).settings["dim"] == 32
     assert (tmp_path / "x.extvec").stat().st_ino == written
@@ -173,6 +194,7 @@ def test_a_damaged_checkpoint_is_an_error(corpus, checkpoint, tmp_path):
         (whole[:-1], "wrong size"),
         (whole + b"x", "wrong size"),
         (whole[:-108] + bytes(100) + whole[-8:], "checksum is wrong"),
+        (with_header(position=3), "checksum is wrong"),
         (with_header(position=-1), "bad position"),
         (with_header(position=10**9), "bad position"),
         (with_header(settings=[]), "damaged"),

@@ -30,7 +30,7 @@ def counts(model):
 
 def test_a_model_goes_on_with_its_settings_and_gains_the_new_words(earlier, later):
     model = extvec.train(later, init=earlier, **QUICK)
-    assert model.settings == earlier.settings
+    assert model.settings == earlier.settings | {"alpha": earlier.settings["alpha"] / 2}
     added = counts(extvec.train(later, min_count=1, dim=1, epochs=1, **QUICK))
     expected = {word: count + added.get(word, 0) for word, count in counts(earlier).items()}
     assert counts(model) == expected | {"newcomer": 5}
@@ -38,7 +38,7 @@ def test_a_model_goes_on_with_its_settings_and_gains_the_new_words(earlier, late
     assert set(earlier.context_keys) <= set(model.context_keys)
     assert ("nsubj_newcomer" in model.context_keys) == bool(earlier.context_keys)
     predicted = "nsubj_inv_g0v0" if earlier.context_keys else "g0v0"
-    assert model.words["newcomer"] @ model.vectors("contexts", "prediction")[predicted] > 0
+    assert predicted in dict(model.predict_contexts("newcomer", 50))
     assert model.losses[0] < 0.6 * earlier.losses[0]
 
 
@@ -105,3 +105,9 @@ def test_settings_that_cannot_change_are_refused(earlier, later, change, cause):
 def test_vectors_of_other_words_are_refused(later):
     with pytest.raises(ExtvecError, match="none of the corpus's words"):
         extvec.train(later, init=Vectors(["chat"], np.ones((1, 4))), **QUICK)
+
+
+def test_the_best_preset_takes_no_replicas_from_a_file(later):
+    start = Vectors(["g0v0", "elsewhere"], np.eye(2, 8))
+    model = extvec.train(later, init=start, preset="best", epochs=1, **QUICK)
+    assert model.settings["replicas"] == 1 and "elsewhere" in model.words

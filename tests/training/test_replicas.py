@@ -80,3 +80,11 @@ def test_the_model_keeps_its_stability_and_a_small_corpus_suggests_replicas(cli,
 def test_fewer_words_than_neighbours(words):
     model = extvec.train([words * 9] * 9, "win5", replicas=2, sample=0, **QUICK | {"dim": 3})
     assert model.stability.tolist() == [1] * len(words)
+
+
+def test_a_stop_leaves_out_the_unfinished_replica(corpus):
+    calls = iter([False] * 8 + [True])
+    stopped = extvec.train(corpus, replicas=5, callback=lambda *_: next(calls), **QUICK)
+    two = extvec.train(corpus, replicas=2, **QUICK)
+    assert stopped.settings == two.settings
+    assert np.array_equal(stopped.embedding, two.embedding)

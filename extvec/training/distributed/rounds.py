@@ -81,7 +81,7 @@ class Rounds:
                 save = comm.stopping or any(wishes)
                 self._merge(self._rounds if save else math.gcd(number, self._rounds))
                 if checkpoints and save:
-                    checkpoints.save(monitor.progress())
+                    checkpoints.save(monitor.resume_point())
                 if number % self._rounds == 0 and not comm.stopping:
                     monitor.end_epoch()
                 number += 1

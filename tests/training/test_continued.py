@@ -15,7 +15,7 @@ ALONE = [("g7n0", 0, "root")]
 @pytest.fixture(scope="module")
 def later(tmp_path_factory):
     """Two of the eight groups, a new word, a rare one, and an old one with nothing to predict."""
-    sentences = [*OLD, *[NEW] * 5, RARE, ALONE]
+    sentences = [*OLD, *[NEW] * 60, RARE, ALONE]
     return write_conllu(tmp_path_factory.mktemp("later") / "later.conllu", sentences)
 
 
@@ -33,13 +33,14 @@ def test_a_model_goes_on_with_its_settings_and_gains_the_new_words(earlier, late
     assert model.settings == earlier.settings | {"alpha": earlier.settings["alpha"] / 2}
     added = counts(extvec.train(later, min_count=1, dim=1, epochs=1, **QUICK))
     expected = {word: count + added.get(word, 0) for word, count in counts(earlier).items()}
-    assert counts(model) == expected | {"newcomer": 5}
+    assert counts(model) == expected | {"newcomer": 60}
     assert (np.diff(model.word_counts) <= 0).all() and (np.diff(model.context_counts) <= 0).all()
     assert set(earlier.context_keys) <= set(model.context_keys)
     assert ("nsubj_newcomer" in model.context_keys) == bool(earlier.context_keys)
     predicted = "nsubj_inv_g0v0" if earlier.context_keys else "g0v0"
-    assert predicted in dict(model.predict_contexts("newcomer", 50))
     assert model.losses[0] < 0.6 * earlier.losses[0]
+    longer = extvec.train(later, init=earlier, sample=0, epochs=40, **QUICK)
+    assert predicted in dict(longer.predict_contexts("newcomer", 3))
 
 
 def test_what_the_new_text_does_not_train_comes_back_unchanged(earlier, later):

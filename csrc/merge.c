@@ -92,7 +92,7 @@ typedef enum { PACK, UNPACK, COMBINE } task;
 INLINE void do_rows(task what, const ev_message *s, const ev_owner *o) {
     size_t stride = s->stride;
     const ev_value *versions[o ? o->ranks : 1];
-    for (size_t i = 0; i < s->count; i++) {
+    for (size_t i = s->first; i < s->end; i++) {
         ev_value *copy = s->buffer + i * stride, *row = s->matrix + (size_t)s->rows[i] * stride;
         const ev_value *upcoming = s->matrix + row_ahead(s, i) * stride;
         if (what == PACK) copy_row(copy, row, stride, upcoming);

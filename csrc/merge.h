@@ -14,7 +14,8 @@ typedef struct {
     size_t stride;
     const int64_t *rows;
     size_t count;
-    ev_value *buffer; /* room for a copy of each of `rows` */
+    ev_value *buffer;  /* room for a copy of each of `rows` */
+    size_t first, end; /* the part of them that one call handles, so that threads can share them */
 } ev_message;
 
 /* What the owner of a message's rows knows. */
@@ -22,7 +23,7 @@ typedef struct {
     ev_value *merged; /* row r as of its last merge, at r / ranks */
     size_t rank, ranks;
     const uint8_t *changed;  /* [ranks][count]: whether that rank changed that row */
-    const ev_value **next;   /* by rank, its copies of the rows that it changed; not its own */
+    const ev_value **next;   /* by rank, its copies of those of the part; not its own */
     const float *components; /* [EV_COMPONENTS][stride], aligned; orthonormal or zero */
 } ev_owner;
 

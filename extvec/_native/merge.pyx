@@ -15,6 +15,7 @@ cdef extern from "merge.h" nogil:
         const int64_t *rows
         size_t count
         int16_t *buffer
+        size_t first, end
 
     ctypedef struct ev_owner:
         int16_t *merged
@@ -37,34 +38,39 @@ cdef check_matrix(matrix, size_t rows, size_t stride):
 
 
 cdef ev_message message(int16_t[:, ::1] matrix, const int64_t[::1] rows,
-                          int16_t[:, ::1] buffer) except *:
-    cdef Py_ssize_t i
+                          int16_t[:, ::1] buffer, size_t part, size_t parts) except *:
+    if part >= parts:
+        raise ValueError("no such part")
+    cdef size_t count = rows.shape[0], first = count * part // parts, i
+    cdef size_t end = count * (part + 1) // parts
     check_matrix(matrix, 0, matrix.shape[1])
-    for i in range(rows.shape[0]):
+    for i in range(first, end):
         if not 0 <= rows[i] < matrix.shape[0]:
             raise IndexError("a row is out of range")
     if buffer.shape[0] != rows.shape[0] or buffer.shape[1] != matrix.shape[1]:
         raise ValueError("the buffer does not fit the rows")
-    return ev_message(&matrix[0, 0], matrix.shape[1], &rows[0], rows.shape[0], &buffer[0, 0])
+    return ev_message(&matrix[0, 0], matrix.shape[1], &rows[0], count, &buffer[0, 0], first, end)
 
 
 def pack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
-         int16_t[:, ::1] buffer not None):
-    cdef ev_message c = message(matrix, rows, buffer)
-    ev_merge_pack(&c)
+         int16_t[:, ::1] buffer not None, size_t part=0, size_t parts=1):
+    cdef ev_message c = message(matrix, rows, buffer, part, parts)
+    with nogil:
+        ev_merge_pack(&c)
 
 
 def unpack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
-           int16_t[:, ::1] buffer not None):
-    cdef ev_message c = message(matrix, rows, buffer)
-    ev_merge_unpack(&c)
+           int16_t[:, ::1] buffer not None, size_t part=0, size_t parts=1):
+    cdef ev_message c = message(matrix, rows, buffer, part, parts)
+    with nogil:
+        ev_merge_unpack(&c)
 
 
 def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
             int16_t[:, ::1] buffer not None, int16_t[:, ::1] merged not None, size_t rank,
             const uint8_t[:, ::1] changed not None, const int16_t[:, ::1] received not None,
-            const float[:, ::1] components not None):
-    cdef ev_message c = message(matrix, rows, buffer)
+            const float[:, ::1] components not None, size_t part=0, size_t parts=1):
+    cdef ev_message c = message(matrix, rows, buffer, part, parts)
     cdef size_t ranks = changed.shape[0], sender, i, count = 0
     if rank >= ranks or <size_t>changed.shape[1] != c.count:
         raise ValueError("the flags do not fit the rows")
@@ -73,12 +79,15 @@ def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
     if <uintptr_t>&components[0, 0] % 64:
         raise ValueError("the components must be aligned to cache lines")
     cdef uintptr_t[::1] starts = np.empty(ranks, np.uintp)
-    for sender in range(ranks):
-        starts[sender] = <uintptr_t>&received[count, 0]
-        for i in range(c.count if sender != rank else 0):
-            count += changed[sender, i] != 0
+    with nogil:
+        for sender in range(ranks):
+            for i in range(c.count if sender != rank else 0):
+                if i == c.first:
+                    starts[sender] = <uintptr_t>&received[count, 0]
+                count += changed[sender, i] != 0
     if <size_t>received.shape[0] != count or received.shape[1] != buffer.shape[1]:
         raise ValueError("the received rows do not fit the flags")
     cdef ev_owner owner = ev_owner(&merged[0, 0], rank, ranks, &changed[0, 0],
                                    <const int16_t **>&starts[0], &components[0, 0])
-    ev_merge_combine(&c, &owner)
+    with nogil:
+        ev_merge_combine(&c, &owner)

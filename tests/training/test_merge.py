@@ -34,8 +34,9 @@ def combined(base, changes, components, rank):
     )
     buffer, elsewhere = packed(matrix, rows), aligned(0 * matrix)
     flags, components = changed.view(np.uint8), aligned(components, np.float32)
-    merge.combine(matrix, rows, buffer, merged, rank, flags, received, components)
-    merge.unpack(elsewhere, rows, buffer)
+    for part in (2, 0, 1):
+        merge.combine(matrix, rows, buffer, merged, rank, flags, received, components, part, 3)
+        merge.unpack(elsewhere, rows, buffer, part, 3)
     assert (matrix == elsewhere).all() and (matrix[rows] == merged).all()
     return merged
 

@@ -10,6 +10,9 @@ first principal components of the other layer, where the loss curves most. Those
 own, so that they do not scale down what was learnt in the other directions.
 """
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +22,7 @@ from extvec.training.layers import Integers, aligned_zeros
 from extvec.training.sampling import noise_weights
 
 _SAMPLE_ROWS = 256
-_CHUNK_VALUES = 1 << 17  # of an owner's rows in one exchange, so that it stays in the cache
+_CHUNK_VALUES = 1 << 17  # of an owner's rows for each thread, so that they stay in the cache
 
 
 def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -30,14 +33,15 @@ def typical_rows(counts: NDArray[np.int64]) -> NDArray[np.intp]:
 
 
 class LayerMerger:
-    def __init__(self, matrix: Integers, comm: MpiCommunicator) -> None:
-        self._matrix, self._comm = matrix, comm
+    def __init__(self, matrix: Integers, comm: MpiCommunicator, threads: int) -> None:
+        """`threads` is the same on every rank."""
+        self._matrix, self._comm, self._threads = matrix, comm, threads
         stride, own = matrix.shape[1], matrix[comm.rank :: comm.size]
         self._merged = aligned_zeros(len(own) + 1, stride, np.int16)
         self._merged[: len(own)] = own
         self._components = aligned_zeros(native.COMPONENTS, stride, np.float32)
         self._components[:] = np.eye(*self._components.shape)
-        self._chunk = max(_CHUNK_VALUES // stride, 1)
+        self._chunk = threads * max(_CHUNK_VALUES // stride, 1)
         shape = 2, self._chunk * comm.size, stride
         self._sent, self._received = np.empty(shape, np.int16)
 
@@ -53,8 +57,17 @@ class LayerMerger:
         rows = np.flatnonzero(np.logical_or.reduce(flags))
         owners = rows % comm.size
         by_owner = [rows[owners == owner] for owner in range(comm.size)]
-        for start in range(0, max(map(len, by_owner)), self._chunk):
-            self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags)
+        with ThreadPoolExecutor(self._threads) as self._executor:
+            for start in range(0, max(map(len, by_owner)), self._chunk):
+                self._exchange([rows[start : start + self._chunk] for rows in by_owner], flags)
+
+    def _in_parts(self, function: Callable[..., None], *arguments: object) -> None:
+        """One part on this thread, and the rest on the others."""
+        parts = self._threads
+        others = [self._executor.submit(function, *arguments, n, parts) for n in range(1, parts)]
+        function(*arguments, 0, parts)
+        for other in others:
+            other.result()
 
     def _exchange(self, by_owner: list[NDArray[np.intp]], flags: NDArray[np.bool_]) -> None:
         comm, matrix, own = self._comm, self._matrix, by_owner[self._comm.rank]
@@ -64,15 +77,25 @@ class LayerMerger:
         incoming = changed.sum(axis=1).tolist()
         incoming[comm.rank] = 0
         sent, received = self._sent[: sum(map(len, outgoing))], self._received[: sum(incoming)]
-        native.pack(matrix, np.concatenate(outgoing), sent)
+        self._in_parts(native.pack, matrix, np.concatenate(outgoing), sent)
         comm.alltoall_rows(sent, list(map(len, outgoing)), received, incoming)
 
         counts = list(map(len, by_owner))
         results = self._sent[: sum(counts)]
         parts = np.split(results, np.cumsum(counts[:-1]))
         rank, components = comm.rank, self._components
-        native.combine(matrix, own, parts[rank], self._merged, rank, changed, received, components)
+        self._in_parts(
+            native.combine,
+            matrix,
+            own,
+            parts[rank],
+            self._merged,
+            rank,
+            changed,
+            received,
+            components,
+        )
         comm.allgather_rows(results, counts)
         for owner, (rows, buffer) in enumerate(zip(by_owner, parts, strict=True)):
             if owner != comm.rank:
-                native.unpack(matrix, rows, buffer)
+                self._in_parts(native.unpack, matrix, rows, buffer)

@@ -59,7 +59,7 @@ class Rounds:
         rows = slice(vocabulary.rows[0]), slice(vocabulary.first_predicted, None)
         self._periods = [periods[part] for part in rows]
         self._samples = [typical_rows(counts[part]) for part in rows]
-        self._mergers = [LayerMerger(matrix, comm) for matrix in layers.both]
+        self._mergers = [LayerMerger(matrix, comm, threads) for matrix in layers.both]
         for _ in range(3):  # a resumed run starts with trained layers
             self._follow()
 

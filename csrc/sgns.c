@@ -4,85 +4,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hot.h"
-
 enum {
     QUEUE_STEPS = 512,
-    QUEUE_CONTEXTS = QUEUE_STEPS * EV_MAX_CONTEXTS,
-    PREFETCH_STEPS = 8,
+    MAX_STEP_ROWS = 2 * EV_MAX_WINDOW + EV_MAX_PAIRS,
+    QUEUE_ROWS = 4096 + MAX_STEP_ROWS,
+    PREFETCH_STEPS = 12,
     TOUCH_STEPS = 16,
     RECENT_ROWS = 128,
     RECENT_STEPS = 12,
-    KEPT_TILES = 64,
-    SPARE_NEGATIVES = 32,
     LOSS_INTERVAL = 64
 };
 
-/* A target with up to step_pairs of its pairs. */
-typedef struct {
-    ev_value *target;
-    uint32_t first, count, pairs;
-    uint32_t exchange;     /* a hot row that is due, or EV_NONE */
-    uint32_t prefetch_end; /* it needs the queue's prefetches[0 .. prefetch_end) */
-} step;
-
 /* Steps wait here, so that their rows can be on the way from memory before they are needed. */
 typedef struct {
-    step steps[QUEUE_STEPS];
-    ev_value *rows[QUEUE_CONTEXTS];
-    float weights[QUEUE_CONTEXTS];
-    const ev_value *prefetches[2 * QUEUE_STEPS + QUEUE_CONTEXTS];
-    uint32_t recent[RECENT_ROWS]; /* see prefetched_lately */
-    uint32_t step_count, context_count, prefetch_count;
+    ev_step steps[QUEUE_STEPS + EV_TILE];
+    ev_value *target_rows[QUEUE_ROWS], *rows[QUEUE_ROWS + 3];
+    float weights[QUEUE_ROWS + 15];
+    const ev_value *wanted[QUEUE_ROWS]; /* rows that may not be in the cache */
+    uint32_t wanted_ends[QUEUE_STEPS];  /* a step needs wanted[0 .. its end) */
+    uint32_t recent[RECENT_ROWS];       /* see wanted_lately */
+    size_t step_count, target_count, row_count, wanted_count;
 } queue;
 
 struct ev_worker {
     ev_tile tile;
-    ev_negatives groups[EV_MAX_GROUPS];
-    uint32_t group_count, tiles_done;
-    uint32_t empty_at[EV_MAX_GROUPS]; /* a value of tiles_done at which that group was empty */
-    uint8_t *quantized_tiles;         /* the last KEPT_TILES, in a ring */
-    ev_value *spare[SPARE_NEGATIVES]; /* drawn, but in no group yet */
-    uint32_t spare_count;
+    ev_batches batches;
     const ev_sgns *sgns;
-    uint8_t *changed_embedding, *changed_prediction;
-    uint64_t random, noise_random; /* apart, so that the next draws can be prefetched */
-    float rate;
+    ev_layer embedding, prediction;
     uint32_t until_loss;
+    int32_t until_exchange;
     ev_train_stats stats;
-    ev_prefetch prefetch;
-    ev_hot hot;
     queue queue;
     ev_scratch scratch;
 };
-
-static inline ev_value *row_to_change(ev_value *matrix, uint8_t *changed, uint32_t row,
-                                      size_t stride) {
-    if (changed) changed[row] = 1;
-    return matrix + row * stride;
-}
-
-static inline ev_value *target_row(ev_worker *w, uint32_t symbol) {
-    return row_to_change(w->sgns->embedding, w->changed_embedding, symbol, w->sgns->stride);
-}
-
-static inline ev_value *prediction_row(ev_worker *w, uint32_t row) {
-    ev_value *matrix = row < w->hot.count ? w->hot.copies : w->hot.shared;
-    return row_to_change(matrix, w->changed_prediction, row, w->sgns->stride);
-}
-
-static inline void draw_negatives(ev_worker *w, ev_value **rows, size_t count) {
-    const ev_sgns *s = w->sgns;
-    for (size_t i = 0; i < count; i++)
-        rows[i] = prediction_row(w, ev_noise_draw(s->noise, s->prediction_rows, &w->noise_random));
-}
-
-/* A TLB miss can take as long as fetching a row. In a burst, the page walks overlap; one by one,
- * each would stall the arithmetic. */
-static inline void touch_pages(const ev_value *row, size_t stride) {
-    EV_PREFETCH_LINE(row);
-    EV_PREFETCH_LINE(row + stride - 1);
-}
 
 static void add_loss(ev_train_stats *stats, float weight, float score) {
     float miss = weight > 0 ? -score : score;
@@ -90,209 +44,241 @@ static void add_loss(ev_train_stats *stats, float weight, float score) {
     stats->loss_pairs += weight > 0 ? weight : 0;
 }
 
-/* Logarithms for every step would cost as much as the training. True if this one is sampled. */
-static inline bool sample_loss(ev_worker *w, const ev_pairs *pairs) {
-    if (w->until_loss--) return false;
+/* Logarithms for every tile would cost as much as the training, so the loss is sampled. */
+static inline void add_stats(ev_worker *w, size_t pairs, size_t rows) {
+    const ev_tile *tile = &w->tile;
+    size_t size = w->sgns->kernel->group_size, negatives = tile->group_count * size;
+    w->stats.pairs += pairs;
+    w->stats.products += 3 * (tile->count * negatives + rows);
+    if (w->until_loss--) return;
     w->until_loss = LOSS_INTERVAL - 1;
-    for (size_t i = 0; i < pairs->count; i++)
-        add_loss(&w->stats, pairs->weights[i], pairs->scores[i]);
-    return true;
+    for (size_t i = 0; i < rows; i++) add_loss(&w->stats, tile->weights[i], tile->scores[i]);
+    for (size_t i = 0; i < EV_TILE * negatives; i++)
+        add_loss(&w->stats, -tile->negative_weights[i / size % EV_TILE], tile->negative_scores[i]);
 }
 
-static void renew_group(ev_worker *w, size_t index) {
-    const ev_sgns *s = w->sgns;
-    if (!w->spare_count) {
-        draw_negatives(w, w->spare, w->spare_count = SPARE_NEGATIVES);
-        for (size_t i = 0; i < SPARE_NEGATIVES; i++) touch_pages(w->spare[i], s->stride);
-        uint64_t next_draws = w->noise_random; /* a large table is far from the cache */
-        for (size_t i = 0; i < SPARE_NEGATIVES; i++)
-            __builtin_prefetch(s->noise + (ev_noise_place(s->prediction_rows, &next_draws) >> 32));
+/* Picks a pair of the tile for every hot_pairs, and exchanges its two rows if they are hot. */
+static inline void exchange_hot_rows(ev_worker *w, size_t pairs, size_t rows) {
+    const ev_tile *tile = &w->tile;
+    uint64_t random = tile->random_bits;
+    w->until_exchange -= (int32_t)pairs;
+    for (; w->until_exchange < 0; w->until_exchange += (int32_t)w->sgns->hot_pairs) {
+        uint64_t bits = ev_random_next(&random);
+        uint32_t at = ev_below((uint32_t)bits, (uint32_t)rows);
+        ev_layer_exchange(&w->prediction, tile->rows[at]);
+        const ev_step *step = tile->steps;
+        while (at >= step->row_count) at -= step++->row_count;
+        uint32_t which = ev_below((uint32_t)(bits >> 32), step->target_count);
+        ev_layer_exchange(&w->embedding, step->target_rows[which]);
     }
-    ev_value **upcoming = w->spare + (w->spare_count -= EV_GROUP);
-    ev_negatives *group = &w->groups[index];
-    uint64_t bits = ev_random_next(&w->random);
-    if (group->count) s->kernel->end_group(group, s->stride, bits, upcoming);
-    memcpy(group->rows, upcoming, sizeof group->rows);
-    s->kernel->begin_group(group, s->stride, (uint32_t)(bits >> 48));
-    w->empty_at[index] = w->tiles_done;
 }
 
-/* Draws new negatives for those of the first `used` groups whose batch is full. */
-static void renew_groups(ev_worker *w, size_t used) {
-    for (size_t g = 0; g < used; g++)
-        if (w->groups[g].count + EV_TILE > w->sgns->sharing.batch) renew_group(w, g);
-
-    /* A rarely used group ends early, before the ring overwrites its targets' quantized rows. */
-    size_t turn = w->tiles_done % EV_MAX_GROUPS;
-    if (!w->groups[turn].count) w->empty_at[turn] = w->tiles_done;
-    if (w->tiles_done - w->empty_at[turn] > KEPT_TILES - EV_MAX_GROUPS) renew_group(w, turn);
-}
-
-static void train_tile(ev_worker *w) {
-    const ev_sgns *s = w->sgns;
+/* Trains the tile's steps, and moves it on to those that follow. */
+static inline void train_tile(ev_worker *w, ev_prefetch *prefetch) {
     ev_tile *tile = &w->tile;
-    size_t place = w->tiles_done++ % KEPT_TILES, used = 0;
-    tile->quantized = w->quantized_tiles + place * EV_TILE * ev_quantized_size(s->stride);
-    tile->random_bits = ev_random_next(&w->random);
-    s->kernel->train_tile(tile, w->groups, s->stride, w->rate, &w->prefetch);
-
-    w->stats.products += 3 * (tile->negative_pairs + tile->pairs.count);
-    if (sample_loss(w, &tile->pairs))
-        for (size_t i = 0; i < tile->negative_pairs; i++)
-            add_loss(&w->stats, tile->weights[i], tile->scores[i]);
-    for (size_t t = 0; t < tile->count; t++) used = tile->groups[t] > used ? tile->groups[t] : used;
-    tile->count = tile->pairs.count = 0;
-    renew_groups(w, used);
+    ev_batches_join(&w->batches, tile);
+    w->sgns->kernel->train_tile(tile, &w->batches.params, prefetch);
+    size_t pairs = 0, rows = 0, updates = 0;
+    for (const ev_step *step = tile->steps; step < tile->steps + tile->count; step++)
+        pairs += step->pairs, rows += step->row_count, updates += step->pairs * step->target_count;
+    add_stats(w, pairs, rows);
+    if (w->sgns->hot_pairs) exchange_hot_rows(w, updates, rows);
+    ev_batches_leave(&w->batches, tile);
+    tile->steps += tile->count, tile->rows += rows, tile->weights += rows;
 }
 
-static inline void take_step(ev_worker *w, const step *next) {
-    ev_tile *tile = &w->tile;
-    /* A target's next step must see its last, or one with many contexts would overshoot. */
-    bool repeated = false;
-    for (size_t t = 0; t < EV_TILE; t++)
-        repeated |= (t < tile->count) & (tile->targets[t] == next->target);
-    if (repeated) train_tile(w);
-
-    /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
-    size_t at = tile->pairs.count, t = tile->count++;
-    memcpy(tile->pairs.rows + at, w->queue.rows + next->first, sizeof(ev_value *[EV_MAX_CONTEXTS]));
-    memcpy(tile->pairs.weights + at, w->queue.weights + next->first,
-           sizeof(float[EV_MAX_CONTEXTS]));
-    tile->pairs.count += next->count;
-    tile->targets[t] = next->target;
-    tile->pair_ends[t] = (uint32_t)tile->pairs.count;
-    tile->groups[t] = w->sgns->sharing.groups[next->pairs];
-    /* m pairs with k negatives each, on K shared ones: w = -m k / K. */
-    tile->negative_weights[t] =
-        -(float)(next->pairs * w->sgns->negative) / (float)(EV_GROUP * tile->groups[t]);
-    if (tile->count == EV_TILE) train_tile(w);
+/* A word's next step must see its last, or one with many contexts would overshoot. */
+static inline size_t distinct_steps(const ev_step *steps) {
+    for (size_t t = 1; t < EV_TILE; t++) {
+        bool repeated = false;
+        for (size_t earlier = 0; earlier < t; earlier++)
+            repeated |= steps[earlier].word == steps[t].word;
+        if (repeated) return t;
+    }
+    return EV_TILE;
 }
 
-/* The end of the rows that steps 0 to `at` need. */
-static inline const ev_value *const *prefetches_until(const queue *q, uint32_t at) {
-    return q->prefetches + q->steps[at < q->step_count ? at : q->step_count - 1].prefetch_end;
+/* How many of the wanted rows the first `steps` need. */
+static inline size_t wanted_by(const queue *q, size_t steps) {
+    return q->wanted_ends[(steps < q->step_count ? steps : q->step_count) - 1];
 }
 
-static void run_queue(ev_worker *w) {
+/* Returns false if training has been stopped. */
+static bool run_queue(ev_worker *w) {
     queue *q = &w->queue;
+    ev_tile *tile = &w->tile;
     size_t stride = w->sgns->stride;
-    const ev_value *const *touched = w->prefetch.next = w->prefetch.end = q->prefetches;
-    for (uint32_t i = 0; i < q->step_count; i++) {
-        if (i % TOUCH_STEPS == 0)
-            while (touched < prefetches_until(q, i + PREFETCH_STEPS + TOUCH_STEPS))
-                touch_pages(*touched++, stride);
-        w->prefetch.end = prefetches_until(q, i + PREFETCH_STEPS);
-        /* Rows that the kernel did not get to in time. */
-        for (; w->prefetch.next < prefetches_until(q, i); w->prefetch.next++)
+    for (size_t i = 0; i < 3; i++) q->rows[q->row_count + i] = q->rows[0];
+
+    ev_prefetch prefetch = {q->wanted, q->wanted};
+    tile->steps = q->steps, tile->rows = q->rows, tile->weights = q->weights;
+    for (size_t done = 0, touched_steps = 0, touched = 0; done < q->step_count;) {
+        size_t count = w->batches.group_count ? distinct_steps(tile->steps) : 1;
+        done += tile->count = count < q->step_count - done ? count : q->step_count - done;
+        if (touched_steps < done + PREFETCH_STEPS) {
+            touched_steps = done + PREFETCH_STEPS + TOUCH_STEPS;
+            while (touched < wanted_by(q, touched_steps))
+                ev_touch_pages(q->wanted[touched++], stride);
+        }
+        /* What the kernel did not get to in time. */
+        for (; prefetch.next < q->wanted + wanted_by(q, done); prefetch.next++)
             for (size_t at = 0; at < stride; at += EV_LINE_VALUES)
-                EV_PREFETCH_LINE(*w->prefetch.next + at);
-        if (q->steps[i].exchange != EV_NONE) ev_hot_exchange(&w->hot, q->steps[i].exchange);
-        take_step(w, &q->steps[i]);
+                EV_PREFETCH_LINE(*prefetch.next + at);
+        prefetch.end = q->wanted + wanted_by(q, done + PREFETCH_STEPS);
+        train_tile(w, &prefetch);
     }
-    q->step_count = q->context_count = q->prefetch_count = 0;
+    q->step_count = q->target_count = q->row_count = q->wanted_count = 0;
+    return !w->sgns->stopped;
 }
 
 /* Whether the row is still in this core's cache. After longer, another core may have it. */
-static inline bool prefetched_lately(queue *q, uint32_t row) {
-    uint32_t now = row * QUEUE_STEPS + q->step_count, last = q->recent[row % RECENT_ROWS];
-    q->recent[row % RECENT_ROWS] = now;
+static inline bool wanted_lately(uint32_t *recent, uint32_t row, uint32_t step) {
+    uint32_t now = row * QUEUE_STEPS + step, last = recent[row % RECENT_ROWS];
+    recent[row % RECENT_ROWS] = now;
     return now - last <= RECENT_STEPS;
 }
 
-static bool enqueue(void *state, uint32_t target, const ev_context *contexts, size_t count) {
-    ev_worker *w = state;
-    const ev_sgns *s = w->sgns;
+/* Queues a step whose rows have been written past the ends of the queue's lists. */
+static inline bool add_step(ev_worker *w, ev_step step, size_t wanted_end) {
     queue *q = &w->queue;
-    for (size_t i = 0; i < count;) {
-        step next = {target_row(w, target), q->context_count, 0, 0, EV_NONE, 0};
-        uint32_t end = q->prefetch_count;
-        q->prefetches[end++] = next.target;
-        for (; i < count && next.pairs + contexts[i].times <= s->sharing.step_pairs; i++) {
-            uint32_t row = contexts[i].symbol - s->first_context, at = next.first + next.count++;
-            q->prefetches[end] = q->rows[at] = prediction_row(w, row);
-            q->weights[at] = (float)contexts[i].times;
-            end += !prefetched_lately(q, row);
-            next.pairs += contexts[i].times;
-            if (ev_hot_count(&w->hot, row) > s->sharing.hot_pairs && next.exchange == EV_NONE) {
-                w->hot.pairs[next.exchange = row] = 0;
-                q->prefetches[end++] = s->prediction + row * s->stride;
-            }
-        }
-        q->prefetch_count = next.prefetch_end = end;
-        q->context_count += next.count;
-        q->steps[q->step_count++] = next;
-        w->stats.pairs += next.pairs;
-        if (q->step_count == QUEUE_STEPS) {
-            run_queue(w);
-            if (s->stopped) return false;
+    step.target_rows = q->target_rows + q->target_count;
+    q->steps[q->step_count] = step;
+    q->wanted_ends[q->step_count++] = (uint32_t)(q->wanted_count = wanted_end);
+    q->target_count += step.target_count, q->row_count += step.row_count;
+    bool room =
+        q->step_count < QUEUE_STEPS && q->target_count + q->row_count + MAX_STEP_ROWS <= QUEUE_ROWS;
+    return room || run_queue(w);
+}
+
+static bool skip_gram(void *state, uint32_t word, const ev_context *context, size_t count) {
+    ev_worker *w = state;
+    queue *q = &w->queue;
+    const ev_layer prediction = w->prediction;
+    const uint32_t first = w->sgns->first_predicted, max_pairs = w->sgns->sharing.step_pairs;
+    for (const ev_context *end = context + count; context < end;) {
+        size_t wanted = q->wanted_count, at = q->row_count;
+        uint32_t pairs = 0, now = (uint32_t)q->step_count;
+        q->wanted[wanted++] = q->target_rows[q->target_count] = ev_layer_row(&w->embedding, word);
+        do {
+            q->wanted[wanted] = q->rows[at] = ev_layer_row(&prediction, context->symbol - first);
+            q->weights[at++] = (float)(int)context->times;
+            wanted += !wanted_lately(q->recent, context->symbol, now);
+            pairs += context->times;
+        } while (++context < end && pairs + context->times <= max_pairs);
+        ev_step step = {NULL, 1, (uint16_t)(at - q->row_count), pairs, word};
+        if (!add_step(w, step, wanted)) return false;
+    }
+    return true;
+}
+
+/* Queues one pair, with negatives of its own unless they are shared. */
+static inline bool add_pair(ev_worker *w, uint32_t word, size_t target_count, uint32_t context,
+                            size_t wanted) {
+    queue *q = &w->queue;
+    size_t count = w->batches.group_count ? 1 : 1 + w->sgns->negative;
+    ev_value **rows = q->rows + q->row_count;
+    rows[0] = ev_layer_row(&w->prediction, context - w->sgns->first_predicted);
+    if (count > 1) ev_draw_negatives(&w->batches, rows + 1, count - 1);
+    for (size_t i = 0; i < count; i++) {
+        q->weights[q->row_count + i] = i ? -1 : 1;
+        q->wanted[wanted++] = rows[i];
+    }
+    return add_step(w, (ev_step){NULL, (uint16_t)target_count, (uint16_t)count, 1, word}, wanted);
+}
+
+static bool exact_skip_gram(void *state, uint32_t word, const ev_context *contexts, size_t count) {
+    ev_worker *w = state;
+    queue *q = &w->queue;
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t time = 0; time < contexts[i].times; time++) {
+            q->target_rows[q->target_count] = ev_layer_row(&w->embedding, word);
+            if (!add_pair(w, word, 1, contexts[i].symbol, q->wanted_count)) return false;
         }
     }
     return true;
 }
 
-static bool train_each_pair(void *state, uint32_t target, const ev_context *contexts,
-                            size_t count) {
+static inline void find_rows(ev_layer layer, const ev_context *contexts, size_t count,
+                             ev_value **rows) {
+    for (size_t i = 0; i < count; i++) rows[i] = ev_layer_row(&layer, contexts[i].symbol);
+}
+
+/* In a window, every context is the word of a step nearby. So a step prefetches its own word's row
+ * of each layer, and nothing for its contexts. */
+static bool window_skip_gram(void *state, uint32_t word, const ev_context *window, size_t count) {
     ev_worker *w = state;
-    const ev_sgns *s = w->sgns;
-    ev_pairs *pairs = &w->tile.pairs;
-    ev_value *row = target_row(w, target);
-    pairs->count = 1 + s->negative;
-    for (size_t i = 0; i < pairs->count; i++) pairs->weights[i] = i ? -1 : 1;
-    for (size_t c = 0; c < count && !s->stopped; c++) {
-        for (uint32_t time = 0; time < contexts[c].times; time++) {
-            pairs->rows[0] = prediction_row(w, contexts[c].symbol - s->first_context);
-            draw_negatives(w, pairs->rows + 1, s->negative);
-            uint32_t bits = (uint32_t)ev_random_next(&w->random);
-            s->kernel->train_pairs(row, pairs, s->stride, w->rate, bits);
-            sample_loss(w, pairs);
-            w->stats.pairs++;
-            w->stats.products += 3 * pairs->count;
-        }
+    queue *q = &w->queue;
+    if (count > w->sgns->sharing.step_pairs) return skip_gram(state, word, window, count);
+    size_t wanted = q->wanted_count;
+    q->wanted[wanted++] = q->target_rows[q->target_count] = ev_layer_row(&w->embedding, word);
+    q->wanted[wanted++] = ev_layer_row(&w->prediction, word);
+    find_rows(w->prediction, window, count, q->rows + q->row_count);
+    for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) q->weights[q->row_count + i] = 1;
+    return add_step(w, (ev_step){NULL, 1, (uint16_t)count, (uint32_t)count, word}, wanted);
+}
+
+/* The mean of the window predicts the word. It prefetches as window_skip_gram does. */
+static bool cbow(void *state, uint32_t word, const ev_context *window, size_t count) {
+    ev_worker *w = state;
+    queue *q = &w->queue;
+    find_rows(w->embedding, window, count, q->target_rows + q->target_count);
+    q->wanted[q->wanted_count] = ev_layer_row(&w->embedding, word);
+    return add_pair(w, word, count, word, q->wanted_count + 1);
+}
+
+static ev_sink *sink_for(const ev_worker *w, const ev_symbols *corpus) {
+    if (w->sgns->cbow) return cbow;
+    if (!w->batches.group_count) return exact_skip_gram;
+    return corpus->generator == EV_WINDOW ? window_skip_gram : skip_gram;
+}
+
+/* Pair p of the epoch is pair p / streams of part p % streams. The last few keep their places. */
+static bool generate_in_streams(ev_worker *w, const ev_symbols *corpus, const ev_job *job,
+                                ev_sink *sink) {
+    int64_t streams = w->sgns->streams, length = corpus->offsets[corpus->sentences] / 2 / streams;
+    for (int64_t p = (job->start + 1) / 2; 2 * p < job->end; p++) {
+        int64_t token = 2 * (p < streams * length ? p % streams * length + p / streams : p);
+        if (!ev_generate(corpus, token, token + 2, job->sampling_seed, &w->scratch, sink, w))
+            return false;
     }
-    return !s->stopped;
+    return true;
 }
 
 bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats) {
-    w->noise_random = job->noise_seed;
-    w->random = ev_mix(job->noise_seed);
-    w->rate = job->rate;
-    w->until_loss = 0;
     w->stats = (ev_train_stats){0};
-    w->tiles_done = w->spare_count = 0;
-    ev_hot_begin(&w->hot);
-    for (size_t g = 0; g < w->group_count; g++) renew_group(w, g);
-    bool finished = ev_generate(corpus, job->start, job->end, job->sampling_seed, &w->scratch,
-                                w->sgns->sharing.batch ? enqueue : train_each_pair, w);
+    w->until_loss = 0, w->until_exchange = 0;
+    ev_layer_begin(&w->embedding), ev_layer_begin(&w->prediction);
+    ev_batches_begin_job(&w->batches, job->noise_seed, job->rate);
+    ev_sink *sink = sink_for(w, corpus);
+    bool finished = w->sgns->streams > 1 ? generate_in_streams(w, corpus, job, sink)
+                                         : ev_generate(corpus, job->start, job->end,
+                                                       job->sampling_seed, &w->scratch, sink, w);
     run_queue(w);
-    if (w->tile.count) train_tile(w);
-    for (ev_negatives *group = w->groups; group < w->groups + w->group_count; group++) {
-        uint64_t bits = ev_random_next(&w->random);
-        if (group->count) w->sgns->kernel->end_group(group, w->sgns->stride, bits, group->rows);
-    }
-    for (uint32_t row = 0; row < w->hot.count; row++) ev_hot_exchange(&w->hot, row);
+    ev_batches_end_job(&w->batches);
+    ev_layer_end(&w->embedding), ev_layer_end(&w->prediction);
     *stats = w->stats;
     return finished;
 }
 
-ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
+ev_worker *ev_worker_new(const ev_sgns *s, uint8_t *changed_embedding,
                          uint8_t *changed_prediction) {
-    size_t ring_size = KEPT_TILES * EV_TILE * ev_quantized_size(sgns->stride);
-    size_t group_size = ev_negatives_size(sgns->stride);
-    uint32_t hot_rows = sgns->sharing.batch && sgns->sharing.hot_pairs ? EV_MAX_HOT : 0;
-    if (hot_rows > sgns->prediction_rows) hot_rows = sgns->prediction_rows;
-    size_t bytes = ring_size + EV_MAX_GROUPS * group_size, hot_size = hot_rows * sgns->stride;
-    ev_worker *w = aligned_alloc(64, sizeof *w + bytes + 2 * hot_size * sizeof(ev_value));
+    size_t embedding_size = ev_layer_size(s->embedding, s->stride);
+    size_t layers_size = embedding_size + ev_layer_size(s->prediction, s->stride);
+    ev_worker *w = aligned_alloc(64, sizeof *w + layers_size + ev_batches_size(s->stride));
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, scratch));
-    w->sgns = sgns;
-    w->changed_embedding = changed_embedding;
-    w->changed_prediction = changed_prediction;
-    w->group_count = sgns->sharing.batch ? sgns->sharing.groups[sgns->sharing.step_pairs] : 0;
-    w->quantized_tiles = (uint8_t *)(w + 1);
-    for (size_t g = 0; g < EV_MAX_GROUPS; g++)
-        w->groups[g].quantized = w->quantized_tiles + ring_size + g * group_size;
-    ev_value *copies = (ev_value *)(w->quantized_tiles + bytes);
-    w->hot = (ev_hot){sgns->prediction, copies, copies + hot_size, sgns->stride, hot_rows, {0}};
+    w->sgns = s;
+    uint8_t *memory = (uint8_t *)(w + 1);
+    w->embedding = ev_layer_of(s->embedding, s->stride, changed_embedding, s->hot_share, memory);
+    w->prediction = ev_layer_of(s->prediction, s->stride, changed_prediction, s->hot_share,
+                                memory + embedding_size);
+    w->batches = (ev_batches){.kernel = s->kernel,
+                              .prediction = &w->prediction,
+                              .noise = s->noise,
+                              .negative = s->negative,
+                              .sharing = s->sharing,
+                              .params.stride = s->stride};
+    ev_batches_init(&w->batches, s->cbow ? 1 : s->sharing.step_pairs, memory + layers_size);
     return w;
 }
 

@@ -1,32 +1,29 @@
-/* Skip-gram with negative sampling. Threads share the two matrices with no lock (Hogwild), and
- * write nothing else that is shared. */
+/* Skip-gram and CBOW with negative sampling. Threads share the two matrices with no lock (Hogwild),
+ * and write nothing else that is shared. */
 #ifndef EV_SGNS_H
 #define EV_SGNS_H
 
 #include <stdatomic.h>
 
+#include "batches.h"
 #include "contexts.h"
-#include "kernel.h"
-#include "noise.h"
-
-/* How targets share negatives, which trades variance for speed. The expected gradient is that of
- * drawing for each pair, except where the three bounds in kernel.h clip it. */
-typedef struct {
-    uint32_t batch;      /* targets that share a draw, EV_TILE or more; 0 to draw for each pair */
-    uint32_t step_pairs; /* a target with more pairs is split; 2 to EV_MAX_CONTEXTS */
-    uint32_t groups[EV_MAX_CONTEXTS + 1]; /* of negatives, by a target's pairs; rising */
-    uint32_t hot_pairs; /* between a hot row's exchanges (see hot.h); 0 for no copies */
-} ev_sharing;
 
 typedef struct {
     const ev_kernel *kernel;
-    ev_value *embedding, *prediction; /* rows of `stride` values, laid out as kernel.h says */
+    ev_matrix embedding, prediction;
     size_t stride;
-    uint32_t first_context;     /* the symbol in row 0 of `prediction` */
+    uint32_t first_predicted;   /* the symbol in row 0 of `prediction` */
     const ev_noise_cell *noise; /* over the rows of `prediction` */
-    uint32_t prediction_rows;
-    uint32_t negative; /* 1 to EV_MAX_PAIRS - 1 */
+    uint32_t negative;          /* 1 to EV_MAX_PAIRS - 1 */
+    bool cbow;                  /* for EV_WINDOW: the mean of the window predicts the word */
+
+    /* Above 1, the corpus is cut into so many parts, and jobs take one pair from each in turn. It
+     * is for EV_LISTED, whose order means nothing and may be sorted. */
+    uint32_t streams;
+
     ev_sharing sharing;
+    uint32_t hot_pairs; /* between exchanges of a hot row (see layer.h); 0 if there is none */
+    float hot_share;    /* of a copy's change that reaches the shared row; up to 1 */
     atomic_bool stopped;
 } ev_sgns;
 

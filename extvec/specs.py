@@ -15,6 +15,7 @@ class ModelSpec:
     # Whether both layers hold every symbol. If not, the embedding layer holds the words and the
     # prediction layer the contexts.
     shared_vocabulary: bool
+    cbow: bool = False  # whether the mean of the contexts predicts the word, not the word each
 
     # Defaults.
     alpha: float = 0.025
@@ -27,7 +28,7 @@ class ModelSpec:
     pairs_per_target: Callable[[int], float]  # usually, by --window
     token_cost: Callable[[int], float] = lambda window: 1  # time, where a window of 5 takes 1
     max_sharing_rate: float  # above this rate, negatives are drawn for each pair
-    round_groups_down: bool = False  # where a target is due 1.5 groups of negatives
+    streams: int = 1  # the corpus is cut into so many parts, which take turns pair by pair
     rank_rate_exponent: float = 0  # n MPI ranks train at n ** this times the rate
 
     @property
@@ -67,8 +68,6 @@ MODELS = {
         pairs_per_target=lambda window: 5,
         token_cost=lambda window: 2,
         max_sharing_rate=0.15,
-        # Its targets with two pairs are mostly contexts, whose noise costs the words little.
-        round_groups_down=True,
     ),
     "pairs": ModelSpec(
         generator="listed",
@@ -78,6 +77,18 @@ MODELS = {
         keep_case=True,  # word2vecf's contexts differ by case: nsubjI_ate
         pairs_per_target=lambda window: 2,
         max_sharing_rate=0.4,
+        streams=256,  # the order of the lines means nothing, and they may be sorted
+    ),
+    "cbow": ModelSpec(
+        generator="window",
+        contexts="words",
+        shared_vocabulary=True,
+        cbow=True,
+        alpha=0.05,
+        pairs_per_target=lambda window: 1,
+        token_cost=lambda window: max(window / 10, 1),
+        max_sharing_rate=0.4,
+        rank_rate_exponent=0.25,
     ),
 }
 

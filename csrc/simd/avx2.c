@@ -10,5 +10,6 @@
 #define LANES 8
 #define INTRINSIC(name, a, b) _mm256_##name((__m256i)(a), (__m256i)(b))
 #define FLOAT_INTRINSIC(name, a, b) _mm256_##name(a, b)
+#define SPLAT_CHUNK(at) _mm256_broadcastsi128_si256(*(const __m128i *)(at))
 #include "template.h"
 #endif

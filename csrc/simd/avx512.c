@@ -10,5 +10,6 @@
 #define LANES 16
 #define INTRINSIC(name, a, b) _mm512_##name((__m512i)(a), (__m512i)(b))
 #define FLOAT_INTRINSIC(name, a, b) _mm512_##name(a, b)
+#define SPLAT_CHUNK(at) _mm512_broadcast_i32x4(*(const __m128i *)(at))
 #include "template.h"
 #endif

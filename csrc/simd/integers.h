@@ -2,68 +2,90 @@
 #ifndef EV_INTEGERS_H
 #define EV_INTEGERS_H
 
+#include "kernel.h"
 #include "vector.h"
 
 enum { SHORTS = 2 * LANES };
 
 typedef int16_t shorts __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint16_t ushorts __attribute__((vector_size(4 * LANES), may_alias)); /* may wrap */
+typedef uint16_t half_word __attribute__((may_alias));
+typedef uint32_t word __attribute__((may_alias));
 typedef uint8_t bytes __attribute__((vector_size(4 * LANES), may_alias));
 
 /* add_saturating(a, b) = clamp(a + b).
  * fraction_of(a, f) = round(a f / 2^15).
  * short_products(a, b)[i] = a[2i] b[2i] + a[2i+1] b[2i+1]; byte_products(unsigned, signed) too.
- * narrow(a, b) holds both as signed bytes. Of two such results, zip_first interleaves the bytes
- * that came from a, and zip_second those from b. */
+ * Within each chunk of 128 bits: narrow_*(a, b) is a then b, clamped to half their width, and
+ * zip_*(a, b, half) = {a[0], b[0], a[1], b[1], ...}, from the first or second half of each. */
+#define BINARY(type, name, operand, result) \
+    INLINE type name(operand a, operand b) { return (type)(result); }
+#define ZIP(name, first, second) \
+    INLINE bytes name(bytes a, bytes b, int half) { return half ? (bytes)second : (bytes)first; }
+
 #if defined(INTRINSIC)
-INLINE shorts add_saturating(shorts a, shorts b) { return (shorts)INTRINSIC(adds_epi16, a, b); }
-INLINE uvec short_products(shorts a, shorts b) { return (uvec)INTRINSIC(madd_epi16, a, b); }
-INLINE bytes narrow(shorts a, shorts b) { return (bytes)INTRINSIC(packs_epi16, a, b); }
-INLINE bytes zip_first(bytes x, bytes y) { return (bytes)INTRINSIC(unpacklo_epi8, x, y); }
-INLINE bytes zip_second(bytes x, bytes y) { return (bytes)INTRINSIC(unpackhi_epi8, x, y); }
+BINARY(shorts, add_saturating, shorts, INTRINSIC(adds_epi16, a, b))
+BINARY(uvec, short_products, shorts, INTRINSIC(madd_epi16, a, b))
+BINARY(bytes, narrow_shorts, shorts, INTRINSIC(packs_epi16, a, b))
+BINARY(shorts, narrow_integers, ivec, INTRINSIC(packs_epi32, a, b))
+ZIP(zip_bytes, INTRINSIC(unpacklo_epi8, a, b), INTRINSIC(unpackhi_epi8, a, b))
+ZIP(zip_shorts, INTRINSIC(unpacklo_epi16, a, b), INTRINSIC(unpackhi_epi16, a, b))
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+BINARY(shorts, add_saturating, shorts, vqaddq_s16(a, b))
+BINARY(uvec, short_products, shorts,
+       vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)))
+BINARY(bytes, narrow_shorts, shorts, vqmovn_high_s16(vqmovn_s16(a), b))
+BINARY(shorts, narrow_integers, ivec, vqmovn_high_s32(vqmovn_s32(a), b))
+ZIP(zip_bytes, vzip1q_u8(a, b), vzip2q_u8(a, b))
+ZIP(zip_shorts, vzip1q_s16((shorts)a, (shorts)b), vzip2q_s16((shorts)a, (shorts)b))
 #else
-INLINE bytes narrow(shorts a, shorts b) { return (bytes)(((ushorts)a & 0xFF) | (ushorts)b << 8); }
-INLINE bytes zip_first(bytes x, bytes y) { return narrow((shorts)x, (shorts)y); }
-INLINE bytes zip_second(bytes x, bytes y) { return narrow((shorts)x >> 8, (shorts)y >> 8); }
+#include "scalar.h"
 #endif
 
 #if defined(INTRINSIC) && LANES > 4
-INLINE shorts fraction_of(shorts a, shorts b) { return (shorts)INTRINSIC(mulhrs_epi16, a, b); }
-INLINE ushorts byte_products(bytes u, bytes s) { return (ushorts)INTRINSIC(maddubs_epi16, u, s); }
+BINARY(shorts, fraction_of, shorts, INTRINSIC(mulhrs_epi16, a, b))
+BINARY(ushorts, byte_products, bytes, INTRINSIC(maddubs_epi16, a, b))
 #else
-INLINE ushorts byte_products(bytes u, bytes s) {
-    return ((ushorts)u & 0xFF) * (ushorts)((shorts)((ushorts)s << 8) >> 8) +
-           ((ushorts)u >> 8) * (ushorts)((shorts)s >> 8);
-}
+BINARY(ushorts, byte_products, bytes,
+       ((ushorts)a & 0xFF) * (ushorts)((shorts)((ushorts)b << 8) >> 8) +
+           ((ushorts)a >> 8) * (ushorts)((shorts)b >> 8))
 #endif
 
 #if defined(INTRINSIC) && LANES == 4
+/* With a b = 2^16 high + low, (a b + 2^14) >> 15 = 2 high + ((low >> 14) + 1) / 2. */
 INLINE shorts fraction_of(shorts a, shorts b) {
     ushorts high = (ushorts)INTRINSIC(mulhi_epi16, a, b), low = (ushorts)a * (ushorts)b;
     return (shorts)(high + high + (((low >> 14) + 1) >> 1));
 }
 #elif defined(__aarch64__)
-#include <arm_neon.h>
-INLINE shorts fraction_of(shorts a, shorts b) { return (shorts)vqrdmulhq_s16(a, b); }
-INLINE shorts add_saturating(shorts a, shorts b) { return (shorts)vqaddq_s16(a, b); }
-INLINE uvec short_products(shorts a, shorts b) {
-    return (uvec)vmlal_high_s16(vmull_s16(vget_low_s16(a), vget_low_s16(b)), a, b);
-}
-#elif !defined(INTRINSIC)
-INLINE shorts fraction_of(shorts a, shorts b) {
-    for (int i = 0; i < SHORTS; i++) a[i] = (int16_t)((a[i] * b[i] + 0x4000) >> 15);
-    return a;
-}
-INLINE shorts add_saturating(shorts a, shorts b) {
-    shorts sum = (shorts)((ushorts)a + (ushorts)b), wrapped = ((a ^ sum) & (b ^ sum)) >> 15;
-    return (sum & ~wrapped) | ((a >> 15 ^ INT16_MAX) & wrapped);
-}
-INLINE uvec short_products(shorts a, shorts b) {
-    uvec sums = {0};
-    for (int i = 0; i < SHORTS; i++) sums[i / 2] += (uint32_t)(a[i] * b[i]);
-    return sums;
-}
+BINARY(shorts, fraction_of, shorts, vqrdmulhq_s16(a, b))
 #endif
+
+/* 16 bytes, repeated to fill a vector. */
+INLINE bytes splat_chunk(const uint8_t *at) {
+#ifdef SPLAT_CHUNK
+    return (bytes)SPLAT_CHUNK(at);
+#else
+    return *(const bytes *)at;
+#endif
+}
+
+/* Chunk c of vector l changes places with chunk l of vector c. */
+INLINE void transpose_chunks(bytes v[LANES / 4]) {
+#if LANES == 4
+    (void)v;
+#else
+    UNROLL for (int round = 4; round < LANES; round *= 2) {
+        ivec from[LANES / 4];
+        UNROLL for (int l = 0; l < LANES / 4; l++) from[l] = (ivec)v[l];
+        UNROLL for (int l = 0; l < LANES / 8; l++) {
+            v[l] = (bytes)PICK(from[2 * l], from[2 * l + 1], EVERY_OTHER_CHUNK(0));
+            v[LANES / 8 + l] = (bytes)PICK(from[2 * l], from[2 * l + 1], EVERY_OTHER_CHUNK(4));
+        }
+    }
+#endif
+}
 
 /* Left to itself, GCC loads the value again for each use. */
 INLINE shorts load_once(const shorts *from) {
@@ -72,11 +94,22 @@ INLINE shorts load_once(const shorts *from) {
     return value;
 }
 
-/* Adds in the order written, or GCC builds a tree of sums that spills the registers. */
-INLINE void add_products(ushorts *sum, bytes u, bytes s) {
-    ushorts value = *sum + byte_products(u, s);
-    IN_REGISTER(value);
-    *sum = value;
+/* sum + short_products(a, b) */
+INLINE uvec dot_adjacent(uvec sum, shorts a, shorts b) {
+#ifdef DOT_SHORTS
+    return (uvec)DOT_SHORTS(sum, a, b);
+#else
+    return sum + short_products(a, b);
+#endif
+}
+
+/* The same, where it does not matter which lane a product goes to. */
+INLINE uvec dot_shorts(uvec sum, shorts a, shorts b) {
+#ifdef __aarch64__
+    return (uvec)vmlal_high_s16(vmlal_s16((ivec)sum, vget_low_s16(a), vget_low_s16(b)), a, b);
+#else
+    return dot_adjacent(sum, a, b);
+#endif
 }
 
 INLINE vec as_floats(uvec sums) { return __builtin_convertvector((ivec)sums, vec); }
@@ -86,6 +119,49 @@ INLINE ushorts dither_bits(uint64_t random_bits) {
     ushorts odd;
     UNROLL for (uint32_t i = 0; i < SHORTS; i++) odd[i] = (uint16_t)((2 * i + 1) * 0x9E37);
     return odd * (uint16_t)random_bits;
+}
+
+/* Stochastic rounding. A step s is computed times 2^bits, and then
+ * value += round((s + dither) / 2^bits), with the dither uniform on [-2^bits / 2, 2^bits / 2). */
+typedef struct {
+    int bits;
+    shorts dither, reciprocal;
+} rounding;
+
+/* The most bits, up to 12, for which largest * 2^bits < 1. A float whose exponent field is e is
+ * under 2^(e - 126), so that is 126 - e. */
+INLINE rounding rounding_for(float largest, uint64_t random_bits) {
+    uint32_t pattern;
+    __builtin_memcpy(&pattern, &largest, sizeof pattern);
+    int bits = 126 - (int)(pattern >> 23);
+    bits = bits < 0 ? 0 : bits > 12 ? 12 : bits;
+    shorts dither = (shorts)dither_bits(random_bits) >> (bits ? 16 - bits : 15);
+    return (rounding){bits, bits ? dither : (shorts){0},
+                      (int16_t)(bits ? 32768 >> bits : 32767) + (shorts){0}};
+}
+
+/* round(factor * 2^(15 + bits)) in both halves of each lane, for splat_fraction. */
+INLINE uvec as_fractions(vec factors, rounding r) {
+    uvec nearest = (uvec)(clamp(factors * (float)(32768 << r.bits), 32767) + TO_INTEGER);
+    return (nearest & 0xFFFF) | nearest << 16;
+}
+
+INLINE shorts splat_fraction(uint32_t fraction) { return (shorts)(fraction + (uvec){0}); }
+
+/* The division is a multiplication, as only one port of an Intel core shifts 512 bits. */
+INLINE shorts add_dithered(shorts value, shorts step, rounding r) {
+    return add_saturating(value, fraction_of(step, r.reciprocal));
+}
+
+/* value + fraction * other, where that is far from the end of the range. */
+INLINE shorts add_step(shorts value, shorts fraction, shorts other, rounding r) {
+    ushorts step = (ushorts)fraction_of(other, fraction);
+    return add_dithered(value, (shorts)(step + (ushorts)r.dither), r);
+}
+
+/* The same for a sum of rows, which may not be. */
+INLINE shorts add_sum(shorts value, shorts fraction, shorts sum, rounding r) {
+    return add_dithered(value, add_saturating(fraction_of(sum, fraction), r.dither), r);
 }
 
 #endif

@@ -1,193 +1,192 @@
 /* Pairs with shared negatives, on quantized rows. See template.h.
  *
- * A group's `quantized` holds vectors in fours, one for each negative: first -OFFSET sum q', which
- * turns (q + OFFSET).q' into q.q' (modulo 2^16), and then the rows q'. The same rows follow zipped,
- * the first negative with the third and the second with the fourth, for weighted sums. */
+ * A group has LANES negatives, so that a target's scores against it fill one vector. Its
+ * `negatives` holds them twice:
+ * - for scores, chunk by chunk (16 bytes of a row), in four vectors: chunk l of vector j is from
+ *   negative 4 l + j, so that transposed_sum puts the scores in order;
+ * - for weighted sums, vector by vector, with each four negatives zipped.
+ * Its `targets` holds each tile's four targets, zipped likewise.
+ *
+ * A step g y is -b (u / UNIT) q', with the byte b = round(|g| |y| / u) for a u that is fixed for
+ * the job. So is g x. */
 #ifndef EV_NEGATIVES_H
 #define EV_NEGATIVES_H
 
-#include "pairs.h"
+#include "quantized.h"
 
-enum { BYTE_PANEL = 5 };
+enum { MAX_GROUPS = EV_MAX_NEGATIVES / LANES, TARGETS_AT_ONCE = REGISTERS / 8 };
+
+/* The factor from a weighted sum to a step in integers, scale u / UNIT, where
+ * u = rate max_weight EV_MAX_STEP / MAX_BYTE_WEIGHT, or less so that the factor is a fraction. */
+INLINE float sum_factor(const ev_params *p, size_t vectors) {
+    float factor = p->rate * p->max_weight * ev_scale(vectors * SHORTS) *
+                   (EV_MAX_STEP / (MAX_BYTE_WEIGHT * UNIT));
+    return factor < 0.999f ? factor : 0.999f;
+}
+
+/* min(1, bound / x) */
+INLINE vec clipping(vec x, float bound) { return bound / at_least(x, bound); }
 
 INLINE bytes *zipped_negatives(const ev_negatives *group, size_t vectors) {
-    return (bytes *)group->quantized + EV_GROUP * (1 + byte_vectors(vectors));
+    return (bytes *)group->negatives + LANES * byte_vectors(vectors);
 }
 
-static TARGET void begin_group(ev_negatives *group, size_t stride, uint32_t random_bits) {
-    size_t vectors = stride / SHORTS;
-    quad squares = {0};
-    FOR_BLOCKS(vectors, {
-        uvec sums[EV_GROUP] = {{0}};
-        for (size_t v = first; v < end; v++) {
-            UNROLL for (int n = 0; n < EV_GROUP; n++) {
-                shorts value = ((const shorts *)group->rows[n])[v];
-                sums[n] += short_products(value, value);
+static TARGET void begin_group(ev_negatives *group, const ev_params *params, uint32_t random_bits) {
+    size_t vectors = params->stride / SHORTS, length = byte_vectors(vectors);
+    bytes *zipped = zipped_negatives(group, vectors);
+    quantizer q[QUADS];
+    for (size_t l = 0; l < QUADS; l++) prepare_quantizer(q + l, group->rows + 4 * l, vectors);
+    for (size_t l = 0; l < QUADS; l++) {
+        quantize_four(q + l, group->rows + 4 * l, vectors, zipped + 4 * l, LANES, random_bits);
+        ((quad *)group->norms)[l] = q[l].norms;
+    }
+    uvec offsets[4] = {{0}};
+    bytes *chunked = (bytes *)group->negatives;
+    for (size_t p = 0; p < length; p++, zipped += LANES, chunked += LANES) {
+        UNROLL for (int j = 0; j < 4; j++) {
+            bytes four[QUADS];
+            UNROLL for (int l = 0; l < QUADS; l++) four[l] = zipped[4 * l + j];
+            transpose_chunks(four);
+            UNROLL for (int c = 0; c < QUADS; c++) {
+                chunked[4 * c + j] = four[c];
+                if (OFFSET) offsets[j] = dot_bytes(offsets[j], OFFSET + (bytes){0}, -four[c]);
             }
         }
-        squares += 2 * sum_four(as_floats(sums[0] >> 1), as_floats(sums[1] >> 1),
-                                as_floats(sums[2] >> 1), as_floats(sums[3] >> 1));
-    });
-    bytes *plain = (bytes *)group->quantized + EV_GROUP, *zipped = zipped_negatives(group, vectors);
-    quad norms = quantize_four(group->rows, squares, vectors, plain, 1, EV_GROUP, random_bits);
-
-    ushorts offsets[EV_GROUP] = {{0}};
-    for (size_t p = 0; p < byte_vectors(vectors); p++, plain += EV_GROUP, zipped += EV_GROUP) {
-        UNROLL for (int n = 0; n < EV_GROUP; n++)
-            offsets[n] -= byte_products(OFFSET + (bytes){0}, plain[n]);
-        UNROLL for (int n = 0; n < 2; n++) {
-            zipped[2 * n] = zip_first(plain[n], plain[n + 2]);
-            zipped[2 * n + 1] = zip_second(plain[n], plain[n + 2]);
-        }
+        UNROLL for (int n = 0; n < LANES; n += 4) zip_four(zipped + n, zipped + n);
     }
-    UNROLL for (int n = 0; n < EV_GROUP; n++) ((ushorts *)group->quantized)[n] = offsets[n];
-    *(quad *)group->norms = norms;
-    *(quad *)group->min_gradients = -EV_MAX_SCORE_CHANGE / (norms * norms);
-    *(quad *)group->gradient_sums = (quad){0};
-    group->count = 0;
+    UNROLL for (int j = 0; j < 4; j++) ((uvec *)group->offsets)[j] = offsets[j];
+    *(vec *)group->gradient_sums = (vec){0};
+    group->tiles = 0;
 }
 
-INLINE quad quantized_scores(const bytes *target, const ev_negatives *group, size_t vectors) {
-    const bytes *negatives = (const bytes *)group->quantized;
-    ushorts sums[EV_GROUP];
-    UNROLL for (int n = 0; n < EV_GROUP; n++) sums[n] = (ushorts)*negatives++;
-    FOR_PANELS(BYTE_PANEL, byte_vectors(vectors), UNROLL for (int p = 0; p < width; p++) {
-        bytes x = *target++ + OFFSET;
-        UNROLL for (int n = 0; n < EV_GROUP; n++) add_products(sums + n, x, *negatives++);
-    });
-    return sum_four_shorts(sums);
-}
-
-/* The tile's negative pairs: x.y = |x| |y| q.q' / UNIT^2. */
-NOINLINE void score_groups(ev_tile *tile, const ev_negatives *groups, quad norms, size_t vectors,
-                           ev_prefetch *prefetch) {
-    quad *scores = (quad *)tile->scores, *weights = (quad *)tile->weights;
-    norms *= 1.0f / (UNIT * UNIT);
-    for (size_t t = 0; t < tile->count; t++) {
-        const bytes *target = (const bytes *)tile->quantized + t * byte_vectors(vectors);
-        if (t % 2 == 0) prefetch_row(prefetch, vectors);
-        quad weight = splat_four(tile->negative_weights[t]), own = splat_four(norms[t]);
-        for (const ev_negatives *g = groups, *end = groups + tile->groups[t]; g < end; g++) {
-            *scores++ = quantized_scores(target, g, vectors) * (*(const quad *)g->norms * own);
-            *weights++ = weight;
-        }
-    }
-    tile->negative_pairs = (size_t)((float *)scores - tile->scores);
-}
-
-/* The negatives' part of a target's step: sum g_n y_n = factor * sum weights_n q_n. */
-typedef struct {
-    _Alignas(16) uint32_t weights[EV_MAX_GROUPS][EV_GROUP];
-    float factor;
-} negative_sum;
-
-/* Clips the gradients. Records g |x| in each group for end_group, and quantizes g |y| in `sum`. */
-INLINE void weigh_negatives(const bytes *target, float target_norm, ev_negatives *groups,
-                            size_t count, const quad *gradients, uquad *carry, negative_sum *sum) {
-    quad lowest = splat_four(-EV_MAX_SCORE_CHANGE / (target_norm * target_norm));
-    quad terms[EV_MAX_GROUPS], gradient_sums = {0}, term_sums = {0};
-    for (size_t g = 0; g < count; g++) {
-        ev_negatives *group = groups + g;
-        size_t at = group->count++;
-        quad for_negatives = max_four(gradients[g], lowest);
-        *(quad *)group->gradient_sums -= for_negatives;
-        *(quad *)group->coefficients[at] = for_negatives * target_norm;
-        group->targets[at] = (const uint8_t *)target;
-
-        quad for_target = max_four(gradients[g], *(const quad *)group->min_gradients);
-        gradient_sums -= for_target;
-        term_sums += terms[g] = for_target * *(const quad *)group->norms;
-    }
-    float total = sum_lanes(term_sums) - TINY, gradient_sum = sum_lanes(gradient_sums);
-    for (size_t g = 0; g < count; g++) {
-        uquad s = round_weights(terms[g] * (WEIGHT_SUM / total), carry);
-        *(uquad *)sum->weights[g] = zip_weights(s, (uquad){s[2], s[3], s[0], s[1]});
-    }
-    sum->factor = total * TO_MEAN;
-    if (gradient_sum > EV_MAX_TARGET_GRADIENT) sum->factor *= EV_MAX_TARGET_GRADIENT / gradient_sum;
-}
-
-INLINE void sum_negatives_panel(int width, size_t first, const ev_negatives *groups, size_t count,
-                                const negative_sum *sum, size_t vectors, shorts *result) {
-    ushorts sums[2 * BYTE_PANEL];
-    UNROLL for (int i = 0; i < 2 * width; i++) sums[i] = (ushorts){0};
-    size_t g = 0;
+/* q.q' = (q + OFFSET).q' - OFFSET sum q', for some targets as quantize_four lays them out. */
+INLINE void quantized_scores(const bytes *offset_targets, const ev_negatives *group, size_t vectors,
+                             vec *products) {
+    const bytes *y = (const bytes *)group->negatives;
+    uvec sums[TARGETS_AT_ONCE][4];
+    UNROLL for (int i = 0; i < 4 * TARGETS_AT_ONCE; i++)
+        sums[i / 4][i % 4] = ((const uvec *)group->offsets)[i % 4];
+    const bytes *x = offset_targets, *end = x + EV_TILE * byte_vectors(vectors);
     do {
-        const bytes *zipped = zipped_negatives(groups + g, vectors) + first * EV_GROUP;
-        OPAQUE(zipped);
-        UNROLL for (int n = 0; n < 2; n++) {
-            bytes weights = splat_weights(sum->weights[g][n]);
-            UNROLL for (int i = 0; i < 2 * width; i++)
-                add_products(sums + i, weights, zipped[i / 2 * EV_GROUP + 2 * n + i % 2]);
+        OPAQUE(x);
+        OPAQUE(y);
+        UNROLL for (int c = 0; c < QUADS; c++) {
+            bytes chunks[TARGETS_AT_ONCE];
+            UNROLL for (int t = 0; t < TARGETS_AT_ONCE; t++)
+                chunks[t] = splat_chunk((const uint8_t *)(x + t) + 16 * c);
+            UNROLL for (int j = 0; j < 4; j++) {
+                bytes negatives = (bytes)load_once((const shorts *)y++);
+                UNROLL for (int t = 0; t < TARGETS_AT_ONCE; t++)
+                    sums[t][j] = dot_bytes(sums[t][j], chunks[t], negatives);
+            }
         }
-    } while (++g < count);
-    UNROLL for (int i = 0; i < 2 * width; i++) result[2 * first + (size_t)i] = (shorts)sums[i];
+    } while ((x += EV_TILE) < end);
+    UNROLL for (int t = 0; t < TARGETS_AT_ONCE; t++)
+        products[t] = as_floats((uvec)transposed_integer_sum(widen(sums[t][0]), widen(sums[t][1]),
+                                                             widen(sums[t][2]), widen(sums[t][3])));
 }
 
-/* result = sum weights_n q_n, with two vectors for each one of bytes. */
-NOINLINE void sum_negatives(const ev_negatives *groups, size_t count, const negative_sum *sum,
-                            size_t vectors, shorts *result) {
-    FOR_PANELS(BYTE_PANEL, byte_vectors(vectors),
-               sum_negatives_panel(width, first, groups, count, sum, vectors, result));
+/* Adds a tile to the group's batch. `weights` are |g| |x| / u, dithered. */
+INLINE void join_batch(ev_negatives *group, const bytes *targets, const vec *weights,
+                       size_t vectors) {
+    size_t count = EV_TILE * byte_vectors(vectors);
+    bytes *zipped = (bytes *)group->targets + group->tiles * count;
+    for (size_t at = 0; at < count; at += EV_TILE) zip_four(targets + at, zipped + at);
+    ivec words = {0};
+    UNROLL for (int t = 0; t < EV_TILE; t++)
+        words |= __builtin_convertvector(at_most(weights[t], MAX_BYTE_WEIGHT), ivec) << 8 * t;
+    ((ivec *)group->weights)[group->tiles++] = words;
 }
 
-/* y_n += sum_t g_tn x_t, for up to two vectors of each negative: one of each quantized target. */
-INLINE void update_panel(int width, size_t first, const ev_negatives *group,
-                         const uint32_t *weights, const shorts *fractions,
-                         const rounding *roundings) {
-    ushorts sums[EV_GROUP][2] = {{{0}}};
-    for (size_t t = 0; t < group->count; t += 2, weights += EV_GROUP) {
-        bytes one = ((const bytes *)group->targets[t])[first / 2];
-        bytes other = ((const bytes *)group->targets[t + 1])[first / 2];
-        bytes zipped[2] = {zip_first(one, other), zip_second(one, other)};
-        UNROLL for (int n = 0; n < EV_GROUP; n++) {
-            UNROLL for (int i = 0; i < width; i++)
-                add_products(&sums[n][i], splat_weights(weights[n]), zipped[i]);
-        }
-    }
-    UNROLL for (int n = 0; n < EV_GROUP; n++) {
-        shorts *row = (shorts *)group->rows[n] + first;
-        UNROLL for (int i = 0; i < width; i++)
-            row[i] = add_step(row[i], fraction_of((shorts)sums[n][i], fractions[n]), roundings[n]);
-    }
+/* The bytes of four targets' weights, up to MAX_BYTE_WEIGHT: word 4 l + t is target t's for
+ * negatives 4 l to 4 l + 3. */
+INLINE bytes target_weights(const vec *weights) {
+    ivec w[EV_TILE];
+    UNROLL for (int t = 0; t < EV_TILE; t++) w[t] = __builtin_convertvector(weights[t], ivec);
+    return narrow_shorts(narrow_integers(w[0], w[1]), narrow_integers(w[2], w[3]));
 }
 
-static TARGET void end_group(ev_negatives *group, size_t stride, uint64_t random_bits,
-                             ev_value *const *upcoming) {
-    /* Vectors by which the prefetch of a negative precedes its update. */
-    enum { LEAD = 4 * LINE_VECTORS };
-    size_t vectors = stride / SHORTS;
-    UNROLL for (int n = 0; n < EV_GROUP; n++) prefetch_panel(LEAD, 0, group->rows[n]);
-
-    quad *coefficients = (quad *)group->coefficients, totals = splat_four(-TINY);
-    for (size_t t = 0; t < group->count; t++) totals += coefficients[t];
-    coefficients[group->count] = (quad){0}; /* targets go in twos */
-    group->targets[group->count] = group->targets[0];
-
-    uquad weights[EV_MAX_BATCH / 2], carry = first_carry((uint32_t)random_bits);
-    quad scales = (float)WEIGHT_SUM / totals, most = splat_four(EV_MAX_NEGATIVE_GRADIENT);
-    for (size_t t = 0; t < group->count; t += 2) {
-        uquad one = round_weights(coefficients[t] * scales, &carry);
-        weights[t / 2] = zip_weights(one, round_weights(coefficients[t + 1] * scales, &carry));
-    }
-    quad factors = totals * TO_MEAN * most / max_four(*(const quad *)group->gradient_sums, most);
-    shorts fractions[EV_GROUP];
-    rounding roundings[EV_GROUP];
-    UNROLL for (int n = 0; n < EV_GROUP; n++) {
-        float factor = factors[n] * ev_scale(stride);
-        roundings[n] = rounding_for(-factor, random_bits >> 32);
-        fractions[n] = as_fraction(factor, roundings[n]);
-    }
+/* x_t += fraction_t sum_n b_tn q_n */
+INLINE void add_negatives(ev_value *const *x, const ev_tile *tile, const bytes *weights,
+                          const word *fractions, rounding r, size_t vectors,
+                          ev_prefetch *prefetch) {
     FOR_PANELS(2, vectors, {
-        UNROLL for (int n = 0; n < EV_GROUP; n++) {
-            /* The next negatives are only read for now, so other cores may keep them. */
-            UNROLL for (int i = 0; i < width * SHORTS; i += EV_LINE_VALUES)
-                __builtin_prefetch(upcoming[n] + first * SHORTS + i, 0, 2);
-            if (first + LEAD < vectors) prefetch_panel(width, first + LEAD, group->rows[n]);
+        weighted_sum sums[EV_TILE] = {{{{0}}}};
+        size_t g = 0;
+        do {
+            const bytes *zipped = zipped_negatives(tile->groups + g, vectors) + first / 2 * LANES;
+            const word *words = (const word *)(weights + g);
+            OPAQUE(zipped);
+            OPAQUE(words);
+            UNROLL for (int n = 0; n < LANES; n += 4)
+                add_weighted_four(sums, words + n, zipped + n);
+        } while (++g < tile->group_count);
+        if (first % 4 == 0) prefetch_row(prefetch, vectors);
+        UNROLL for (int t = 0; t < EV_TILE; t++) {
+            shorts *row = (shorts *)x[t] + first, fraction = splat_fraction(fractions[t]);
+            UNROLL for (int i = 0; i < width; i++)
+                row[i] = add_sum(row[i], fraction, half_of(sums + t, i), r);
         }
-        update_panel(width, first, group, (const uint32_t *)weights, fractions, roundings);
     });
-    group->count = 0;
+}
+
+/* sum_t b_tn q_t, for vector p of the quantized targets and negatives n to n + 3. */
+INLINE void sum_targets(const ev_negatives *group, size_t p, size_t n, size_t length,
+                        shorts *sums) {
+    weighted_sum four[4] = {{{{0}}}};
+    const bytes *zipped = (const bytes *)group->targets + EV_TILE * p;
+    const word *weights = group->weights + n, *end = weights + LANES * group->tiles;
+    do {
+        OPAQUE(zipped);
+        add_weighted_four(four, weights, zipped);
+        zipped += EV_TILE * length;
+    } while ((weights += LANES) < end);
+    UNROLL for (size_t i = 0; i < 8; i++)
+        sums[2 * ((n + i / 2) * length + p) + i % 2] = half_of(four + i / 2, i % 2);
+}
+
+INLINE vec squares_of_sums(shorts *sums, size_t vectors) {
+    vec squares;
+    for (size_t l = 0; l < QUADS; l++) {
+        ev_value *four[4];
+        UNROLL for (size_t n = 0; n < 4; n++, sums += 2 * byte_vectors(vectors))
+            four[n] = (ev_value *)sums;
+        ((quad *)&squares)[l] = squares_of_four(four, vectors);
+    }
+    return squares;
+}
+
+/* y_n += (u / UNIT) sum_t b_tn q_t */
+static TARGET float end_group(ev_negatives *group, const ev_params *params, uint32_t random_bits,
+                              ev_value *const *upcoming) {
+    size_t vectors = params->stride / SHORTS, length = byte_vectors(vectors);
+    shorts *sums = (shorts *)group->negatives; /* the copies are no longer needed */
+    for (size_t p = 0; p < length; p++) {
+        for (size_t n = 0; n < LANES; n += 4) {
+            UNROLL for (size_t i = n; i < n + 4; i++) {
+                UNROLL for (int at = 0; at < 2 * SHORTS; at += EV_LINE_VALUES) {
+                    EV_PREFETCH_LINE(group->rows[i] + 2 * p * SHORTS + at);
+                    /* The next negatives are only read for now, so other cores may keep them. */
+                    __builtin_prefetch(upcoming[i] + 2 * p * SHORTS + at, 0, 2);
+                }
+            }
+            sum_targets(group, p, n, length, sums);
+        }
+    }
+
+    float factor = sum_factor(params, vectors), to_step = factor / ev_scale(params->stride);
+    vec squares = squares_of_sums(sums, vectors) * (to_step * to_step);
+    vec gradients = at_least(*(vec *)group->gradient_sums, 1e-30f);
+    rounding r = rounding_for(factor, random_bits);
+    uvec fractions =
+        as_fractions(-factor * clipping(squares / gradients, params->max_score_change), r);
+    for (size_t n = 0; n < LANES; n++, sums += 2 * length) {
+        shorts *y = (shorts *)group->rows[n], fraction = splat_fraction(fractions[n]);
+        for (size_t v = 0; v < vectors; v++) y[v] = add_sum(y[v], fraction, sums[v], r);
+    }
+    group->tiles = 0;
+    quad totals = sum_four(squares, gradients, (vec){0}, (vec){0});
+    return totals[0] / totals[1];
 }
 
 #endif

@@ -14,12 +14,18 @@
 #endif
 #endif
 
+#if LANES == 16 || defined(__aarch64__)
+#define REGISTERS 32
+#else
+#define REGISTERS 16
+#endif
+
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES), may_alias));
+typedef float unaligned_vec __attribute__((vector_size(4 * LANES), may_alias, aligned(4)));
 typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t iquad __attribute__((vector_size(16)));
-typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 
 /* A float of 1.5 * 2^23 has steps of 1, so x + TO_INTEGER has round(x) in its low bits. */
 #define TO_INTEGER 12582912.0f
@@ -27,19 +33,23 @@ typedef uint32_t uquad __attribute__((vector_size(16), may_alias));
 /* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
 #define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
 #define QUAD(base, p, q, r, s) AT(base, p), AT(base, q), AT(base, r), AT(base, s)
+#define CHUNK(i) i, i + 1, i + 2, i + 3
 #if LANES == 4
 #define PATTERN(...) QUAD(0, __VA_ARGS__)
 #elif LANES == 8
 #define PATTERN(...) QUAD(0, __VA_ARGS__), QUAD(4, __VA_ARGS__)
+#define EVERY_OTHER_CHUNK(i) CHUNK(i), CHUNK(i + 8)
 #else
 #define PATTERN(...) \
     QUAD(0, __VA_ARGS__), QUAD(4, __VA_ARGS__), QUAD(8, __VA_ARGS__), QUAD(12, __VA_ARGS__)
+#define EVERY_OTHER_CHUNK(i) CHUNK(i), CHUNK(i + 8), CHUNK(i + 16), CHUNK(i + 24)
 #endif
 #ifdef __clang__
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, PATTERN(__VA_ARGS__))
+#define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ivec){PATTERN(__VA_ARGS__)})
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (ivec){__VA_ARGS__})
 #endif
+#define SHUFFLE(a, b, ...) PICK(a, b, PATTERN(__VA_ARGS__))
 
 INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE quad splat_four(float x) { return x - (quad){0}; }
@@ -58,14 +68,15 @@ INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
 
-INLINE vec clamp(vec x, float limit) {
 #ifdef FLOAT_INTRINSIC
-    return FLOAT_INTRINSIC(max_ps, FLOAT_INTRINSIC(min_ps, x, splat(limit)), splat(-limit));
+INLINE vec at_most(vec x, float limit) { return FLOAT_INTRINSIC(min_ps, x, splat(limit)); }
+INLINE vec at_least(vec x, float limit) { return FLOAT_INTRINSIC(max_ps, x, splat(limit)); }
 #else
-    x = choose(x < limit, x, splat(limit));
-    return choose(x > -limit, x, splat(-limit));
+INLINE vec at_most(vec x, float limit) { return choose(x < limit, x, splat(limit)); }
+INLINE vec at_least(vec x, float limit) { return choose(x > limit, x, splat(limit)); }
 #endif
-}
+
+INLINE vec clamp(vec x, float limit) { return at_least(at_most(x, limit), -limit); }
 
 INLINE quad max_four(quad a, quad b) {
     iquad mask = a > b;
@@ -74,19 +85,24 @@ INLINE quad max_four(quad a, quad b) {
 
 INLINE float sum_lanes(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
-/* {sum(a), sum(b), sum(c), sum(d)}, by transposing and adding. */
-#define DEFINE_SUM_FOUR(name, vector, four)                                           \
-    INLINE four name(vector a, vector b, vector c, vector d) {                        \
-        vector ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);            \
-        vector cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);            \
-        vector all = SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);       \
-        four sums = {all[0], all[1], all[2], all[3]};                                 \
-        UNROLL for (int i = 4; i < LANES; i += 4)                                     \
-            sums += (four){all[i], all[i + 1], all[i + 2], all[i + 3]};               \
-        return sums;                                                                  \
+/* Within each 128 bits, {sum(a), sum(b), sum(c), sum(d)}, by transposing and adding. */
+#define DEFINE_TRANSPOSED_SUM(name, vector)                                 \
+    INLINE vector name(vector a, vector b, vector c, vector d) {            \
+        vector ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);  \
+        vector cd = SHUFFLE(c, d, 0, 4, 1, 5) + SHUFFLE(c, d, 2, 6, 3, 7);  \
+        return SHUFFLE(ab, cd, 0, 1, 4, 5) + SHUFFLE(ab, cd, 2, 3, 6, 7);   \
     }
-DEFINE_SUM_FOUR(sum_four, vec, quad)
-DEFINE_SUM_FOUR(sum_four_integers, ivec, iquad)
+DEFINE_TRANSPOSED_SUM(transposed_sum, vec)
+DEFINE_TRANSPOSED_SUM(transposed_integer_sum, ivec)
+
+/* {sum(a), sum(b), sum(c), sum(d)} over all lanes. */
+INLINE quad sum_four(vec a, vec b, vec c, vec d) {
+    vec all = transposed_sum(a, b, c, d);
+    quad sums = {all[0], all[1], all[2], all[3]};
+    UNROLL for (int i = 4; i < LANES; i += 4)
+        sums += (quad){all[i], all[i + 1], all[i + 2], all[i + 3]};
+    return sums;
+}
 
 /* e^x = 2^n 2^f, with n = round(x log2 e) added to the exponent and 2^f by its Taylor series.
  * Within 0.01%, for |x| up to 30. */

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_JOB: int
-GROUP: int
-MAX_GROUPS: int
+MAX_NEGATIVES: int
+MAX_HOT: int
 MAX_CONTEXTS: int
 LINE_VALUES: int
 
@@ -52,10 +52,18 @@ class Trainer:
         kernel: str,
         embedding: NDArray[np.int16],
         prediction: NDArray[np.int16],
-        first_context: int,
+        words: int,
+        first_predicted: int,
         noise: NDArray[np.uint32],
         negative: int,
         sharing: dict[str, Any],
+        *,
+        cbow: bool = False,
+        streams: int = 1,
+        hot_words: int = 0,
+        hot_contexts: int = 0,
+        hot_pairs: int = 0,
+        hot_share: float = 1,
     ) -> None: ...
     def stop(self) -> None:
         """Cut short the running jobs, and all later ones."""

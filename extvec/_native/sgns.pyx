@@ -1,4 +1,4 @@
-# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/hot.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c
+# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/batches.c csrc/layer.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c csrc/simd/vnni.c csrc/simd/sdot.c
 """The pair generators and the trainer."""
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
@@ -11,7 +11,7 @@ from extvec._native import tree
 
 cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
-    enum: EV_TILE, EV_GROUP, EV_MAX_GROUPS, EV_MAX_BATCH, EV_MAX_CONTEXTS, EV_MAX_PAIRS
+    enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_PAIRS, EV_MAX_HOT
 
     ctypedef enum ev_generator:
         pass
@@ -43,18 +43,22 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t batch, step_pairs, hot_pairs
-        uint32_t groups[EV_MAX_CONTEXTS + 1]
+        uint32_t step_pairs
+        float negatives_per_pair, batch_weight, batch_repeats, score_change, max_score_change
+
+    ctypedef struct ev_matrix:
+        int16_t *values
+        uint32_t rows, words, hot_words, hot_contexts
 
     ctypedef struct ev_sgns:
         const ev_kernel *kernel
-        int16_t *embedding
-        int16_t *prediction
+        ev_matrix embedding, prediction
         size_t stride
-        uint32_t first_context
         const ev_noise_cell *noise
-        uint32_t prediction_rows, negative
+        uint32_t first_predicted, negative, streams, hot_pairs
+        bint cbow
         ev_sharing sharing
+        float hot_share
 
     ctypedef struct ev_job:
         int64_t start, end
@@ -83,7 +87,7 @@ cdef extern from "sgns.h" nogil:
 
 
 MAX_JOB = EV_MAX_JOB
-GROUP, MAX_GROUPS, MAX_CONTEXTS = EV_GROUP, EV_MAX_GROUPS, EV_MAX_CONTEXTS
+MAX_NEGATIVES, MAX_CONTEXTS, MAX_HOT = EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_HOT
 LINE_VALUES = EV_LINE_VALUES
 
 _GENERATORS = ("window", "arcs", "bags", "listed")  # in the order of ev_generator
@@ -189,30 +193,38 @@ cdef class Generator:
         buffer.flush()
 
 
+cdef ev_matrix matrix_of(int16_t[:, ::1] values, uint32_t words, uint32_t hot_words,
+                         uint32_t hot_contexts) except *:
+    if (<uintptr_t>&values[0, 0] | 2 * values.shape[1]) % 64:
+        raise ValueError("rows must be aligned to cache lines")
+    if words > values.shape[0] or max(hot_words, hot_contexts) > EV_MAX_HOT:
+        raise ValueError("too many words or hot rows")
+    return ev_matrix(&values[0, 0], values.shape[0], words, min(hot_words, words),
+                     min(hot_contexts, values.shape[0] - words))
+
+
 cdef class Trainer:
     cdef ev_sgns c
     cdef object arrays
 
     def __cinit__(self, str kernel, int16_t[:, ::1] embedding not None,
-                  int16_t[:, ::1] prediction not None, uint32_t first_context,
-                  const uint32_t[:, ::1] noise not None, uint32_t negative, dict sharing not None):
+                  int16_t[:, ::1] prediction not None, uint32_t words, uint32_t first_predicted,
+                  const uint32_t[:, ::1] noise not None, uint32_t negative, dict sharing not None,
+                  *, bint cbow=False, uint32_t streams=1, uint32_t hot_words=0,
+                  uint32_t hot_contexts=0, uint32_t hot_pairs=0, float hot_share=1):
         self.arrays = embedding, prediction, noise
         self.c.kernel = ev_kernel_at(kernels().index(kernel))
-        self.c.embedding, self.c.prediction = &embedding[0, 0], &prediction[0, 0]
-        self.c.stride = embedding.shape[1]
-        self.c.first_context, self.c.negative = first_context, negative
-        self.c.noise, self.c.prediction_rows = <const ev_noise_cell *>&noise[0, 0], noise.shape[0]
-        self.c.sharing = sharing
-        if (<uintptr_t>self.c.embedding | <uintptr_t>self.c.prediction | 2 * self.c.stride) % 64:
-            raise ValueError("rows must be aligned to cache lines")
+        self.c.embedding = matrix_of(embedding, words, hot_words, hot_contexts)
+        self.c.prediction = matrix_of(prediction, words - first_predicted, hot_words, hot_contexts)
+        self.c.stride, self.c.noise = embedding.shape[1], <const ev_noise_cell *>&noise[0, 0]
+        self.c.first_predicted, self.c.negative, self.c.sharing = first_predicted, negative, sharing
+        self.c.cbow, self.c.streams = cbow, streams
+        self.c.hot_pairs, self.c.hot_share = hot_pairs, hot_share
         if not (0 < embedding.shape[1] == prediction.shape[1]
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
-        groups = sharing["groups"]
-        if not (1 <= negative < EV_MAX_PAIRS
-                and (not sharing["batch"] or EV_TILE <= sharing["batch"] <= EV_MAX_BATCH)
-                and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
-                and groups == sorted(groups) and 1 <= groups[0] and max(groups) <= EV_MAX_GROUPS):
+        if not (1 <= negative < EV_MAX_PAIRS and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
+                and 0 < hot_share <= 1):
             raise ValueError("negatives or their sharing are out of range")
 
     def stop(self):
@@ -242,6 +254,11 @@ cdef class Worker:
     def train(self, Generator generator not None, int64_t start, int64_t end,
               uint64_t sampling_seed, uint64_t noise_seed, float rate):
         generator.check_range(start, end)
+        kind = _GENERATORS[<int>generator.c.generator]
+        if (kind != "window" and self.trainer.c.cbow
+                or kind == "window" and self.trainer.c.first_predicted
+                or kind != "listed" and self.trainer.c.streams > 1):
+            raise ValueError("the trainer does not fit this kind of generator")
         cdef ev_job job = ev_job(start, end, sampling_seed, noise_seed, rate)
         cdef ev_train_stats stats
         with nogil:

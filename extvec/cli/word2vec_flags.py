@@ -15,20 +15,17 @@ _SPELLINGS = {
     "sample": (float, "-sample"),
     "alpha": (float, "-alpha"),
 }
-_REFUSED = {
-    "cbow": "extvec trains skip-gram only, not CBOW; use -cbow 0",
-    "hs": "extvec trains with negative sampling only, not hierarchical softmax; use -hs 0",
-}
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
     others = ", ".join(spelling for _, spelling in _SPELLINGS.values())
     add = parser.add_argument_group(
-        "as in word2vec and word2vecf", f"Also: -iters, {others},\n-debug, -cbow 0 and -hs 0."
+        "as in word2vec and word2vecf", f"Also: -iters, {others},\n-debug and -hs 0."
     ).add_argument
     add("-train", metavar="FILE", help="text trains win5; with -wvocab, -cvocab or -dumpcv, pairs")
     add("-output", dest="vector_file", metavar="FILE", help="the word vectors' exact name")
     add("-binary", type=int, choices=[0, 1], default=0, help="1 for word2vec's binary format")
+    add("-cbow", type=int, choices=[0, 1], help="1 for --model cbow (default: skip-gram)")
     add("-classes", type=int, metavar="N", help="write each word's k-means class, not its vector")
     add("-dumpcv", dest="context_vector_file", metavar="FILE", help="write the context vectors too")
     add("-save-vocab", dest="count_file", metavar="FILE", help="write the words and their counts")
@@ -38,7 +35,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     for name, (kind, spelling) in _SPELLINGS.items():
         add(spelling, dest=name, type=kind, help=argparse.SUPPRESS)
     add("-iters", dest="epochs", type=int, help=argparse.SUPPRESS)
-    for name in (*_REFUSED, "debug"):
+    for name in ("hs", "debug"):
         add(f"-{name}", type=int, help=argparse.SUPPRESS)
 
 
@@ -46,9 +43,14 @@ def translate(args: argparse.Namespace) -> None:
     """Fill in the usual flags from these."""
     from extvec.corpus.sources import has_conll_suffix
 
-    for name, reason in _REFUSED.items():
-        if getattr(args, name):
-            raise ExtvecError(reason)
+    if args.hs:
+        raise ExtvecError(
+            "extvec trains with negative sampling only, not hierarchical softmax; use -hs 0"
+        )
+    if args.cbow is not None and args.model and (args.model == "cbow") != args.cbow:
+        raise ExtvecError(f"-cbow {args.cbow} contradicts --model {args.model}")
+    if args.cbow:
+        args.model = "cbow"
     if args.train:
         args.corpus.append(args.train)
         if not (args.model or args.init) and not has_conll_suffix(Path(args.train)):

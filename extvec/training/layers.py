@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from extvec._native.sgns import LINE_VALUES, scale_of
 from extvec.errors import warn
 from extvec.parallel import ordered_map
+from extvec.training.numa import interleave, numa_nodes
 from extvec.vectors.arrays import Matrix, row_blocks
 
 Integers: TypeAlias = NDArray[np.int16]
@@ -53,6 +54,9 @@ class Layers:
             aligned_zeros(rows, row_bytes(dim)[1] // 4, np.float32)
             for rows in (embedding_rows, prediction_rows)
         ]
+        if len(nodes := numa_nodes()) > 1:
+            for buffer in self._buffers:
+                interleave(buffer, nodes)
         embedding, prediction = (
             buffer.ravel().view(np.int16)[: len(buffer) * stride].reshape(-1, stride)
             for buffer in self._buffers

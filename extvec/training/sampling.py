@@ -1,4 +1,5 @@
-"""The tables behind subsampling and negative sampling, and how targets share negatives."""
+"""The tables behind subsampling and negative sampling, how targets share negatives, and which
+rows the threads copy."""
 
 import os
 from typing import Any
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from extvec._native import sgns
 from extvec.errors import ExtvecError
 from extvec.training.options import Settings
+
+_WIDEST_GROUP = 16  # the fewest negatives that a target gets on the widest kernel
+_FEWEST_HOT_PAIRS = 8  # between exchanges; copies save nothing with fewer
 
 
 def keep_chances(counts: NDArray[np.int64], tokens: int, sample: float) -> NDArray[np.float64]:
@@ -28,33 +32,57 @@ def noise_table(counts: NDArray[np.int64]) -> NDArray[np.uint32]:
 
 
 def sharing(
-    settings: Settings, alpha: float, predicted_counts: NDArray[np.int64], threads: int
+    settings: Settings, alpha: float, predicted_counts: NDArray[np.int64]
 ) -> dict[str, Any]:
-    """The fields of ev_sharing in csrc/sgns.h. docs/kernel.md gives the reasons for the numbers."""
-    negative = settings.negative
+    """The fields of ev_sharing in csrc/batches.h. docs/kernel.md gives the reasons."""
+    negative, spec = settings.negative, settings.spec
     # A shared negative has the weight of this many that are drawn for one pair.
     weight = 5 * min(0.025 / alpha, 1) ** 0.85
     # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
-    groups_per_pair = min(max(negative, 15) / weight, negative) / sgns.GROUP
+    per_pair = min(max(negative, 15) / weight, negative)
 
     # In a tiny vocabulary one row is many of a batch's negatives, and takes all their steps.
     noise = noise_weights(predicted_counts)
-    usual_pairs = settings.spec.pairs_per_target(settings.window)
+    usual_pairs = spec.pairs_per_target(settings.window)
     commonest_gradient = usual_pairs * negative * alpha * noise.max() / noise.sum()
-    batch = int(min(60, 3.2 / alpha, 4 / commonest_gradient))
-    highest_rate = settings.spec.max_sharing_rate
-    step_pairs = int(min(0.8 / alpha, sgns.MAX_GROUPS / groups_per_pair, sgns.MAX_CONTEXTS))
-    down = 0.01 if settings.spec.round_groups_down else 0
-    # The other threads' copies of a hot row may together be this many pairs ahead of it.
-    hot_pairs = int(min(128, 3.2 / alpha) / (threads - 1)) if threads > 1 else 0
+    most_targets = 4 / commonest_gradient
+    usual_weight = negative / max(per_pair, _WIDEST_GROUP / usual_pairs)
+    shared = not settings.exact and most_targets >= 6 and alpha <= spec.max_sharing_rate
+    step_pairs = int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS))
     return {
-        "batch": 0 if settings.exact or batch < 6 or alpha > highest_rate else batch,
         "step_pairs": max(step_pairs, 2),
-        "hot_pairs": hot_pairs if hot_pairs >= 8 else 0,
-        "groups": [
-            min(max(round(pairs * groups_per_pair - down), 1), sgns.MAX_GROUPS)
-            for pairs in range(sgns.MAX_CONTEXTS + 1)
-        ],
+        "negatives_per_pair": per_pair if shared else 0,
+        "batch_weight": min(
+            min(60, 3.2 / alpha) * negative / per_pair, most_targets * usual_weight
+        ),
+        "batch_repeats": 0.1 / alpha,
+        "score_change": 1.2,
+        "max_score_change": 3,
+    }
+
+
+def hot_rows(
+    occurrences: NDArray[np.float64], words: int, alpha: float, threads: int, jobs: int
+) -> dict[str, Any]:
+    """Which rows each thread copies (see csrc/layer.h), from the symbols' occurrences in a run of
+    so many jobs."""
+    if threads == 1:
+        return {}
+    # The other threads' copies of a row may together be about this many pairs ahead of it.
+    ahead = min(64, 1.6 / alpha)
+    pairs = max(ahead / (threads - 1), _FEWEST_HOT_PAIRS)
+    # Further ahead, the sum of their changes would overshoot, so only a share of it is kept.
+    share = min(2 * ahead / (pairs * (threads - 1)), 1)
+    # A copy must repay its making in each job, and the row must still be trained enough.
+    is_hot = occurrences >= max(8 * jobs, 2000 / share if share < 1 else 0)
+    hot_words, hot_contexts = (
+        int(np.cumprod(part[: sgns.MAX_HOT]).sum()) for part in np.split(is_hot, [words])
+    )
+    return {
+        "hot_words": hot_words,
+        "hot_contexts": hot_contexts,
+        "hot_pairs": int(pairs),
+        "hot_share": share,
     }
 
 

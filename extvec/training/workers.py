@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from extvec._native.sgns import Trainer, Worker
 from extvec.training.dataset import Dataset
 from extvec.training.layers import Layers
-from extvec.training.sampling import chosen_kernel, keep_chances, noise_table, sharing
+from extvec.training.sampling import chosen_kernel, hot_rows, keep_chances, noise_table, sharing
 from extvec.training.schedule import Schedule
 
 _TICK_SECONDS = 0.1
@@ -57,13 +57,19 @@ class WorkerPool:
         self.loss_sums = list(loss_sums)  # each epoch's loss and loss_pairs
         self.keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
         self._generator = dataset.generator(self.keep, settings.window)
+        words, rate = len(vocabulary.words), schedule.first_rate
+        occurrences = vocabulary.counts * self.keep * settings.epochs / schedule.ranks
         self._trainer = Trainer(
             chosen_kernel(),
             *layers.both,
+            words,
             vocabulary.first_predicted,
             noise_table(predicted_counts),
             settings.negative,
-            sharing(settings, schedule.first_rate, predicted_counts, threads),
+            sharing(settings, rate, predicted_counts),
+            cbow=settings.spec.cbow,
+            streams=settings.spec.streams,
+            **hot_rows(occurrences, words, rate, threads, schedule.jobs),
         )
         self._schedule = schedule
         self.workers = [Worker(self._trainer, schedule.ranks > 1) for _ in range(threads)]

@@ -63,6 +63,14 @@ def test_resuming_gives_the_bytes_of_an_unbroken_run(corpus, tmp_path, unbroken,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
 
 
+def test_cbow_resumes_to_the_bytes_of_an_unbroken_run(corpus, tmp_path):
+    stop_after_first_checkpoint(corpus, tmp_path / "x", signal.SIGTERM, "--model", "cbow")
+    assert (tmp_path / "x.checkpoint").exists()
+    options = {"model": "cbow", "quiet": True, **OPTIONS}
+    resumed = extvec.train(corpus, output=tmp_path / "x", resume=True, **options)
+    assert (resumed.embedding == extvec.train(corpus, **options).embedding).all()
+
+
 def test_long_epochs_are_saved_by_time_without_changing_the_result(corpus, tmp_path, monkeypatch):
     options = {"dim": 300, "epochs": 1, "threads": 1, "exact": True, "sample": 0, "quiet": True}
     plain = extvec.train(corpus, negative=60, **options)

@@ -47,7 +47,7 @@ def run(*arguments, **options):
     return errors
 
 
-@pytest.mark.parametrize("model", ["win5", "lg", "ext"])
+@pytest.mark.parametrize("model", ["win5", "lg", "ext", "cbow"])
 def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
     errors = run(corpus, "-o", tmp_path / "x", "--model", model, "--epochs", 15)
     assert errors.count("wrote") == errors.count(f"{model}: 15,000 tokens") == 1
@@ -68,7 +68,7 @@ from extvec.training.distributed.mpi import MpiCommunicator
 from extvec.training.layers import aligned_zeros
 
 comm, matrix = MpiCommunicator(), aligned_zeros(5, 32, np.int16)
-merger = LayerMerger(matrix, comm)
+merger = LayerMerger(matrix, comm, threads=2)
 matrix[2, comm.rank] = 100 + comm.rank  # rank 1 owns no changed row
 merger.follow(np.int16([[3, 1, 2] + [0] * 29] * 20))
 merger.merge(np.arange(5) == 2)

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from extvec import ExtvecWarning
 from extvec.training.layers import LARGEST, Layers
+from extvec.training.numa import interleave, numa_nodes
 
 
 @pytest.mark.parametrize("dim", [1, 15, 17, 33, 300, 10_000])
@@ -24,3 +27,10 @@ def test_a_value_at_the_limit_is_told(recwarn, value):
     layers.both[1][7, 299] = value
     with pytest.warns(ExtvecWarning, match="limit of 8"):
         layers.warn_if_at_limit()
+
+
+def test_a_matrix_is_interleaved_over_the_nodes():
+    nodes, (matrix, _) = numa_nodes(), Layers(10_000, 1, 300).both
+    if not nodes or not interleave(matrix, nodes):
+        pytest.skip("this system places no memory")
+    assert f"{matrix.ctypes.data:x} interleave:" in Path("/proc/self/numa_maps").read_text()

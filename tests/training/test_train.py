@@ -16,7 +16,7 @@ from extvec.training.options import Settings
 from extvec.training.schedule import Schedule
 from extvec.training.workers import Stats, WorkerPool
 
-MODELS = ["win5", "lg", "ext"]
+MODELS = ["win5", "lg", "ext", "cbow"]
 
 
 @pytest.mark.parametrize("options", [{}, {"exact": True}, {"threads": 16}, {"dim": 7}], ids=str)
@@ -75,7 +75,7 @@ def test_huge_sentences_are_trained_to_the_end(tmp_path, model, shape):
     trained = extvec.train(
         path, model, min_count=1, sample=0, dim=8, epochs=3, threads=8, quiet=True
     )
-    last = f"w{length - 1}" if model == "win5" else f"dep_w{length - 1}"
+    last = f"w{length - 1}" if model in ("win5", "cbow") else f"dep_w{length - 1}"
     assert np.abs(trained.vectors("contexts", "prediction")[last]).max() > 0
     assert np.abs(trained.embedding).max() < 20
 

@@ -27,10 +27,20 @@ def test_a_word2vec_command_line(cli, tmp_path):
     assert peer.get_vecattr(expected.word_keys[0], "count") == expected.word_counts[0]
 
 
-@pytest.mark.parametrize(("flag", "name"), [("-cbow", "CBOW"), ("-hs", "hierarchical softmax")])
-def test_other_methods_are_refused(cli, corpus, flag, name):
-    outcome = cli("train", "-train", corpus, flag, 1)
-    assert outcome.status == 1 and name in outcome.err
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("-hs 1", "hierarchical softmax"), ("-cbow 1 --model ext", "contradicts")],
+)
+def test_other_methods_are_refused(cli, corpus, flags, cause):
+    outcome = cli("train", "-train", corpus, *flags.split())
+    assert outcome.status == 1 and cause in outcome.err
+
+
+def test_cbow_is_chosen_as_in_word2vec(cli, corpus, tmp_path):
+    flags = ["-cbow", 1, "-size", 8, "-iter", 1, "-threads", 1]
+    assert cli("train", "-train", corpus, "-output", tmp_path / "v.txt", *flags).status == 0
+    same = extvec.train(corpus, "cbow", dim=8, epochs=1, threads=1, quiet=True)
+    assert (extvec.load_model(tmp_path / "v.txt.extvec").embedding == same.embedding).all()
 
 
 def test_a_word2vecf_command_line(cli, tmp_path):

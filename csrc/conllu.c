@@ -8,6 +8,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "extvec's formats are little-endian");
 
+#define INLINE static inline __attribute__((always_inline))
+
 typedef struct {
     const char *start;
     size_t length;
@@ -16,7 +18,7 @@ typedef struct {
 typedef struct {
     span whole; /* without white space at its end, but for the tabs that the table needs */
     size_t columns;
-    uint32_t starts[EV_MAX_COLUMNS + 2]; /* offsets from whole.start; one past a separator */
+    uint32_t starts[EV_MAX_COLUMNS + 66]; /* from whole.start, past a tab; with a window to spare */
 } line;
 
 typedef struct {
@@ -28,7 +30,7 @@ typedef struct {
 
 typedef struct {
     ev_block *block;
-    ev_table table;
+    bool parse_optional;
     const char *end;
     sentence open;
     uint32_t lines[EV_MAX_SENTENCE]; /* of the open sentence's tokens */
@@ -50,15 +52,15 @@ static inline uint64_t bits_of(bytes16 matches) {
 
 /* Splits the line at `from`, and returns where it ends. Tabs and line ends are found 64 bytes at a
  * time: a branch per byte would cost more than all else. */
-static inline const char *split_line(const reader *r, const char *from, line *out) {
+INLINE const char *split_line(const char *from, const char *limit, size_t width, line *out) {
     /* Files joined with cat have byte order marks in the middle. */
-    if (r->end - from >= 3 && !memcmp(from, "\xEF\xBB\xBF", 3)) from += 3;
+    if (limit - from >= 3 && !memcmp(from, "\xEF\xBB\xBF", 3)) from += 3;
     size_t length = 0, columns = 1;
     for (uint64_t ends = 0; !ends; length += ends ? (size_t)__builtin_ctzll(ends) : 64) {
         const char *window = from + length;
         char padded[64];
-        if (r->end - window < 64)
-            window = memcpy(memset(padded, '\n', 64), window, (size_t)(r->end - window));
+        if (limit - window < 64)
+            window = memcpy(memset(padded, '\n', 64), window, (size_t)(limit - window));
         uint64_t tabs = 0;
         for (int i = 0; i < 64; i += 16) {
             bytes16 bytes;
@@ -66,13 +68,13 @@ static inline const char *split_line(const reader *r, const char *from, line *ou
             tabs |= bits_of(bytes == '\t') << i;
             ends |= bits_of((bytes == '\n') | (bytes == '\r')) << i;
         }
+        uint32_t *start = out->starts + (columns <= EV_MAX_COLUMNS ? columns : EV_MAX_COLUMNS + 1);
         for (tabs &= ends ^ (ends - 1); tabs; tabs &= tabs - 1, columns++)
-            if (columns <= EV_MAX_COLUMNS)
-                out->starts[columns] = (uint32_t)length + (uint32_t)__builtin_ctzll(tabs) + 1;
+            *start++ = (uint32_t)length + 1 + (uint32_t)__builtin_ctzll(tabs);
     }
     const char *end = from + length;
     for (; length && (unsigned char)from[length - 1] <= ' '; length--) {
-        if (from[length - 1] == '\t' && columns > r->table.width) columns--;
+        if (from[length - 1] == '\t' && columns > width) columns--;
         else if (from[length - 1] != ' ') break;
     }
     out->starts[0] = 0;
@@ -97,11 +99,11 @@ static inline span column(const line *l, int index) {
 }
 
 /* Of a line with enough columns. */
-static inline span field(const reader *r, const line *l, int name) {
-    int index = r->table.columns[name];
+INLINE span field(const ev_table *table, const line *l, int name) {
+    int index = table->columns[name];
     if (index < 0) return (span){"_ padding", 1}; /* see ev_intern_fast */
     span s = column(l, index);
-    bool use_next = r->table.predicted && name != EV_FORM && name != EV_ID &&
+    bool use_next = table->predicted && name != EV_FORM && name != EV_ID &&
                     (is_missing(s) || (name == EV_HEAD && is_minus_one(s)));
     return use_next ? column(l, index + 1) : s;
 }
@@ -164,7 +166,7 @@ static bool end_sentence(reader *r) {
                 return ev_block_fault(block, EV_READ_HEAD_RANGE, r->lines[i], s.length);
         ptrdiff_t on_cycle = find_cycle(heads, s.length);
         if (on_cycle >= 0) return ev_block_fault(block, EV_READ_CYCLE, r->lines[on_cycle], 0);
-    } else if (!r->table.parse_optional) {
+    } else if (!r->parse_optional) {
         return unparsed ? ev_block_fault(block, EV_READ_NO_PARSE, r->lines[0], 0)
                         : ev_block_fault(block, EV_READ_BAD_HEAD, s.headless_line, 0);
     }
@@ -201,30 +203,31 @@ static size_t loose_head(const sentence *s, size_t head, span label) {
     return head >= s->first_id ? head - s->first_id + 1 : head ? UINT16_MAX : 0;
 }
 
-static inline ev_read_fault add_token(reader *r, const line *l) {
+INLINE ev_read_fault add_token(reader *r, const ev_table *table, const line *l) {
     ev_block *block = r->block;
     sentence *s = &r->open;
     if (s->length == EV_MAX_SENTENCE) return EV_READ_LONG_SENTENCE;
-    span form = field(r, l, EV_FORM), label = field(r, l, EV_LABEL), text = field(r, l, EV_HEAD);
-    if (!form.length || (!label.length && !r->table.parse_optional)) return EV_READ_EMPTY_FIELD;
+    span form = field(table, l, EV_FORM), label = field(table, l, EV_LABEL);
+    span text = field(table, l, EV_HEAD);
+    if (!form.length || (!label.length && !r->parse_optional)) return EV_READ_EMPTY_FIELD;
     s->labelled |= !is_missing(label);
 
     size_t head, digits = leading_small_number(text, &head), token = block->tokens + s->length;
     if (digits && digits == text.length) {
-        if (r->table.loose) head = loose_head(s, head, label);
+        if (table->loose) head = loose_head(s, head, label);
     } else if (!is_missing(text) && !is_minus_one(text)) {
         return EV_READ_BAD_HEAD;
     } else if (s->first_id || !is_minus_one(text)) { /* with IDs from 0, -1 marks a root */
         s->headless++, s->headless_line = block->lines;
     }
     block->heads[token] = head > UINT16_MAX ? UINT16_MAX : (uint16_t)head;
-    if (r->table.check_deps && !check_deps(r, field(r, l, EV_DEPS))) return EV_READ_BAD_DEPS;
+    if (table->check_deps && !check_deps(r, field(table, l, EV_DEPS))) return EV_READ_BAD_DEPS;
 
     bool padded = r->end - (l->whole.start + l->whole.length) >= 8;
 #pragma GCC unroll 5
     for (int f = 0; f < EV_STRINGS; f++) {
         if (!block->ids[f]) continue;
-        span value = f == EV_FORM ? form : f == EV_LABEL ? label : field(r, l, f);
+        span value = f == EV_FORM ? form : f == EV_LABEL ? label : field(table, l, f);
         if (f == EV_LEMMA && is_missing(value)) value = form;
         uint32_t id = ev_intern_fast(&block->strings[f], value.start, value.length, padded);
         if ((block->ids[f][token] = id) == EV_NONE) return EV_READ_NO_MEMORY;
@@ -244,8 +247,7 @@ static bool parts_sentences(span tag) {
 }
 
 /* `bad_byte` is the line's first byte that is not UTF-8, or 0. */
-static inline bool read_line(reader *r, const line *l, unsigned char bad_byte) {
-    const ev_table *table = &r->table;
+INLINE bool read_line(reader *r, const ev_table *table, const line *l, unsigned char bad_byte) {
     ev_block *block = r->block;
     sentence *s = &r->open;
     span content = without_indent(l->whole);
@@ -268,7 +270,7 @@ static inline bool read_line(reader *r, const line *l, unsigned char bad_byte) {
     size_t id, digits = leading_small_number(id_text, &id), detail = 0;
     char after_id = digits && digits < id_text.length ? id_text.start[digits] : '\t';
     bool is_other_node = digits && (after_id == '-' || after_id == '.'); /* a range, an empty node */
-    if (id <= 1 && digits && s->started && !is_comment && memchr("\t -", after_id, 3)) {
+    if (id <= 1 && s->started && digits && !is_comment && memchr("\t -", after_id, 3)) {
         bool starts_again = !table->loose ? id == 1 : !s->length ? !id : id <= s->first_id;
         if (starts_again && !end_sentence(r)) return false;
     }
@@ -289,7 +291,7 @@ static inline bool read_line(reader *r, const line *l, unsigned char bad_byte) {
     } else if (id_column >= 0 &&
                (!digits || digits != id_text.length || id != s->first_id + s->length)) {
         fault = EV_READ_BAD_ID, detail = s->first_id + s->length;
-    } else if (!(fault = add_token(r, l))) {
+    } else if (!(fault = add_token(r, table, l))) {
         return s->started = true;
     }
     /* A line with no token costs no sentence. The block may even end between it and its sentence. */
@@ -298,16 +300,28 @@ static inline bool read_line(reader *r, const line *l, unsigned char bad_byte) {
     return ev_block_fault(block, fault, block->lines, detail);
 }
 
-bool ev_read_table(ev_block *block, const char *text, size_t size, const ev_table *table) {
-    reader r;
-    r.block = block, r.table = *table, r.end = text + size, r.open = (sentence){0};
+INLINE bool read_lines(reader *r, const ev_table *table, const char *text, size_t size) {
     size_t invalid = ev_invalid_utf8(text, 0, size);
-    for (size_t at = 0; at < size; at++, block->lines++) {
+    for (size_t at = 0; at < size; at++, r->block->lines++) {
         line l;
-        at = (size_t)(split_line(&r, text + at, &l) - text);
-        if (!read_line(&r, &l, invalid < at ? (unsigned char)text[invalid] : 0)) return false;
+        at = (size_t)(split_line(text + at, text + size, table->width, &l) - text);
+        if (!read_line(r, table, &l, invalid < at ? (unsigned char)text[invalid] : 0)) return false;
         if (invalid < at) invalid = ev_invalid_utf8(text, at, size);
         if (at + 1 < size && text[at] == '\r' && text[at + 1] == '\n') at++;
     }
-    return end_sentence(&r);
+    return end_sentence(r);
+}
+
+bool ev_read_table(ev_block *block, const char *text, size_t size, const ev_table *table) {
+    static const ev_table conllu = {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 10};
+    reader r;
+    r.block = block, r.parse_optional = table->parse_optional, r.end = text + size;
+    r.open = (sentence){0};
+    if (!ev_intern_reserve(&block->strings[EV_FORM], size / 128))
+        return ev_block_fault(block, EV_READ_NO_MEMORY, 0, 0);
+    /* The same code, compiled once more with CoNLL-U's columns as constants. */
+    if (table->width == 10 && !table->wider && !table->predicted && !table->loose &&
+        !table->check_deps && !memcmp(table->columns, conllu.columns, sizeof conllu.columns))
+        return read_lines(&r, &conllu, text, size);
+    return read_lines(&r, table, text, size);
 }

@@ -4,7 +4,7 @@
 
 #include "random.h"
 
-enum { FIRST_SLOT_COUNT = 256 };
+enum { FIRST_SLOT_COUNT = 1024 };
 
 static inline uint64_t load(const char *bytes, size_t size) {
     uint64_t value = 0;
@@ -25,8 +25,10 @@ static inline uint64_t digest_of(const char *s, size_t length) {
            load(s + length - 1, 1) << 8 * (length - 1);
 }
 
-static bool grow_slots(ev_interner *table) {
-    size_t slot_count = table->slot_count ? 2 * table->slot_count : FIRST_SLOT_COUNT;
+bool ev_intern_reserve(ev_interner *table, size_t strings) {
+    size_t slot_count = FIRST_SLOT_COUNT;
+    while (slot_count / 2 < strings) slot_count *= 2;
+    if (slot_count <= table->slot_count) return true;
     uint64_t *starts = realloc(table->starts, (slot_count / 2 + 1) * sizeof *starts);
     if (!starts) return false;
     table->starts = starts;
@@ -79,7 +81,8 @@ uint32_t ev_interned(const ev_interner *table, const char *string, size_t length
 }
 
 uint32_t ev_intern(ev_interner *table, const char *string, size_t length) {
-    if (table->count >= table->slot_count / 2 && (table->count > INT32_MAX || !grow_slots(table)))
+    if (table->count >= table->slot_count / 2 &&
+        (table->count > INT32_MAX || !ev_intern_reserve(table, table->count + 1)))
         return EV_NONE;
     uint64_t digest = digest_of(string, length);
     ev_intern_slot *slot = find(table, string, length, digest);

@@ -30,6 +30,10 @@ uint32_t ev_intern(ev_interner *table, const char *string, size_t length);
 /* The id of a string, or EV_NONE if it is new. */
 uint32_t ev_interned(const ev_interner *table, const char *string, size_t length);
 
+/* Makes room for that many strings. With no rehashing, common ones, which come early, keep their
+ * first slots. Returns false if memory runs out. */
+bool ev_intern_reserve(ev_interner *table, size_t strings);
+
 /* Where the search for a digest starts: Fibonacci hashing, with the high half folded in first. */
 static inline size_t ev_intern_home(uint64_t digest, size_t slot_count) {
     return (size_t)((digest ^ digest >> 29) * UINT64_C(0x9E3779B97F4A7C15) >> 32) & (slot_count - 1);

@@ -108,6 +108,8 @@ static bool add_tokens(ev_block *block, const char *word, size_t length, bool pa
 
 bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs,
                   const uint8_t *classes) {
+    if (!ev_intern_reserve(&block->strings[EV_FORM], size / 48))
+        return ev_block_fault(block, EV_READ_NO_MEMORY, 0, 0);
     size_t invalid = ev_invalid_utf8(text, 0, size);
     for (size_t at = 0; at < size; at++) {
         if (size - at >= 3 && !memcmp(text + at, "\xEF\xBB\xBF", 3)) at += 3;

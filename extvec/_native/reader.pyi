@@ -9,6 +9,9 @@ MAX_ARCS: int
 MAX_LINE: int
 CLASSED_CHARS: int
 
+def take(table: NDArray[np.uint32], ids: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """table[ids]. NumPy would first widen the ids to 64 bits, which takes as long again."""
+
 class Interner:
     """Strings to ids, in order of first appearance. One thread at a time."""
 

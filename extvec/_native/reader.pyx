@@ -69,6 +69,18 @@ cdef bytes text_of(ev_interner *table):
     return table.text[:table.text_size] if table.count else b""
 
 
+def take(const uint32_t[::1] table not None, const uint32_t[::1] ids not None):
+    result = np.empty(ids.shape[0], np.uint32)
+    cdef uint32_t[::1] values = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(ids.shape[0]):
+            if ids[i] >= table.shape[0]:
+                raise IndexError("an id is out of range")
+            values[i] = table[ids[i]]
+    return result
+
+
 cdef class Interner:
     cdef ev_interner table
 

@@ -30,9 +30,7 @@ def frequent_keys(
     """The keys that all the ranks' spans have min_count times, or at all if they are `known`."""
     keys, counts = (ColumnWriter(dtype, corpus.work_dir) for dtype in (np.uint64, np.uint32))
     bounds = [0]
-    for run_keys, run_counts in corpus.map_spans(
-        lambda *span: np.unique(keys_in(*span) * _SCRAMBLE, return_counts=True)
-    ):
+    for run_keys, run_counts in corpus.map_spans(lambda *span: _run(keys_in(*span))):
         keys.append(run_keys)
         counts.append(run_counts)
         bounds.append(keys.length)
@@ -50,6 +48,16 @@ def frequent_keys(
     own = map(own_bucket, range(turns))
     merged = ordered_map(lambda parts: _merge(parts, min_count, is_known), own, corpus.threads)
     return _joined([frequent for _, frequent in comm.allgather_items(list(merged))])
+
+
+def _run(keys: NDArray[np.uint64]) -> Counts:
+    """np.unique of the scrambled keys, but in place: fresh memory costs as much as the sort."""
+    keys *= _SCRAMBLE
+    keys.sort()
+    is_last = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_last[:-1])
+    lasts = np.flatnonzero(is_last)
+    return keys[lasts], np.diff(lasts, prepend=-1)
 
 
 def _bucket(runs: list[Counts], index: int, buckets: int) -> list[Counts]:

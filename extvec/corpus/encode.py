@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from extvec._native.reader import Block, Interner
+from extvec._native.reader import Block, Interner, take
 from extvec.corpus import blocks
 from extvec.corpus.blocks import Piece
 from extvec.corpus.columns import (
@@ -226,4 +226,4 @@ class _Reader:
                 column.append(block.columns[field])
             else:
                 ids = self._interners[name].add(block.strings[field])
-                column.append(ids.take(block.columns[field]))
+                column.append(take(ids, block.columns[field]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import tree
-from extvec._native.reader import MAX_ARCS, Interner
+from extvec._native.reader import MAX_ARCS, Interner, take
 from extvec.communicator import COMM_SELF, Communicator
 from extvec.corpus.columns import Columns, Corpus, write_columns
 from extvec.corpus.options import TreeOptions, normalise
@@ -73,7 +73,7 @@ class Trees(Words):
             o[first : last + 1] for o in (self.corpus.offsets, self.arc_offsets)
         )
         arcs = slice(arc_offsets[0], arc_offsets[-1])
-        heads, labels = self._arcs["head"][arcs], self._label_ids.take(self._arcs["label"][arcs])
+        heads, labels = self._arcs["head"][arcs], take(self._label_ids, self._arcs["label"][arcs])
         return TreeChunk(
             offsets - offsets[0],
             self.word_ids(first, last),
@@ -91,7 +91,7 @@ class Trees(Words):
         for span in self.corpus.spans():
             arcs = slice(*self.arc_offsets[list(span)])
             labels = self._arcs["label"][arcs][self._arcs["head"][arcs] != 0]
-            counts += np.bincount(self._label_ids.take(labels), minlength=len(counts))
+            counts += np.bincount(take(self._label_ids, labels), minlength=len(counts))
         self.comm.allreduce(counts)
         found = self.labels.take(np.flatnonzero(counts))
         named = ",".join(filter(None, (self.options.relations, self.options.drop_relations)))
@@ -143,7 +143,7 @@ def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterato
 
     for heads, labels, marked in corpus.map_spans(collapse):
         ids = np.array([*range(len(plain)), *map(marked_label, marked)], np.uint32)
-        yield {"head": heads, "label": ids.take(labels)}
+        yield {"head": heads, "label": take(ids, labels)}
 
 
 def _enhanced(corpus: Corpus, names: Interner) -> Iterator[Columns]:

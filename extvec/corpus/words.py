@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.reader import Interner
+from extvec._native.reader import Interner, take
 from extvec.communicator import COMM_SELF, Communicator
 from extvec.corpus.columns import Columns, Corpus, write_columns
 from extvec.corpus.options import TreeOptions, normalise
@@ -39,7 +39,7 @@ class Words:
 
     def word_ids(self, first: int, last: int) -> NDArray[np.uint32]:
         """The words of sentences first to last, exclusive."""
-        return self._word_ids.take(self._column[self.corpus.tokens_of(first, last)])
+        return take(self._word_ids, self._column[self.corpus.tokens_of(first, last)])
 
     def _with_pos(self, tagged: Interner) -> Iterator[Columns]:
         """Each token's id in `tagged`, span by span. Words such as run_VERB are added to it."""

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec._native.reader import take
 from extvec._native.sgns import MAX_JOB, Generator
 from extvec._native.tree import KeyMap
 from extvec.corpus.columns import Columns, write_columns
@@ -149,13 +150,13 @@ def write_symbols(text: Words, vocabulary: Vocabulary, corpus_tokens: int) -> Da
         if isinstance(text, Trees):
             of_head, of_dependent = context_keys(chunk := text.chunk(first, last))
             part: Columns = {
-                "words": word_symbols.take(chunk.words),
+                "words": take(word_symbols, chunk.words),
                 "heads": chunk.heads,
                 "of_head": context_symbols.get(of_head),
                 "of_dependent": context_symbols.get(of_dependent),
             }
             return part if chunk.dependents is None else part | {"dependents": chunk.dependents}
-        symbols = word_symbols.take(ids := text.word_ids(first, last))
+        symbols = take(word_symbols, ids := text.word_ids(first, last))
         if vocabulary.spec.contexts == "listed":
             symbols[_CONTEXTS] = context_symbols.get(ids[_CONTEXTS].astype(np.uint64))
         return {"words": symbols}

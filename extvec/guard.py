@@ -36,7 +36,7 @@ def guarded() -> Iterator[None]:
             _current.reset(token)
 
 
-def note_input(path: int | str | os.PathLike[str]) -> None:
+def note_input(path: str | os.PathLike[str] | os.stat_result) -> None:
     """`-` counts too, as the shell may have opened a file for it."""
     if (command := _current.get()) and (file := _identity(0 if path == "-" else path)):
         command.inputs.add(file)
@@ -80,8 +80,10 @@ def _lock(path: Path) -> Iterator[None]:
             path.unlink(missing_ok=True)
 
 
-def _identity(file: int | str | os.PathLike[str]) -> tuple[int, int] | None:
+def _identity(file: int | str | os.PathLike[str] | os.stat_result) -> tuple[int, int] | None:
     """The same under any name: through links, and on a disk that ignores case."""
+    if isinstance(file, os.stat_result):
+        return file.st_dev, file.st_ino
     with suppress(OSError, ValueError):
         status = os.stat(file)
         return status.st_dev, status.st_ino

@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from extvec._native.reader import MAX_ARCS, MAX_LINE, MAX_SENTENCE, Block
+from extvec.corpus import sources
 from extvec.corpus.columns import needs_parse_error
 from extvec.corpus.layouts import DECLARATION, Layout, declared_fields, layout_of
 from extvec.corpus.options import ReadOptions
-from extvec.corpus.sources import CHUNK_BYTES, Source
+from extvec.corpus.sources import Source
 from extvec.errors import ExtvecError
 
 MAX_SENTENCE_BYTES = 32 << 20
 OVERSIZE = f"no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
 _BYTES_TO_GUESS_FROM = 1 << 14
+_NEARBY_BYTES = 1 << 16
+_SMALL_FILES_BYTES = 1 << 19
 
 _CAUSES = {
     "not utf-8": "not UTF-8 (byte 0x{detail:02X}); name the file's encoding with --encoding",
@@ -43,19 +46,24 @@ class Piece:
     is_first: bool = False
     is_whole: bool = True  # False: cut at the size limit, in the middle of a sentence
     lines_passed_over: int = 0  # since the last piece, as they were other ranks'
+    offset: int = 0  # where this rank's range of bytes starts
+    extent: tuple[int, int] | None = None  # in its file, if `loaded` has yet to read the data
     small_files: tuple[tuple[Source, bytes], ...] = ()  # if it is made of such, each with its data
 
 
-def source_layout(source: Source, start: bytes, options: ReadOptions) -> Layout:
+def _layout(source: Source, start: bytes, options: ReadOptions) -> Layout:
     fields = options.fields if source.path is not None else None
     try:
-        return source.layout or layout_of(start, options.input_format or source.kind, fields)
+        return layout_of(start, options.input_format or source.kind, fields)
     except ExtvecError as error:
         raise ExtvecError(f"{source.name}: {error}") from None
 
 
 def pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
     """The pieces in the source's share."""
+    if source.size and source.is_uncompressed():
+        yield from _extents(source, source.size, options)
+        return
     low, high = source.share
     is_first, lines = True, 0
     for index, piece in enumerate(_cut(source, options)):
@@ -67,12 +75,59 @@ def pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
             lines += piece.data.count(b"\n")
 
 
+def _extents(source: Source, size: int, options: ReadOptions) -> Iterator[Piece]:
+    """Only says where the pieces of an uncompressed file lie, so that each thread reads its own."""
+    layout = _layout(source, source.read(0, min(size, 1 << 20)), options)
+
+    def next_boundary(offset: int) -> int:
+        """Where a sentence starts. Both ranks beside a cut find the same place."""
+        for reach in (_NEARBY_BYTES, MAX_SENTENCE_BYTES) if 0 < offset < size else ():
+            ahead = source.read(offset, min(reach, size - offset))
+            for boundary in layout.boundaries:
+                if (at := ahead.find(boundary)) >= 0:
+                    return offset + at + 1
+        return size if offset else 0
+
+    first, last = map(next_boundary, source.byte_range or (0, size))
+    start = first
+    while start < last:
+        end = min(next_boundary(start + sources.CHUNK_BYTES), last)
+        is_whole = end - start <= MAX_SENTENCE_BYTES + sources.CHUNK_BYTES
+        extent = start, end if is_whole else start + MAX_SENTENCE_BYTES
+        yield Piece(source, layout, b"", start == first, is_whole, offset=first, extent=extent)
+        start = end
+
+
+def loaded(piece: Piece) -> Piece:
+    """With its data, and with tabs where a table has spaces. Tags and comments stay as they are."""
+    if piece.extent:
+        start, end = piece.extent
+        data = piece.source.read(start, end - start)
+        if len(data) < end - start:
+            raise ExtvecError(f"{piece.source.name}: the file shrank while it was read")
+        piece = replace(piece, data=data + b"\n" if end == piece.source.size else data)
+    if not piece.layout.spaces:
+        return piece
+    lines = [
+        line if line[:2] == b"# " or line[:1] + line[-1:] == b"<>" else b"\t".join(line.split())
+        for line in piece.data.splitlines()
+    ]
+    return replace(piece, data=b"\n".join([*lines, b""]))
+
+
+def lines_before(piece: Piece) -> int:
+    """How many lines of the file come before this rank's range."""
+    chunks = range(0, piece.offset, sources.CHUNK_BYTES)
+    sizes = (min(sources.CHUNK_BYTES, piece.offset - start) for start in chunks)
+    return sum(data.count(b"\n") for data in map(piece.source.read, chunks, sizes))
+
+
 def _cut(source: Source, options: ReadOptions) -> Iterator[Piece]:
     chunks = iter(source.chunks())
     first = [next(chunks, b"").removeprefix(codecs.BOM_UTF8)]
     while sum(map(len, first)) < _BYTES_TO_GUESS_FROM and (chunk := next(chunks, None)) is not None:
         first.append(chunk)
-    layout, pending = source_layout(source, b"".join(first), options), first.pop(0)
+    layout, pending = _layout(source, b"".join(first), options), first.pop(0)
     for chunk in chain(first, chunks):
         cut = next((at + 1 for b in layout.boundaries if (at := chunk.rfind(b)) >= 0), 0)
         if cut:
@@ -86,40 +141,28 @@ def _cut(source: Source, options: ReadOptions) -> Iterator[Piece]:
     yield Piece(source, layout, pending + b"\n")
 
 
-def small_file_pieces(sources: Iterable[Source], options: ReadOptions) -> Iterator[Piece]:
-    """Neighbours of one layout share a piece, as each piece has a fixed cost."""
+def small_file_pieces(small: Iterable[Source], options: ReadOptions) -> Iterator[Piece]:
+    """Neighbours of one layout share a piece, as a stream or a piece costs more than a sentence."""
     files: list[tuple[Source, bytes]] = []
     size, shared = 0, None
-
-    def flush() -> Iterator[Piece]:
-        nonlocal size
-        if shared and files:
-            data = b"".join([data for _, data in files])
-            yield Piece(files[0][0], shared, data, is_first=True, small_files=tuple(files))
-        files.clear()
-        size = 0
-
-    for source in sources:
-        chunks = source.chunks()
-        if not isinstance(chunks, list):  # compressed, so perhaps not small after all
-            yield from flush()
+    for source in chain(small, [None]):
+        data = source.read(0, source.size or 0) if source else b""
+        layout = _layout(source, data, options) if source and _is_text(data) else None
+        if size > _SMALL_FILES_BYTES or (layout is not shared and layout != shared):
+            if shared:
+                joined = b"".join([each for _, each in files])
+                yield Piece(files[0][0], shared, joined, is_first=True, small_files=tuple(files))
+            files, size, shared = [], 0, layout
+        if source and layout:
+            files.append((source, data + b"\n\n"))
+            size += len(data)
+        elif source:
             yield from pieces(source, options)
-            continue
-        layout = source_layout(source, chunks[0], options)
-        if (layout is not shared and layout != shared) or size > CHUNK_BYTES // 4:
-            yield from flush()
-        files.append((source, chunks[0] + b"\n\n"))
-        size, shared = size + len(chunks[0]), layout
-    yield from flush()
 
 
-def with_tabs(piece: Piece) -> Piece:
-    """For a table whose columns are parted by spaces. Tags and comments stay as they are."""
-    lines = [
-        line if line[:2] == b"# " or line[:1] + line[-1:] == b"<>" else b"\t".join(line.split())
-        for line in piece.data.splitlines()
-    ]
-    return replace(piece, data=b"\n".join([*lines, b""]))
+def _is_text(data: bytes) -> bool:
+    """As no archive or compressed file is."""
+    return b"\0" not in data and data.decode(errors="ignore").encode() == data
 
 
 def other_declaration(piece: Piece) -> int | None:

@@ -33,13 +33,10 @@ def unpack(
 
 def spell(keys: NDArray[np.uint64], labels: Strings, words: Strings) -> list[str]:
     label_ids, inverse, word_ids = unpack(keys)
-    names = labels.tolist()
-    return [
-        f"{names[label]}_inv_{word}" if is_inverse else f"{names[label]}_{word}"
-        for label, is_inverse, word in zip(
-            label_ids.tolist(), inverse.tolist(), words.take(word_ids), strict=True
-        )
-    ]
+    prefixes = [f"{label}{mark}" for label in labels.tolist() for mark in ("_", "_inv_")]
+    distinct, places = np.unique(word_ids, return_inverse=True)
+    spelled = np.array(words.take(distinct), object)[places]
+    return list(np.array(prefixes, object)[2 * label_ids + inverse] + spelled)
 
 
 def keys_of(names: Iterable[str], labels: Strings, words: Strings) -> NDArray[np.uint64]:

@@ -158,7 +158,7 @@ class _Reader:
     def _parse(self, piece: Piece | None) -> tuple[Piece, Block] | None:
         if piece is None:  # a pause in the input, which moves the pieces in flight along
             return None
-        piece = blocks.with_tabs(piece) if piece.layout.spaces else piece
+        piece = blocks.loaded(piece)
         return piece, Block(
             piece.data,
             piece.layout,
@@ -200,7 +200,7 @@ class _Reader:
                 return f"{source.name}, line {line + 1}: {cause}"
             line -= lines
         if piece.source.path is not None:
-            line += piece.source.lines_before() + self._lines
+            line += blocks.lines_before(piece) + self._lines
             return f"{piece.source.name}, line {line + 1}: {cause}"
         before = piece.data.splitlines()[:line].count(b"") if piece.layout.kind == "conll" else line
         return f"sentence {self._sentences + before + 1} of {piece.source.name}: {cause}"

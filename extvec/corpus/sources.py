@@ -6,14 +6,12 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from extvec.corpus.layouts import Layout
 from extvec.corpus.memory import SHAPES, as_bytes, is_document
 from extvec.errors import ExtvecError, warn
 from extvec.files import COMPRESSION_SUFFIXES, StrPath, display_name, kind_of, open_input
@@ -32,11 +30,32 @@ class Source:
     chunks: Callable[[], Iterable[bytes]]
     kind: str | None = None  # a Layout's, if the name tells it
     path: str | None = None  # None for sentences in memory
-    is_small: bool = False
+    size: int | None = None  # of a regular file, if no other encoding than UTF-8 is named
     # For a rank that takes part of a file: a range of bytes, or a fraction of the pieces.
-    layout: Layout | None = None
-    lines_before: Callable[[], int] = int
+    byte_range: tuple[int, int] | None = None
     share: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def is_small(self) -> bool:
+        is_whole = not self.byte_range and self.share == (0, 1)
+        return (
+            self.size is not None and self.size < min(_SMALL_FILE_BYTES, CHUNK_BYTES) and is_whole
+        )
+
+    def is_uncompressed(self) -> bool:
+        with open_input(str(self.path)) as stream:
+            return isinstance(getattr(stream, "raw", None), io.FileIO)
+
+    def read(self, start: int, size: int) -> bytes:
+        """Bytes of a regular file as they are on the disk. Any thread may ask."""
+        try:
+            descriptor = os.open(str(self.path), os.O_RDONLY)
+            try:
+                return os.pread(descriptor, size, start)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise ExtvecError(f"{self.name}: {error.strerror}") from error
 
 
 def expand(source: CorpusSource, encoding: str) -> list[Source]:
@@ -83,10 +102,11 @@ def _sources_in(item: StrPath, encoding: str) -> list[Source]:
         raise ExtvecError(f"{path}: no such file or folder") from None
     if stat.S_ISDIR(status.st_mode):
         return [source for file in _files_in(path) for source in _sources_in(file, encoding)]
-    is_small = stat.S_ISREG(status.st_mode) and status.st_size < _SMALL_FILE_BYTES
-    read = _small_file_chunks if is_small and encoding == "utf-8" else _file_chunks
+    note_input(status)
+    # Files under /proc say that they are empty.
+    size = status.st_size or None if stat.S_ISREG(status.st_mode) and encoding == "utf-8" else None
     kind = "conll" if has_conll_suffix(path) else None
-    return [Source(path, partial(read, item, encoding), kind, path, is_small)]
+    return [Source(path, partial(_file_chunks, item, encoding), kind, path, size)]
 
 
 def _files_in(folder: str) -> list[str]:
@@ -133,18 +153,3 @@ def _file_chunks(path: StrPath, encoding: str) -> Iterator[bytes]:
                 yield text.encode(errors="surrogatepass")
         except UnicodeError as error:
             raise ExtvecError(f"{display_name(path)}: {error}; check --encoding") from error
-
-
-def _small_file_chunks(path: StrPath, encoding: str) -> Iterable[bytes]:
-    """Opening a stream costs ten times as much as reading a sentence, so plain text skips that."""
-    with suppress(OSError, UnicodeError):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            data = os.read(descriptor, _SMALL_FILE_BYTES)
-            is_whole = not os.read(descriptor, 1) and len(data) <= CHUNK_BYTES
-            note_input(descriptor)
-        finally:
-            os.close(descriptor)
-        if is_whole and "\0" not in data.decode():  # as no archive or compressed file is
-            return [data]
-    return _file_chunks(path, encoding)

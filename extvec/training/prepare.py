@@ -81,6 +81,6 @@ def read_own_share(
         parse_needed_by=f"--model {settings.model}" if needs_trees else None,
         enhanced=settings.enhanced,
         tokenize=settings.tokenize,
-        choose=partial(own_sources, options=run, comm=comm) if comm.size > 1 else None,
+        choose=partial(own_sources, comm=comm) if comm.size > 1 else None,
     )
     return own_sentences(corpus, comm) if comm.size > 1 and encoded_folder(source) else corpus

@@ -57,6 +57,7 @@ def test_a_run_of_the_first_release_resumes_by_its_rules(inputs, stored, tmp_pat
     old = extvec.train(corpus, output=tmp_path / "m", resume=True, **SMALL)
     assert {"obl:arg_paul", "obl:because_rain", "nsubj_i\u0307nsan"} <= set(old.context_keys)
     assert extvec.load_model(tmp_path / "m.extvec").settings["rules"] == 1
+    assert old.words.find("İnsan") == old.word_keys.index("i\u0307nsan")
     assert extvec.train(corpus, init=old, **SMALL).context_keys == old.context_keys
     new = extvec.train(corpus, **SMALL)
     assert new.settings["rules"] == 2 and "nsubj_i\u0307nsan" not in new.context_keys
@@ -92,7 +93,7 @@ def test_with_pos(cli, pairs, file_of):
     text = conllu_text([CUP_UD]).replace("cup\t_\tX", "Cup\t_\tNOUN")
     found = pairs("lg", file_of(text), "--with-pos")
     assert ("cup_NOUN", "nmod:of_coffee_X") in found and ("a_X", "det_inv_cup_NOUN") in found
-    assert "cup_NOUN" in extvec.train(file_of(text), "win5", with_pos=True, **SMALL).words
+    assert "Cup_NOUN" in extvec.train(file_of(text), "win5", with_pos=True, **SMALL).words
     for untagged in ("goats chew", conllu_text([CUP_UD]).replace("X", "_")):
         outcome = cli("pairs", "--model", "win5", file_of(untagged), "--with-pos")
         assert "needs parts of speech" in outcome.err

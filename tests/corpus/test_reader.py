@@ -101,6 +101,8 @@ def test_where_the_chunks_fall_does_not_matter(read, monkeypatch, chunk_bytes):
     monkeypatch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
     for content in MESSY.values():
         assert rows(read(content, threads=3)) == expected
+        if isinstance(content, str):  # as a stream, which is cut in another way
+            assert rows(read(gzip.compress(content.encode()))) == expected
     assert rows(read(text, "x.txt"), ["form"]) == [
         [("one",), ("two",), ("three",)],
         [("four",), ("fïve",)],

@@ -1,6 +1,6 @@
 """Event coreference on ECB and ECB+, with the wiki store and the standard EXT vectors.
 
-python -m benchmarks.coref [ecb] [unseen] [ablation] [ecbplus]
+python -m benchmarks.coref [standard] [training] [ecb] [ablation]
 """
 
 import os
@@ -10,17 +10,14 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-
 import extvec
 from benchmarks.propstore import WORK, wiki_store
 from benchmarks.standard import standard_model
-from extvec.coref.display import score_lines
+from extvec.coref.display import conll_lines, score_lines
 from extvec.coref.ecb import SENTENCE_LIST
-from extvec.coref.evaluate import pairwise_scores
+from extvec.coref.evaluate import standard_split
 
 PARSER = os.environ.get("EXTVEC_PARSER", "en_core_web_sm")
-LAST_DESIGN_TOPIC = 22
 
 
 def corpus(archive, name):
@@ -34,25 +31,22 @@ def resources():
     return {"store": wiki_store(), "vectors": standard_model("ext"), "parser": PARSER}
 
 
+def standard():
+    documents = corpus("ECBplus.tar.xz", "ECB+")
+    rows = extvec.evaluate_coref(documents, **resources(), splits=["standard"])
+    return conll_lines(rows + [row | row["development"] | {"split": "dev"} for row in rows])
+
+
+def training():
+    """From the training topics' text to a model, parsing included."""
+    documents, given = standard_split(corpus("ECBplus.tar.xz", "ECB+"))[0], resources()
+    start = time.perf_counter()
+    extvec.train_coref(documents, **given, find_topics=True)
+    return [f"trained in {time.perf_counter() - start:.0f} s"]
+
+
 def ecb():
     return score_lines(extvec.evaluate_coref(corpus("ECB.tar.xz", "ECB"), **resources()), "system")
-
-
-def unseen():
-    """Train on the topics that `best` was designed on, and test on the others."""
-    documents = corpus("ECB.tar.xz", "ECB")
-    design = [d for d in documents if int(d.topic) <= LAST_DESIGN_TOPIC]
-    test = [d for d in documents if int(d.topic) > LAST_DESIGN_TOPIC]
-    chains = {mention.id: mention.chain for d in test for mention in d.mentions}
-    rows = []
-    for system in ("lemma", "best-without-sdsm", "best"):
-        result = extvec.train_coref(design, **resources(), system=system).predict(
-            test, **resources()
-        )
-        labels = np.array([chains[first] == chains[second] for first, second, _ in result.pairs])
-        verdicts = np.array([score > result.threshold for *_, score in result.pairs])
-        rows.append({"split": "unseen", "system": system, **pairwise_scores(verdicts, labels)})
-    return score_lines(rows, "system")
 
 
 def ablation():
@@ -61,14 +55,9 @@ def ablation():
     return score_lines(rows, "added")
 
 
-def ecbplus():
-    documents = corpus("ECBplus.tar.xz", "ECB+")
-    return score_lines(extvec.evaluate_coref(documents, **resources()), "system")
-
-
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
-    parts = {part.__name__: part for part in (ecb, unseen, ablation, ecbplus)}
+    parts = {part.__name__: part for part in (standard, training, ecb, ablation)}
     for name in sys.argv[1:] or parts:
         start = time.process_time()
         print(*parts[name](), sep="\n")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from extvec.coref.documents import Mention as Mention
     from extvec.coref.evaluate import ablate_coref as ablate_coref
     from extvec.coref.evaluate import evaluate_coref as evaluate_coref
+    from extvec.coref.evaluate import score_coref as score_coref
     from extvec.coref.model import CorefModel as CorefModel
     from extvec.coref.model import load_coref as load_coref
     from extvec.coref.model import train_coref as train_coref
@@ -67,6 +68,7 @@ _HOMES = {
     "Mention": "extvec.coref.documents",
     "read_mentions": "extvec.coref.read",
     "evaluate_coref": "extvec.coref.evaluate",
+    "score_coref": "extvec.coref.evaluate",
     "ablate_coref": "extvec.coref.evaluate",
     "train_coref": "extvec.coref.model",
     "load_coref": "extvec.coref.model",

@@ -45,7 +45,7 @@ PUBLIC = {
     *("Parser", "SentenceFeatures", "SentenceClassifier", "load_classifier"),
     *("PropStore", "Expectations", "build_propstore", "load_propstore"),
     *("Document", "Mention", "read_mentions", "evaluate_coref", "ablate_coref"),
-    *("CorefModel", "Coreference", "train_coref", "load_coref"),
+    *("CorefModel", "Coreference", "train_coref", "load_coref", "score_coref"),
 }
 QUICK = "--dim", 4, "--epochs", 1, "--min-count", 1, "--sample", 0, "-q"
 

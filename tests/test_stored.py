@@ -25,6 +25,7 @@ FACTS = {
     "propstore-3": {"kind": "propstore", "sentences": 6, "supersenses": True},
     "classifier-v1-svm": {"kind": "classifier", "classes": ["animal", "person"]},
     "coref-1": {"kind": "coref", "system": "best"},
+    "coref-2": {"kind": "coref", "system": "best"},
 }
 
 

@@ -28,12 +28,14 @@ def register(commands: Commands) -> None:
         actions,
         "evaluate",
         _evaluate,
-        "cross-validate every system",
-        "extvec coref evaluate ECB --store wiki.store --vectors wiki.ext.extvec",
+        "cross-validate every system, or score on ECB+'s standard split",
+        "extvec coref evaluate ECB --store wiki.store --vectors wiki.ext.extvec\n"
+        "extvec coref evaluate ECB+ --store wiki.store --vectors wiki.ext.extvec --split standard",
     )
     _add_inputs(evaluate)
     evaluate.add_argument("--system", action="append", help=f"{_SYSTEMS} (default: all)")
-    _add_folds(evaluate)
+    _add_folds(evaluate, "standard")
+    evaluate.add_argument("--chains", action="store_true", help="print MUC, B3, CEAF-e, CoNLL F1")
 
     ablate = add_command(
         actions,
@@ -69,6 +71,25 @@ def register(commands: Commands) -> None:
     predict.add_argument("--pairs", action="store_true", help="print pairs' scores, not chains")
     predict.add_argument("--json", action="store_true", help="print both, as JSON")
 
+    for parser in (evaluate, train, predict):
+        parser.add_argument(
+            "--find-topics",
+            action="store_true",
+            help="cluster the documents by their text, and compare mentions within those topics",
+        )
+
+    score = add_command(
+        actions,
+        "score",
+        _score,
+        "give MUC, B3, CEAF-e and CoNLL F1 of any system's chains",
+        "extvec coref score mentions.csv predicted.json",
+    )
+    score.add_argument("mentions", metavar="MENTIONS", help="with the true chains")
+    score.add_argument("chains", metavar="CHAINS", help="JSON, as `predict --json` prints it")
+    score.add_argument("--encoding", default="utf-8", help="of the mentions (default: utf-8)")
+    score.add_argument("--json", action="store_true")
+
 
 def _add_inputs(parser: argparse.ArgumentParser, vectors: bool = True) -> None:
     parser.add_argument(
@@ -85,17 +106,17 @@ def _add_inputs(parser: argparse.ArgumentParser, vectors: bool = True) -> None:
     parser.add_argument("--encoding", default="utf-8", help="of the mentions (default: utf-8)")
 
 
-def _add_folds(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--split", action="append", choices=["topics", "pairs"], help="default: both"
-    )
+def _add_folds(parser: argparse.ArgumentParser, *more: str) -> None:
+    splits = ["topics", "pairs", *more]
+    parser.add_argument("--split", action="append", choices=splits, help="default: topics, pairs")
     parser.add_argument("--folds", type=int, default=5, help="default: 5")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true")
 
 
 def _inputs(args: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name, None) for name in ("store", "vectors", "parser", "wordnet")}
+    names = "store", "vectors", "parser", "wordnet", "find_topics"
+    given = {name: getattr(args, name, None) for name in names}
     mentions = extvec.read_mentions(args.mentions, encoding=args.encoding)
     return {"mentions": mentions} | {name: v for name, v in given.items() if v is not None}
 
@@ -111,7 +132,17 @@ def _print(lines: Iterable[str]) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     rows = extvec.evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
-    _print([json.dumps(rows, indent=1)] if args.json else display.score_lines(rows, "system"))
+    chains = args.chains or rows[0]["split"] == "standard"
+    lines = display.conll_lines(rows) if chains else display.score_lines(rows, "system")
+    _print([json.dumps(rows, indent=1)] if args.json else lines)
+
+
+def _score(args: argparse.Namespace) -> None:
+    from extvec.coref.read import read_chains
+
+    mentions = extvec.read_mentions(args.mentions, encoding=args.encoding)
+    row = extvec.score_coref(mentions, read_chains(args.chains))
+    _print([json.dumps(row, indent=1)] if args.json else display.conll_lines([row]))
 
 
 def _ablate(args: argparse.Namespace) -> None:

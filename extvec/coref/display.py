@@ -6,6 +6,7 @@ from typing import Any
 from extvec.coref.documents import Coreference, Document
 
 _MEASURES = ("precision", "recall", "f1", "accuracy")
+_CHAIN_MEASURES = {"muc": "MUC", "b3": "B3", "ceafe": "CEAF-e", "conll": "CoNLL"}
 _CONTEXT = 30  # characters to each side of a mention
 
 
@@ -14,6 +15,15 @@ def score_lines(rows: list[dict[str, Any]], name: str) -> Iterator[str]:
     yield f"{'split':<8}{name:<18}" + "".join(f"{measure:>10}" for measure in _MEASURES)
     for row in rows:
         yield f"{row['split']:<8}{row[name]:<18}" + "".join(f"{row[m]:>10.3f}" for m in _MEASURES)
+
+
+def conll_lines(rows: list[dict[str, Any]]) -> Iterator[str]:
+    widths = {c: w for c, w in (("split", 10), ("topics", 8), ("system", 18)) if c in rows[0]}
+    names = "".join(f"{column:<{width}}" for column, width in widths.items())
+    yield names + "".join(f"{name:>8}" for name in _CHAIN_MEASURES.values())
+    for row in rows:
+        names = "".join(f"{row[column]:<{width}}" for column, width in widths.items())
+        yield names + "".join(f"{row[measure]:>8.1f}" for measure in _CHAIN_MEASURES)
 
 
 def chain_lines(result: Coreference, documents: Sequence[Document]) -> Iterator[str]:
@@ -37,4 +47,5 @@ def pair_lines(result: Coreference) -> Iterator[str]:
 
 def as_json(result: Coreference) -> dict[str, Any]:
     pairs = [{"first": a, "second": b, "score": round(score, 6)} for a, b, score in result.pairs]
-    return {"threshold": result.threshold, "chains": result.chains, "pairs": pairs}
+    topics = {"topics": result.topics} if result.topics else {}
+    return {"threshold": result.threshold, "chains": result.chains, "pairs": pairs, **topics}

@@ -1,13 +1,13 @@
 """Texts with event mentions, whatever file they came from, and the chains found in them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from extvec.errors import ExtvecError
 
-# All of ECB+ has 3.2 million. A pair's features take about 2 kB.
-MAX_PAIRS = 5_000_000
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,17 @@ class Document:
 @dataclass(frozen=True)
 class Coreference:
     """`pairs` has (id, id, score) for each pair in a topic; one corefers if its score is above
-    `threshold`. `chains` has every mention's id once."""
+    `threshold`. `chains` has every mention's id once. If topics were found, `topics` has the
+    names of the documents in each."""
 
     pairs: list[tuple[str, str, float]]
     chains: list[list[str]]
     threshold: float
+    topics: list[list[str]] = field(default_factory=list)
 
 
-def by_topic(documents: Sequence[Document]) -> list[list[Document]]:
-    """Check the documents and group them. Topics with no mention are left out."""
-    topics: dict[str, list[Document]] = {}
+def check_mentions(documents: Sequence[Document]) -> None:
     for document in documents:
-        topics.setdefault(document.topic, []).append(document)
         for m in document.mentions:
             text = document.sentences[m.sentence] if m.sentence < len(document.sentences) else ""
             inside = m.sentence >= 0 and 0 <= m.start < m.end <= len(text)
@@ -54,12 +53,23 @@ def by_topic(documents: Sequence[Document]) -> list[list[Document]]:
     for name, count in Counter(m.id for d in documents for m in d.mentions).most_common(1):
         if count > 1:
             raise ExtvecError(f"{count} mentions have the id {name!r}")
-    sizes = [sum(len(document.mentions) for document in topic) for topic in topics.values()]
-    if not any(sizes):
+    if not any(document.mentions for document in documents):
         raise ExtvecError("there are no event mentions")
-    if (pairs := sum(size * (size - 1) // 2 for size in sizes)) > MAX_PAIRS:
+
+
+def group(items: Iterable[Item], keys: Iterable[Hashable]) -> list[list[Item]]:
+    groups: dict[Hashable, list[Item]] = {}
+    for item, key in zip(items, keys, strict=True):
+        groups.setdefault(key, []).append(item)
+    return list(groups.values())
+
+
+def gold_chains(documents: Iterable[Document]) -> dict[str, tuple[str, str | None]]:
+    """The topic and chain of each mention's id."""
+    chains = {m.id: (document.topic, m.chain) for document in documents for m in document.mentions}
+    if unlabelled := [name for name, (_, chain) in chains.items() if chain is None]:
         raise ExtvecError(
-            f"{pairs:,} pairs of mentions; the limit is {MAX_PAIRS:,}. "
-            "Divide the mentions into more topics, or into several runs"
+            f"mention {unlabelled[0]!r} has no chain; fill the column 'chain', and give a "
+            "mention that corefers with nothing a chain of its own"
         )
-    return [topic for topic, size in zip(topics.values(), sizes, strict=True) if size]
+    return chains

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from extvec.coref.documents import Document, Mention
 from extvec.coref.roles import Tree, roles
 from extvec.corpus.columns import Corpus
-from extvec.corpus.options import TreeOptions, normalise
+from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
 from extvec.parsing.parser import Parser, span
 from extvec.sdsm.wordnet import WordNet, part_of_speech
@@ -43,12 +43,13 @@ class Topic:
 
 
 def parse_topics(
-    topics: Sequence[list[Document]], parser: Parser, wordnet: WordNet | None
+    topics: Sequence[list[Document]], parser: Parser, wordnet: WordNet | None, rules: int
 ) -> list[Topic]:
     """Parse the sentences that have mentions, and find the event in each mention."""
     texts = {d.sentences[m.sentence]: None for t in topics for d in t for m in d.mentions}
     parses = list(parser.parse(texts))
-    analyses = dict(zip(texts, zip(parses, collapsed_trees(parses), strict=True), strict=True))
+    trees = collapsed_trees(parses, TreeOptions(column="lemma", rules=rules))
+    analyses = dict(zip(texts, zip(parses, trees, strict=True), strict=True))
 
     def events(documents: list[Document]) -> list[Event]:
         return [
@@ -60,17 +61,17 @@ def parse_topics(
     return [Topic(documents, events(documents)) for documents in topics]
 
 
-def collapsed_trees(parses: list[TokenList]) -> list[Tree]:
+def collapsed_trees(parses: list[TokenList], options: TreeOptions) -> list[Tree]:
     fields = {"form": "form", "lemma": "lemma", "head": "head", "label": "deprel"}
     lists = {name: [[t[key] for t in parse] for parse in parses] for name, key in fields.items()}
     corpus = Corpus.from_lists(**lists)
-    trees = Trees(corpus, TreeOptions(column="lemma"))
+    trees = Trees(corpus, options)
     chunk = trees.chunk(0, corpus.sentences)
     lemmas, labels = trees.words.take(chunk.words), trees.labels.take(chunk.labels)
     heads = [head - 1 if head else None for head in chunk.heads.tolist()]
     return [
         Tree(
-            forms=[normalise(token["form"]) for token in parse],
+            forms=[options.normalise(token["form"]) for token in parse],
             lemmas=lemmas[first:last],
             tags=[token["upos"] for token in parse],
             participles=[token["xpos"] == "VBN" for token in parse],

@@ -92,7 +92,7 @@ def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
     return Forest(_nodes(feature, left, right, tree.threshold, log_odds), [0])
 
 
-def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
+def fit_booster(features: Features, labels: Labels, seed: int, weights: Any, monotonic: Any) -> Any:
     return HistGradientBoostingClassifier(
         max_iter=120,
         learning_rate=0.07,
@@ -102,13 +102,17 @@ def fit_booster(features: Features, labels: Labels, seed: int) -> Any:
         min_samples_leaf=int(np.clip(len(labels) // 20, 1, 40)),
         max_bins=63,
         early_stopping=False,
+        monotonic_cst=monotonic,
         random_state=seed,
-    ).fit(features, labels)
+    ).fit(features, labels, weights)
 
 
-def boosted_trees(features: Features, labels: Labels, seed: int) -> Forest:
+def boosted_trees(
+    features: Features, labels: Labels, seed: int, weights: Any, monotonic: Any
+) -> Forest:
     """scikit-learn has no public view of these trees, so the copy is held to its predictions."""
-    booster, sample = fit_booster(features, labels, seed), features[:: len(features) // 256 + 1]
+    booster = fit_booster(features, labels, seed, weights, monotonic)
+    sample = features[:: len(features) // 256 + 1]
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         forest = _copied(booster)
         if forest.is_sound(features.shape[1]) and np.allclose(

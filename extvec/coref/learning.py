@@ -1,46 +1,71 @@
 """Fitting a system on some pairs, and scoring others."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import cophenet, fcluster, linkage
+from scipy.spatial.distance import squareform
 
-from extvec.coref.forest import Features, Forest, Labels, boosted_trees, pruned_tree, stump
+from extvec.coref.forest import (
+    Features,
+    Forest,
+    Labels,
+    boosted_trees,
+    pruned_tree,
+    stump,
+)
 from extvec.errors import ExtvecError
 
 _INNER_FOLDS = 3
 _INNER_PAIRS = 50_000  # enough to train on, where only a threshold is wanted
+_NOT_SIMILARITY = re.compile(r"^share\.|^same\.(document|sentence)|\.(min|max)$")
 
 Scores = NDArray[np.float64]
 Topics = NDArray[np.int64]  # of each pair, ascending
 
 
 @dataclass(frozen=True)
+class Examples:
+    """One system's features of labelled pairs."""
+
+    system: str
+    names: list[str]
+    features: Features
+    labels: Labels
+    topics: Topics
+    for_chains: bool = False  # weight and constrain `best` for CoNLL F1
+
+
+@dataclass(frozen=True)
 class Classifier:
     system: str
     forest: Forest
-    threshold: float  # a pair corefers if its score is higher
+    threshold: float = 0.5  # a pair corefers if its score is higher
 
-    def scores(self, features: Features, topics: Topics, wanted: Labels) -> Scores:
-        """The scores of the `wanted` pairs."""
-        if not self.system.startswith("best"):
+    def scores(self, features: Features, topics: Topics, wanted: Labels | None = None) -> Scores:
+        """The scores of the `wanted` pairs, or of all."""
+        wanted = np.ones(len(topics), bool) if wanted is None else wanted
+        if not self.system.startswith("best") or not wanted.any():
             return self.forest.probabilities(features[wanted])
         # Coreference is transitive, so a pair's score is averaged with the similarity at which
         # average-link clustering joins its two mentions. That takes all of a topic's pairs.
         needed = np.isin(topics, np.unique(topics[wanted]))
         alone = self.forest.probabilities(features[needed])
-        parts = np.split(alone, np.flatnonzero(np.diff(topics[needed])) + 1)
+        parts = _split(alone, topics[needed])
         joined = np.concatenate([1 - cophenet(linkage(1 - part, "average")) for part in parts])
         return np.asarray((alone + joined)[wanted[needed]] / 2)
 
-    def chains(self, scores: Scores) -> NDArray[np.int32]:
-        """The chain of each mention of one topic, from the scores of all its pairs."""
-        if not len(scores):
-            return np.ones(1, np.int32)
-        limit = np.nextafter(1 - self.threshold, -1)
-        return np.asarray(fcluster(linkage(1 - scores, "average"), limit, "distance"))
+
+def cluster(scores: Scores, threshold: float) -> list[int]:
+    """The chain of each mention of one topic, from the scores of all its pairs."""
+    if not len(scores):
+        return [1]
+    limit = np.nextafter(1 - threshold, -1)
+    return list(fcluster(linkage(1 - scores, "average"), limit, "distance"))
 
 
 def held_out(topics: Topics, among: Labels, split: str, folds: int, seed: int) -> Iterator[Labels]:
@@ -51,20 +76,28 @@ def held_out(topics: Topics, among: Labels, split: str, folds: int, seed: int) -
         yield among & np.isin(units, shuffled[fold::folds])
 
 
-def fit(
-    system: str,
-    features: Features,
-    labels: Labels,
-    topics: Topics,
-    training: Labels,
-    split: str,
-    seed: int,
-) -> Classifier:
-    """No label outside `training` is read. `split` says how to make inner folds."""
+def fit(examples: Examples, seed: int, split: str | None, test: Labels | None = None) -> Classifier:
+    """No label in `test` is read. Unless `split` is None, it makes the inner folds that give
+    `best` its threshold."""
+    system, features, labels = examples.system, examples.features, examples.labels
+    topics, training = examples.topics, np.ones_like(labels) if test is None else ~test
     if system == "lemma":
-        return Classifier(system, stump(), 0.5)
+        return Classifier(system, stump())
     if not system.startswith("best") or len(np.unique(labels[training])) < 2:
-        return Classifier(system, pruned_tree(features[training], labels[training], seed), 0.5)
+        return Classifier(system, pruned_tree(features[training], labels[training], seed))
+    weights, monotonic = np.ones(len(labels)), None
+    if examples.for_chains:
+        weights = chain_weights(labels & training, topics)
+        # That more similar mentions never score lower carries over to new topics.
+        monotonic = [0 if _NOT_SIMILARITY.search(name) else 1 for name in examples.names]
+
+    def boosted(rows: NDArray[Any]) -> Classifier:
+        given = weights[rows] / weights[rows].mean() if examples.for_chains else None
+        forest = boosted_trees(features[rows], labels[rows], seed, given, monotonic)
+        return Classifier(system, forest)
+
+    if split is None:
+        return boosted(training)
     if len(np.unique(topics[training])) < _INNER_FOLDS:
         split = "pairs"
     scores = np.zeros(len(labels))
@@ -72,20 +105,31 @@ def fit(
         rest = np.flatnonzero(training & ~inner)
         rest = np.sort(np.random.default_rng(seed).permutation(rest)[:_INNER_PAIRS])
         if len(np.unique(labels[rest])) == 2:
-            trial = Classifier(system, boosted_trees(features[rest], labels[rest], seed), 0.5)
-            scores[inner] = trial.scores(features, topics, inner)
-    threshold = best_threshold(scores[training], labels[training])
-    return Classifier(system, boosted_trees(features[training], labels[training], seed), threshold)
+            scores[inner] = boosted(rest).scores(features, topics, inner)
+    threshold = best_threshold(scores[training], labels[training], weights[training])
+    return replace(boosted(training), threshold=threshold)
 
 
-def best_threshold(scores: Scores, labels: Labels) -> float:
+def chain_weights(labels: Labels, topics: Topics) -> Scores:
+    """Long chains have most of the pairs, but count for far less in CoNLL F1. So a pair weighs
+    (m n)^-1/4, where m and n are the lengths of its mentions' chains."""
+    lengths = (squareform(part).sum(1) + 1 for part in _split(labels, topics))
+    return np.concatenate([squareform(np.outer(n, n) ** -0.25, checks=False) for n in lengths])
+
+
+def _split(values: NDArray[Any], topics: Topics) -> list[NDArray[Any]]:
+    return np.split(values, np.flatnonzero(np.diff(topics)) + 1)
+
+
+def best_threshold(scores: Scores, labels: Labels, weights: Scores) -> float:
     """The cut, between two scores, with the highest F1."""
     order = np.argsort(-scores)
     ranked = scores[order]
     cuts = np.flatnonzero(ranked[:-1] > ranked[1:])
     if not len(cuts):
         return 0.5
-    best = cuts[np.argmax(np.cumsum(labels[order])[cuts] / (cuts + 1 + labels.sum()))]
+    hits, said = np.cumsum((labels * weights)[order]), np.cumsum(weights[order])
+    best = cuts[np.argmax(hits[cuts] / (said[cuts] + hits[-1]))]
     return float(ranked[best : best + 2].mean())
 
 

@@ -12,7 +12,9 @@ from extvec.coref.documents import Coreference
 from extvec.coref.forest import NODE, Forest
 from extvec.coref.learning import Classifier, Scores, check_seed, fit
 from extvec.coref.pairs import SYSTEMS, PairTable, Resources, check_system, gold_labels
-from extvec.coref.read import Mentions, read_topics
+from extvec.coref.read import Mentions, checked_documents
+from extvec.coref.topics import by_topic
+from extvec.corpus.options import RULES
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath, atomic_folder
 from extvec.parsing import DEFAULT_PARSER
@@ -21,7 +23,7 @@ from extvec.sdsm.wordnet import HOW_TO_INSTALL
 from extvec.stored import Format, damaged, map_array
 from extvec.vectors.vectors import Vectors
 
-COREF_FORMAT = Format("coref", 1)
+COREF_FORMAT = Format("coref", 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,7 @@ class CorefModel:
     _classifier: Classifier
     _features: list[str]
     _trained_with: dict[str, Any]
+    _rules: int = RULES  # by which the mentions' trees are collapsed
 
     def predict(
         self,
@@ -40,26 +43,22 @@ class CorefModel:
         vectors: Vectors | StrPath | None = None,
         parser: StrPath = DEFAULT_PARSER,
         wordnet: StrPath | None = None,
+        find_topics: bool = False,
     ) -> Coreference:
-        """Give it the store, vectors and parser that it was trained with."""
-        topics = read_topics(mentions)
+        """Give it the store, vectors and parser that it was trained with. `find_topics`
+        clusters the documents by their text, and disregards their own topics."""
+        topics = by_topic(checked_documents(mentions), find_topics)
         if not self._trained_with.get("vectors"):
             vectors = None
         elif vectors is None:
             raise ExtvecError("the model was trained with --vectors, so it needs them")
-        table = PairTable(topics, self._matching(Resources(store, vectors, parser, wordnet)))
-        scores = self._scores(table)
-        result = Coreference([], [], self._classifier.threshold)
-        ends = np.searchsorted(table.topic_of_pair, np.arange(1, len(topics)))
-        for topic, part in zip(table.topics, np.split(scores, ends), strict=True):
-            ids = [event.mention.id for event in topic.events]
-            scored = zip(combinations(ids, 2), part.tolist(), strict=True)
-            result.pairs.extend((*pair, score) for pair, score in scored)
-            chains: dict[int, list[str]] = {}
-            for mention, chain in zip(ids, self._classifier.chains(part).tolist(), strict=True):
-                chains.setdefault(chain, []).append(mention)
-            result.chains.extend(chains.values())
-        return result
+        resources = self._matching(Resources(store, vectors, parser, wordnet))
+        table = PairTable(topics, resources, self._rules)
+        scores, threshold = self._scores(table), self._classifier.threshold
+        ids = (pair for topic in table.ids for pair in combinations(topic, 2))
+        pairs = [(*pair, score) for pair, score in zip(ids, scores.tolist(), strict=True)]
+        found = [[document.name for document in topic] for topic in topics if find_topics]
+        return Coreference(pairs, table.chains(scores, threshold), threshold, found)
 
     def _matching(self, resources: Resources) -> Resources:
         if not self._trained_with.get("wordnet"):
@@ -72,16 +71,13 @@ class CorefModel:
         return resources
 
     def _scores(self, table: PairTable) -> Scores:
-        topics = table.topic_of_pair
-        if not len(topics):
-            return np.empty(0)
         names, features = table.features(self._classifier.system)
         if missing := [name for name in self._features if name not in names]:
             raise ExtvecError(
                 f"the model needs the feature {missing[0]}: was this store built without WordNet?"
             )
         features = features.take([names.index(name) for name in self._features], axis=1)
-        return self._classifier.scores(features, topics, np.ones(len(topics), bool))
+        return self._classifier.scores(features, table.topic_of_pair)
 
     def save(self, folder: StrPath) -> None:
         forest = self._classifier.forest
@@ -89,6 +85,7 @@ class CorefModel:
             "system": self._classifier.system,
             "threshold": self._classifier.threshold,
             "trained_with": self._trained_with,
+            "rules": self._rules,
             "crc32": zlib.crc32(forest.nodes.tobytes()),
             "features": self._features,
             "roots": forest.roots,
@@ -117,20 +114,19 @@ def train_coref(
     wordnet: StrPath | None = None,
     system: str = "best",
     seed: int = 0,
+    find_topics: bool = False,
 ) -> CorefModel:
-    """Fit a system on all pairs of mentions that share a topic. Each mention needs a chain."""
+    """Fit a system on all pairs of mentions that share a topic. Each mention needs a chain.
+    `find_topics` makes a model for `predict(find_topics=True)`."""
     check_system(system, vectors is not None)
     check_seed(seed)
-    topics = read_topics(mentions)
+    topics = by_topic(checked_documents(mentions), find_topics)
     labels = gold_labels(topics)
     uses_vectors = system == "embeddings" or system.startswith("best")
     resources = Resources(store, vectors if uses_vectors else None, parser, wordnet)
     resources.warn_without_wordnet()
-    table = PairTable(topics, resources)
-    names, features = table.features(system)
-    everything = np.ones(len(labels), bool)
-    classifier = fit(system, features, labels, table.topic_of_pair, everything, "topics", seed)
-    return CorefModel(classifier, names, _describe(resources))
+    examples = PairTable(topics, resources).examples(system, labels, find_topics)
+    return CorefModel(fit(examples, seed, "topics"), examples.names, _describe(resources))
 
 
 def load_coref(folder: StrPath) -> CorefModel:
@@ -145,5 +141,7 @@ def load_coref(folder: StrPath) -> CorefModel:
     if manifest["system"] not in SYSTEMS or not forest.is_sound(len(manifest["features"])):
         raise damaged(folder, "its trees are not those of a known system")
     check_system(manifest["system"], bool(manifest["trained_with"].get("vectors")))
+    if (rules := manifest.get("rules", 1)) not in range(1, RULES + 1):
+        raise damaged(folder, "no valid 'rules'")
     classifier = Classifier(manifest["system"], forest, manifest["threshold"])
-    return CorefModel(classifier, manifest["features"], manifest["trained_with"])
+    return CorefModel(classifier, manifest["features"], manifest["trained_with"], rules)

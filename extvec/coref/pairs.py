@@ -6,10 +6,13 @@ import numpy as np
 from scipy.spatial.distance import cdist, squareform
 
 from extvec.coref.context import ContextFeatures, unit_vectors
-from extvec.coref.documents import Document
+from extvec.coref.documents import Document, gold_chains, group
 from extvec.coref.events import Feature, Topic, parse_topics, same
 from extvec.coref.forest import Features, Labels
+from extvec.coref.learning import Examples, Scores, cluster
+from extvec.coref.metrics import chain_scores
 from extvec.coref.structured import METRICS, StructuredFeatures
+from extvec.corpus.options import RULES
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath
 from extvec.loading import load_vectors
@@ -51,13 +54,7 @@ def check_system(system: str, has_vectors: bool) -> None:
 
 def gold_labels(topics: list[list[Document]]) -> Labels:
     """Whether each pair is in one chain. There must be pairs of both kinds."""
-    mentions = [[m for document in topic for m in document.mentions] for topic in topics]
-    if unlabelled := [m.id for topic in mentions for m in topic if m.chain is None]:
-        raise ExtvecError(
-            f"mention {unlabelled[0]!r} has no chain; fill the column 'chain', and give a "
-            "mention that corefers with nothing a chain of its own"
-        )
-    squares = (same(m.chain for m in topic) > 0 for topic in mentions)
+    squares = (same(gold_chains(topic).values()) > 0 for topic in topics)
     gold: Labels = np.concatenate([squareform(square, checks=False) for square in squares])
     if gold.all() or not gold.any():
         raise ExtvecError(
@@ -70,9 +67,12 @@ def gold_labels(topics: list[list[Document]]) -> Labels:
 class PairTable:
     """Pairs are in the order of topics, and within one in that of SciPy's condensed matrices."""
 
-    def __init__(self, topics: list[list[Document]], resources: Resources) -> None:
-        self.topics = parse_topics(topics, resources.parser, resources.wordnet)
-        counts = [len(topic.events) * (len(topic.events) - 1) // 2 for topic in self.topics]
+    def __init__(
+        self, topics: list[list[Document]], resources: Resources, rules: int = RULES
+    ) -> None:
+        self.topics = parse_topics(topics, resources.parser, resources.wordnet, rules)
+        self.ids = [[event.mention.id for event in topic.events] for topic in self.topics]
+        counts = [len(ids) * (len(ids) - 1) // 2 for ids in self.ids]
         self.topic_of_pair = np.repeat(np.arange(len(counts)), counts)
         self._vectors = resources.vectors
         self._structured = StructuredFeatures(resources.store, resources.wordnet)
@@ -88,6 +88,21 @@ class PairTable:
             }
             blocks.append(np.stack(list(columns.values()), 1))
         return list(columns), np.concatenate(blocks)
+
+    def examples(self, system: str, labels: Labels, for_chains: bool = False) -> Examples:
+        if for_chains and system == "best":
+            system = "best-without-sdsm"  # which makes better chains of ECB+'s development topics
+        return Examples(system, *self.features(system), labels, self.topic_of_pair, for_chains)
+
+    def chains(self, scores: Scores, threshold: float) -> list[list[str]]:
+        """The mentions' ids in chains, from the scores of all pairs."""
+        parts = np.split(scores, np.searchsorted(self.topic_of_pair, range(1, len(self.topics))))
+        topics = zip(self.ids, parts, strict=True)
+        return [chain for ids, part in topics for chain in group(ids, cluster(part, threshold))]
+
+    def chain_scores(self, scores: Scores, threshold: float) -> dict[str, float]:
+        key = gold_chains(document for topic in self.topics for document in topic.documents)
+        return chain_scores(key, self.chains(scores, threshold))
 
     def _squares(self, system: str, topic: Topic) -> Iterator[Feature]:
         if system == "lemma":

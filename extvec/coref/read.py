@@ -1,16 +1,18 @@
 """Reading mentions: a user's table, with one mention a row, or a folder in ECB's formats."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
 from extvec import tables
-from extvec.coref.documents import Document, Mention, by_topic
+from extvec.coref.documents import Document, Mention, check_mentions
 from extvec.coref.ecb import read_folder
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, display_name
+from extvec.files import StrPath, display_name, open_input
 from extvec.lines import read_lines
 
 Mentions = StrPath | Sequence[Document]
@@ -27,8 +29,19 @@ def read_mentions(path: StrPath, *, encoding: str = "utf-8") -> list[Document]:
     return read_folder(Path(path), encoding) if Path(path).is_dir() else _read_table(path, encoding)
 
 
-def read_topics(mentions: Mentions) -> list[list[Document]]:
-    return by_topic(read_mentions(mentions) if isinstance(mentions, str | PathLike) else mentions)
+def checked_documents(mentions: Mentions) -> Sequence[Document]:
+    documents = read_mentions(mentions) if isinstance(mentions, str | PathLike) else mentions
+    check_mentions(documents)
+    return documents
+
+
+def read_chains(path: StrPath) -> list[list[str]]:
+    """The chains of ids in a JSON file such as `predict --json` prints."""
+    with open_input(path) as stream, suppress(ValueError, LookupError, TypeError, RecursionError):
+        chains = json.load(stream)["chains"]
+        if all(isinstance(chain, list) for chain in chains):
+            return [list(map(str, chain)) for chain in chains]
+    raise ExtvecError(f'{display_name(path)}: expected JSON such as {{"chains": [["a", "b"]]}}')
 
 
 def _read_table(path: StrPath, encoding: str) -> list[Document]:

@@ -1,13 +1,14 @@
 import json
 import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import extvec
-from extvec import ExtvecError
+from extvec import ExtvecError, ExtvecWarning
 from extvec.coref.pairs import SYSTEMS
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -41,6 +42,51 @@ def test_evaluate_reports_every_system_under_both_splits(cli, mentions, inputs, 
     assert {(row["positives"], row["negatives"]) for row in rows.values()} == {(10, 27)}
     # earthquake, injure, buy and arrest recur rightly, and rise wrongly.
     assert (rows["topics", "lemma"]["precision"], rows["topics", "lemma"]["recall"]) == (0.8, 0.4)
+    # So 4 of its 5 links are right, and 8 are wanted.
+    assert rows["topics", "lemma"]["muc"] == pytest.approx(100 * 2 * 4 / (5 + 8))
+
+
+def test_evaluate_scores_chains_in_found_topics(cli, mentions, inputs):
+    flags = "--system", "lemma", "--split", "topics", "--chains", "--find-topics"
+    header, row = map(
+        str.split, cli("coref", "evaluate", mentions, *inputs, *flags).out.splitlines()
+    )
+    # The two reports of the arrest share no word, so their link is lost: 3 of 4, with 8 wanted.
+    assert (header[:3], row[:3]) == (["split", "system", "MUC"], ["topics", "lemma", "50.0"])
+
+
+def test_the_standard_split_learns_nothing_from_the_test_chains(mentions, meals, parser):
+    numbers = {"quake": "1", "arrest": "2", "deal": "36"}
+    documents = [replace(d, topic=numbers[d.topic]) for d in extvec.read_mentions(mentions)]
+
+    def evaluate():
+        with pytest.warns(ExtvecWarning, match="5 test mentions"):
+            return extvec.evaluate_coref(documents, meals, parser=parser, splits=["standard"])
+
+    rows = evaluate()
+    assert [(row["topics"], row["system"]) for row in rows] == [
+        (topics, system) for topics in ("given", "found") for system in ("lemma", "best")
+    ]
+    # Lemmas join buy rightly and rise wrongly, where the purchase has two links.
+    assert (rows[0]["split"], rows[0]["muc"]) == ("standard", 50)
+    for document in documents[2:4]:
+        document.mentions[:] = [replace(m, chain="one") for m in document.mentions]
+    for before, after in zip(rows, evaluate(), strict=True):
+        assert before["b3"] != after["b3"]
+        assert all(before[name] == after[name] for name in ("threshold", "development"))
+
+
+def test_a_heap_of_documents_without_topics(cli, mentions, inputs, tmp_path):
+    model, heap = tmp_path / "model", tmp_path / "heap.csv"
+    rows = (line.split(",", 2) for line in mentions.read_text("utf-8").splitlines()[1:13])
+    lines = ["id,document,sentence,event,chain", *(f"{a},{b} {c}" for a, b, c in rows)]
+    heap.write_text("\n".join(lines), "utf-8")
+    assert cli("coref", "train", heap, *inputs, "--find-topics", "-o", model).status == 0
+    result = json.loads(
+        cli("coref", "predict", model, heap, *inputs, "--find-topics", "--json").out
+    )
+    assert result["topics"] == [[f"{t} wire", f"{t} daily"] for t in ("quake", "deal")]
+    assert (result["chains"], len(result["pairs"])) == (GOLD[:6], 31)
 
 
 def test_ablation_adds_each_matrix_once(cli, mentions, inputs):
@@ -57,11 +103,25 @@ def test_train_save_and_predict(cli, mentions, inputs, vectors, tmp_path):
     assert "--vectors" in cli("coref", "predict", model, mentions, *inputs).err
 
 
-def test_version_1_still_predicts(cli, mentions, parser, wordnet):
-    arguments = STORED / "coref-1", mentions, "--store", STORED / "propstore-1", "--parser", parser
+@pytest.mark.parametrize("name", ["coref-1", "coref-2"])
+def test_each_version_still_predicts(cli, mentions, parser, wordnet, name):
+    arguments = STORED / name, mentions, "--store", STORED / "propstore-1", "--parser", parser
     assert json.loads(cli("coref", "predict", *arguments, "--json").out)["chains"] == GOLD
     assert cli("coref", "predict", *arguments).out.startswith("chain 1\n  q1  An [[earthquake]] st")
     assert " yes  q1  q3\n" in cli("coref", "predict", *arguments, "--pairs").out
+
+
+def test_a_model_keeps_the_rules_that_it_was_trained_by(mentions, meals, parser, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "sentence,event\nA RİOT began.,RİOT\nA RIOT began.,RIOT\n", "utf-8"
+    )
+    extvec.load_coref(STORED / "coref-1").save(tmp_path / "saved")
+    lemma = extvec.train_coref(mentions, meals, parser=parser, system="lemma")
+    old = replace(lemma, _rules=extvec.load_coref(tmp_path / "saved")._rules)
+    chains = [
+        each.predict(tmp_path / "t.csv", meals, parser=parser).chains for each in (lemma, old)
+    ]
+    assert chains == [[["1", "2"]], [["1"], ["2"]]]
 
 
 def test_a_lone_mention_and_another_store(cli, parser, treebank, tmp_path):
@@ -85,6 +145,8 @@ def test_without_wordnet(cli, mentions, inputs, no_wordnet):
         (["--system", "senna"], "choose from lemma"),
         (["--system", "embeddings"], "needs --vectors"),
         (["--folds", 1], "--folds"),
+        (["--split", "standard"], "use --split topics --chains"),
+        (["--split", "standard", "--split", "pairs"], "cannot be combined"),
         (["--seed", -1], "--seed"),
     ],
 )

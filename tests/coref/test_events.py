@@ -4,9 +4,9 @@ from conllu import Token, TokenList
 import extvec
 from extvec.coref.events import collapsed_trees
 from extvec.coref.pairs import PairTable, Resources
-from extvec.coref.read import read_topics
 from extvec.coref.roles import roles
 from extvec.coref.structured import StructuredFeatures
+from extvec.corpus.options import TreeOptions
 
 # Tokens are word/head/label, with /V for a verb or /N for a past participle. * marks the event.
 CASES = {
@@ -55,7 +55,7 @@ def test_roles(case):
         )
         for i, (word, head, label, kind, *_) in enumerate(fields, 1)
     ]
-    (tree,) = collapsed_trees([TokenList(tokens)])
+    (tree,) = collapsed_trees([TokenList(tokens)], TreeOptions(column="lemma"))
     found = roles(tree, next(i for i, field in enumerate(fields) if field[0][0] == "*"))
     assert tuple(None if token is None else tree.forms[token] for token in found) == CASES[case]
 
@@ -65,7 +65,7 @@ def test_nouns_become_verbs_and_the_store_fills_roles(meals, parser, wordnet, tm
         "sentence,event\nThe dog has eaten.,has eaten\nThe destruction of Troy began.,destruction"
     )
     resources = Resources(meals, None, parser, None)
-    (topic,) = PairTable(read_topics(tmp_path / "t.csv"), resources).topics
+    (topic,) = PairTable([extvec.read_mentions(tmp_path / "t.csv")], resources).topics
     features = StructuredFeatures(extvec.load_propstore(meals), wordnet)
     triples = [tuple(features.lemmas(event).values()) for event in topic.events]
     assert triples == [("eat", "dog", "pasta"), ("destroy", "", "troy")]

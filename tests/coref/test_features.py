@@ -3,7 +3,6 @@ import pytest
 
 import extvec
 from extvec.coref.pairs import PairTable, Resources
-from extvec.coref.read import read_topics
 
 TRIPLES = [
     ("make", "people", "money"),
@@ -25,7 +24,7 @@ PATIENT = ["obj", "nsubj:pass"]
 def table(tmp_path_factory, treebank, parser):
     path = tmp_path_factory.mktemp("features") / "mentions.csv"
     path.write_text(TABLE)
-    return PairTable(read_topics(path), Resources(treebank, None, parser, None))
+    return PairTable([extvec.read_mentions(path)], Resources(treebank, None, parser, None))
 
 
 def dense_matrices(store, wordnet, system, triple, columns):

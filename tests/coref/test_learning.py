@@ -1,8 +1,9 @@
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
+from sklearn.metrics import f1_score
 from sklearn.tree import DecisionTreeClassifier
 
 from extvec import ExtvecError
@@ -20,8 +21,8 @@ def noisy():
 
 def test_boosted_trees_predict_as_scikit_learn_does(noisy):
     features, labels, _ = noisy
-    ours = forest.boosted_trees(features, labels, 0)
-    theirs = forest.fit_booster(features, labels, 0).predict_proba(features)[:, 1]
+    ours = forest.boosted_trees(features, labels, 0, None, None)
+    theirs = forest.fit_booster(features, labels, 0, None, None).predict_proba(features)[:, 1]
     assert ours.probabilities(features) == pytest.approx(theirs)
     assert ours.is_sound(4)
 
@@ -31,7 +32,7 @@ def test_a_change_in_scikit_learns_trees_is_a_clear_error(noisy, monkeypatch, hi
     changed = SimpleNamespace(predict_proba=lambda rows: np.full((len(rows), 2), 0.5), **hidden)
     monkeypatch.setattr(forest, "fit_booster", lambda *_: changed)
     with pytest.raises(ExtvecError, match="boosted trees of scikit-learn"):
-        forest.boosted_trees(*noisy[:2], 0)
+        forest.boosted_trees(*noisy[:2], 0, None, None)
 
 
 def test_repeated_pairs_give_the_tree_that_all_pairs_would(noisy):
@@ -58,13 +59,17 @@ def test_folds_hold_each_pair_once_and_topics_whole(noisy, split):
     assert sum(len(set(topics[fold])) for fold in folds) == (6 if split == "topics" else 24)
 
 
-@pytest.mark.parametrize("system", ["sdsm", "best"])
+@pytest.mark.parametrize(("system", "chains"), [("sdsm", False), ("best", False), ("best", True)])
 @pytest.mark.parametrize("split", evaluate.SPLITS)
-def test_a_folds_own_labels_change_neither_its_scores_nor_its_threshold(noisy, system, split):
+def test_a_folds_own_labels_change_neither_its_scores_nor_its_threshold(
+    noisy, system, chains, split
+):
     features, labels, topics = noisy
     test = next(learning.held_out(topics, np.ones(len(topics), bool), split, 3, 0))
     honest, flipped = (
-        learning.fit(system, features, gold, topics, ~test, split, 0)
+        learning.fit(
+            learning.Examples(system, list("abcd"), features, gold, topics, chains), 0, split, test
+        )
         for gold in (labels, labels ^ test)
     )
     assert honest.threshold == flipped.threshold
@@ -73,20 +78,30 @@ def test_a_folds_own_labels_change_neither_its_scores_nor_its_threshold(noisy, s
 
 def test_the_threshold_has_the_best_f1_despite_ties(noisy):
     scores, labels = noisy[0][:, 0].round(1).astype(float), noisy[1]
-    best = max(f1_score(labels, scores > cut) for cut in np.unique(scores))
-    assert f1_score(labels, scores > learning.best_threshold(scores, labels)) == best
+    weights = np.where(labels, 1, 0.1)
+    f1 = partial(f1_score, labels, sample_weight=weights)
+    best = max(f1(scores > cut) for cut in np.unique(scores))
+    assert f1(scores > learning.best_threshold(scores, labels, weights)) == best
 
 
-def test_measures_agree_with_scikit_learn(noisy):
-    verdicts, labels = noisy[0][:, 0] > 0, noisy[1]
-    theirs = [
-        f(labels, verdicts) for f in (precision_score, recall_score, f1_score, accuracy_score)
-    ]
-    assert list(evaluate.pairwise_scores(verdicts, labels).values())[:4] == pytest.approx(theirs)
+def test_pairs_of_long_chains_weigh_less():
+    # The chains {0, 1} and {2}; then, in another topic, one chain of two.
+    weights = learning.chain_weights(np.array([1, 0, 0, 1], bool), np.array([0, 0, 0, 2]))
+    assert weights == pytest.approx(np.array([4, 2, 2, 4]) ** -0.25)
+
+
+@pytest.mark.parametrize(("name", "monotonic"), [("spelling", True), ("rank.min", False)])
+def test_for_chains_more_similar_mentions_never_score_lower(noisy, name, monotonic):
+    features, _, topics = noisy
+    examples = learning.Examples(
+        "best", [name], features[:, :1], abs(features[:, 0]) < 1, topics, True
+    )
+    scores = learning.fit(examples, 0, None).forest.probabilities(np.float32([[-2], [0], [2]]))
+    assert (scores[0] < scores[1] <= scores[2]) == monotonic
 
 
 def test_one_stray_score_does_not_join_two_chains():
     # Pairs of four mentions: 01, 02, 03, 12, 13, 23.
     scores = np.array([0.9, 0.1, 0.1, 0.7, 0.1, 0.9])
-    a, b, c, d = learning.Classifier("best", forest.stump(), 0.5).chains(scores)
+    a, b, c, d = learning.cluster(scores, 0.5)
     assert a == b != c == d

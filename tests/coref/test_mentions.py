@@ -8,9 +8,12 @@ import pytest
 
 import extvec
 from extvec import Document, ExtvecError, ExtvecWarning, Mention
-from extvec.coref.documents import by_topic
+from extvec.coref.documents import gold_chains
 from extvec.coref.ecb import SENTENCE_LIST
+from extvec.coref.evaluate import standard_split
 from extvec.coref.pairs import gold_labels
+from extvec.coref.read import checked_documents
+from extvec.coref.topics import by_topic
 
 
 def unpacked(archive, folder):
@@ -19,7 +22,7 @@ def unpacked(archive, folder):
 
 
 def counts(folder):
-    documents = extvec.read_mentions(folder)
+    documents = checked_documents(folder)
     topics = by_topic(documents)
     labels = gold_labels(topics)
     return len(documents), len(topics), labels.sum(), (~labels).sum()
@@ -40,6 +43,8 @@ def test_ecb_plus_with_and_without_its_list_of_sentences(data, tmp_path):
         assert counts(folder) == (982, 43, 53473, 3118390)
     shutil.copy(data / "ecb" / SENTENCE_LIST, tmp_path)
     assert counts(folder) == (982, 43, 27986, 595251)
+    parts = list(map(gold_chains, standard_split(extvec.read_mentions(folder))))
+    assert (*map(len, parts), len(set(parts[2].values()))) == (3808, 1245, 1780, 805)
 
 
 @pytest.mark.parametrize(
@@ -136,9 +141,7 @@ def test_bad_tables(tmp_path, text, message):
 
 def test_documents_made_in_python_are_checked():
     with pytest.raises(ExtvecError, match="covers no text"):
-        by_topic([Document("t", "d", ["It fell."], [Mention("m", 0, 5, 50)])])
-    with pytest.raises(ExtvecError, match="the limit is 5,000,000"):
-        by_topic([Document("t", "d", ["fell"], [Mention(str(i), 0, 0, 4) for i in range(4000)])])
+        checked_documents([Document("t", "d", ["It fell."], [Mention("m", 0, 5, 50)])])
 
 
 def test_a_quotation_over_two_rows_loses_neither(tmp_path):

@@ -145,13 +145,14 @@ INLINE void sum_targets(const ev_negatives *group, size_t p, size_t n, size_t le
         sums[2 * ((n + i / 2) * length + p) + i % 2] = half_of(four + i / 2, i % 2);
 }
 
+/* A sum may span the whole range, and a quarter of that is safe to square (see BLOCK). */
 INLINE vec squares_of_sums(shorts *sums, size_t vectors) {
     vec squares;
     for (size_t l = 0; l < QUADS; l++) {
         ev_value *four[4];
         UNROLL for (size_t n = 0; n < 4; n++, sums += 2 * byte_vectors(vectors))
             four[n] = (ev_value *)sums;
-        ((quad *)&squares)[l] = squares_of_four(four, vectors);
+        ((quad *)&squares)[l] = 16 * squares_of_four(four, vectors, 2);
     }
     return squares;
 }

@@ -31,15 +31,15 @@ INLINE void prefetch_row(ev_prefetch *prefetch, size_t vectors) {
 /* sigmoid(-x) */
 INLINE vec falling_sigmoid(vec x) { return 1.0f / (1.0f + exponential(clamp(x, 30.0f))); }
 
-/* x.x in integers, for four rows. The lanes are unsigned but convert to floats as signed, so they
- * are halved before and doubled after. */
-INLINE quad squares_of_four(ev_value *const *rows, size_t vectors) {
+/* x.x for x = row >> shift, for four rows. The lanes are unsigned but convert to floats as
+ * signed, so they are halved before and doubled after. */
+INLINE quad squares_of_four(ev_value *const *rows, size_t vectors, int shift) {
     quad squares = {0};
     FOR_BLOCKS(vectors, {
         uvec sums[4] = {{0}};
         for (size_t v = first; v < end; v++) {
             UNROLL for (int n = 0; n < 4; n++) {
-                shorts value = ((const shorts *)rows[n])[v];
+                shorts value = ((const shorts *)rows[n])[v] >> shift;
                 sums[n] = dot_shorts(sums[n], value, value);
             }
         }

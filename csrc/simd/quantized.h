@@ -29,7 +29,7 @@ typedef struct {
 } quantizer;
 
 INLINE void prepare_quantizer(quantizer *q, ev_value *const *rows, size_t vectors) {
-    quad norms = squares_of_four(rows, vectors);
+    quad norms = squares_of_four(rows, vectors, 0);
     UNROLL for (int r = 0; r < 4; r++) norms[r] = __builtin_sqrtf(norms[r]);
     norms = max_four(norms, splat_four(UNIT + 1));
     iquad multipliers = __builtin_convertvector(UNIT * 32768.0f / norms, iquad);

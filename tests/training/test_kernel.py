@@ -1,4 +1,4 @@
-"""Each instruction set agradientst NumPy, through the trainer's own entry point."""
+"""Each instruction set against NumPy, through the trainer's own entry point."""
 
 import numpy as np
 import pytest
@@ -228,8 +228,8 @@ def test_the_mean_step_in_windows_is_the_gradient(kernel, cbow, batch, dim, wind
         pairs = [(word, other) for word, others in windows(sentences, window) for other in others]
         expected = gradient(pairs, layers, noise)[:2]
     train = window_trainer(sentences, layers, kernel, noise_table(counts), batch, window, cbow)
-    for step, wanted in zip(mean_steps(train, layers, 1e-4, 2500), expected, strict=True):
-        assert np.linalg.norm(step - wanted) < 0.04 * np.linalg.norm(wanted)
+    for step, wanted in zip(mean_steps(train, layers, 2e-4, 8000), expected, strict=True):
+        assert np.linalg.norm(step - wanted) < 0.05 * np.linalg.norm(wanted)
 
 
 @pytest.mark.parametrize("dim", [1, 20, 100, 200, 300])
@@ -269,13 +269,15 @@ def test_the_mean_of_the_widest_window_is_exact(kernel):
     ],
 )
 def test_the_three_bounds_clip(kernel, targets, pairs, norms, rate, layer, clipped):
-    layers = Layers(targets, 2, 25)
-    layers.both[0][:, :25], layers.both[1][1, :25] = np.multiply(norms, layers.scale / 5)
+    contexts = targets * pairs  # each is zero and has one pair, so only the negative moves a target
+    layers = Layers(targets, contexts + 1, 100)
+    layers.both[0][:, :100], layers.both[1][-1, :100] = np.multiply(norms, layers.scale / 10)
     changes = {"step_pairs": max(pairs, 2), "negatives_per_pair": 3 if pairs > 2 else 1}
-    listed = [(target, 0) for target in range(targets) for _ in range(pairs)]
-    train = trainer_of(listed, layers, kernel, only(1, 2)[0], 0.75 * targets, changes=changes)
-    step = rate * mean_steps(train, layers, rate, 50)[layer][-1, :25]
-    assert -5 * step.mean() == pytest.approx(clipped(GROUP_SIZES[kernel]), rel=0.05)
+    listed = [(context // pairs, context) for context in range(contexts)]
+    table = only(contexts, contexts + 1)[0]
+    train = trainer_of(listed, layers, kernel, table, 0.75 * targets, changes=changes)
+    step = rate * mean_steps(train, layers, rate, 50)[layer][-1, :100]
+    assert -10 * step.mean() == pytest.approx(clipped(GROUP_SIZES[kernel]), rel=0.05)
 
 
 @pytest.mark.parametrize(("limit", "fewest", "most"), [(1e9, 1, 48), (4, 150, 480)])
@@ -331,7 +333,7 @@ def test_a_rarely_used_group_is_updated_by_the_targets_that_used_it(kernel):
         layers = Layers(600, 2, 2)
         layers.both[0][:, 1], layers.both[0][heavy] = layers.scale, layers.scale * np.eye(32)[0]
         train = trainer_of(pairs, layers, kernel, table, batch=60)
-        step = mean_steps(train, layers, 2e-4, 120)[1][1]
+        step = mean_steps(train, layers, 2e-4, 1000)[1][1]
         np.testing.assert_allclose(step, gradient(pairs, layers, noise)[1][1], rtol=0.15)
 
 

@@ -7,11 +7,16 @@ import time
 from gensim.models import Word2Vec
 
 import extvec
-from benchmarks.standard import THREADS, plain_text_corpus, print_header, print_row, scores
+from benchmarks.standard import (
+    GENSIM_DEFAULTS,
+    THREADS,
+    plain_text_corpus,
+    print_header,
+    print_row,
+    scores,
+)
 from extvec.training.options import RunOptions, Settings
 from extvec.training.run import run_training
-
-GENSIM_DEFAULTS = {"dim": 100, "negative": 5, "sample": 1e-3, "min_count": 5, "epochs": 5}
 
 
 def ours(seed: int) -> tuple[float, extvec.Vectors]:

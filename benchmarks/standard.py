@@ -23,6 +23,7 @@ THREADS = 2
 
 # At 20M tokens these are the defaults; the rate is 0.025, and 0.1 for lg.
 SETTINGS = {"dim": 300, "negative": 15, "window": 5, "min_count": 10, "sample": 1e-4, "epochs": 5}
+GENSIM_DEFAULTS = {"dim": 100, "negative": 5, "sample": 1e-3, "min_count": 5, "epochs": 5}
 
 TEST_SETS = {
     "WordSim-353": "wordsim353/combined.tab",

@@ -32,7 +32,12 @@ def write_inputs(folder):
     questions = [f"HUM:ind Who {verb} the dog ?" for verb in ("feeds", "pets", "leads")]
     questions += [f"ENTY:food What {verb} the dog ?" for verb in ("chases", "follows", "bites")]
     pairs = list(product(["coffee", "man"], ["tea", "king", "violin"]))
+    sentences = [[row.split("\t") for row in each.splitlines()] for each in treebank.split("\n\n")]
+    novel = [" ".join(row[1] for row in rows if len(row) > 1) + "\n" for rows in sentences[:80]]
+    novel += ["They lowered the boat, and the white whale swam.\n"] * 25
     files = {
+        "moby-dick.txt": novel,
+        "emma.txt": novel[::-1],
         "corpus.conllu": [treebank],
         "wiki/00.conllu": [treebank],
         "articles.txt": [f"{sentence} People drink coffee." for sentence in texts[:40]],

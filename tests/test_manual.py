@@ -179,7 +179,7 @@ def imported_parts(source):
             front = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
                 package, _, rest = (front + alias.name).partition(".")
-                if package == "extvec" and rest != "__version__":
+                if package == "extvec" and rest not in ("", "__version__"):
                     yield rest.partition(".")[0]
 
 

@@ -25,7 +25,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("-train", metavar="FILE", help="text trains win5; with -wvocab, -cvocab or -dumpcv, pairs")
     add("-output", dest="vector_file", metavar="FILE", help="the word vectors' exact name")
     add("-binary", type=int, choices=[0, 1], default=0, help="1 for word2vec's binary format")
-    add("-cbow", type=int, choices=[0, 1], help="1 for --model cbow (default: skip-gram)")
+    add("-cbow", type=int, help="1 for --model cbow (default: skip-gram)")
     add("-classes", type=int, metavar="N", help="write each word's k-means class, not its vector")
     add("-dumpcv", dest="context_vector_file", metavar="FILE", help="write the context vectors too")
     add("-save-vocab", dest="count_file", metavar="FILE", help="write the words and their counts")
@@ -47,7 +47,7 @@ def translate(args: argparse.Namespace) -> None:
         raise ExtvecError(
             "extvec trains with negative sampling only, not hierarchical softmax; use -hs 0"
         )
-    if args.cbow is not None and args.model and (args.model == "cbow") != args.cbow:
+    if args.cbow is not None and args.model and (args.model == "cbow") != bool(args.cbow):
         raise ExtvecError(f"-cbow {args.cbow} contradicts --model {args.model}")
     if args.cbow:
         args.model = "cbow"

@@ -153,7 +153,8 @@ def test_an_error_on_one_rank_ends_all_with_its_message(tmp_path, compress):
     errors, status = finish(start(tmp_path / "c.conllu", "-o", tmp_path / "x"))
     assert status != 0 and "Traceback" not in errors
     assert errors.count("c.conllu, line 180001: expected 10") == 1
-    assert [path.name for path in tmp_path.iterdir()] == ["c.conllu"]
+    # An abort kills the ranks, which leaves their locks' files.
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".lock"] == ["c.conllu"]
 
 
 def test_without_the_flag_the_ranks_refuse(corpus, tmp_path):
@@ -181,5 +182,6 @@ def test_ranks_go_on_from_a_model_and_average_replicas(corpus, tmp_path):
     assert purity(first) > 0.95 and 0.05 < first.stability.mean() < 1
     run(corpus, "-o", tmp_path / "y", "--init", tmp_path / "x.extvec", "--epochs", 1, "--subwords")
     second = extvec.load_model(tmp_path / "y.extvec")
-    assert second.word_counts.sum() == 30_000 and second.losses[0] < first.losses[0]
+    assert second.word_counts.sum() == 2 * first.word_counts.sum()
+    assert second.losses[0] < first.losses[0]
     assert second.words.most_similar("g3n999")[0][0].startswith("g3")

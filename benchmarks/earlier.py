@@ -37,16 +37,22 @@ def mean_of_four() -> float:
     return scores(extvec.load_vectors(WORK / "turn.extvec"))["mean"]
 
 
+def stolen_seconds() -> float:
+    """The CPU time for which a virtual machine's host has kept its threads waiting (Linux)."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(checkout: Path, settings: dict[str, object]) -> list[float]:
     command = [sys.executable, "-m", "extvec", "train", uncompressed_corpus(), "-o", WORK / "turn"]
     for name, value in settings.items():
         command += [flag(name), value]
     command += ["--threads", THREADS]
-    started = time.perf_counter()
+    started, stolen = time.perf_counter(), stolen_seconds()
     with subprocess.Popen(list(map(str, command)), cwd=checkout, stderr=subprocess.PIPE) as process:
         report = process.stderr.read().decode()
         usage = os.wait4(process.pid, 0)[2]
-    whole, busy = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    whole = time.perf_counter() - started
+    busy = usage.ru_utime + usage.ru_stime + stolen_seconds() - stolen
     if not (trained := re.search(r"pairs in ([\d.]+) s", report)):
         sys.exit(report)
     # Amdahl's law: whole = serial + (busy - serial) / THREADS.

@@ -66,7 +66,7 @@ def hot_rows(
 ) -> dict[str, Any]:
     """Which rows each thread copies (see csrc/layer.h), from the symbols' occurrences in a run of
     so many jobs."""
-    if threads == 1:
+    if threads <= 2:  # two collide so seldom that copies cost more than they save
         return {}
     # The other threads' copies of a row may together be about this many pairs ahead of it.
     ahead = min(64, 1.6 / alpha)

@@ -318,11 +318,11 @@ def test_one_thread_gets_the_same_bytes_with_copies_of_hot_rows(contexts, hot_pa
 
 def test_many_threads_copy_only_rows_that_are_trained_enough():
     occurrences = np.tile(1e6 / np.arange(1, 1001), 2)  # words, then contexts
-    assert not hot_rows(occurrences, 1000, 0.025, 1, 100)
-    few, many = (hot_rows(occurrences, 1000, 0.025, threads, 100) for threads in (2, 64))
+    assert not hot_rows(occurrences, 1000, 0.025, 2, 100)
+    few, many = (hot_rows(occurrences, 1000, 0.025, threads, 100) for threads in (3, 64))
     assert few["hot_words"] == few["hot_contexts"] == sgns.MAX_HOT and few["hot_share"] == 1
     assert 0 < many["hot_words"] == many["hot_contexts"] < sgns.MAX_HOT
-    assert 63 * many["hot_pairs"] * many["hot_share"] <= 2 * few["hot_pairs"]
+    assert 63 * many["hot_pairs"] * many["hot_share"] <= 2 * 2 * few["hot_pairs"]
     assert hot_rows(occurrences / 1000, 1000, 0.025, 64, 100)["hot_words"] == 0
 
 

@@ -54,10 +54,11 @@ class Run(NamedTuple):
     classifier: str
     seed: int
     parser: str
+    preset: str | None
 
     @property
-    def model(self) -> str:
-        return self.row.split()[0].lower()
+    def model(self) -> Path:
+        return standard_model(self.row.split()[0].lower(), self.preset)
 
     @property
     def file(self) -> Path:
@@ -66,8 +67,8 @@ class Run(NamedTuple):
 
 
 @cache
-def _digest(model: str, parser: str) -> str:
-    digest = hashlib.sha256(extvec.load_model(standard_model(model)).embedding[:8].tobytes())
+def _digest(model: Path, parser: str) -> str:
+    digest = hashlib.sha256(extvec.load_model(model).embedding[:8].tobytes())
     digest.update(parser_digest(parser))
     for source in sorted(Path(extvec.sentences.__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
@@ -78,7 +79,7 @@ def _measure(run: Run, file: Path) -> None:
     start = time.perf_counter()
     task = read_task(run.task, data())
     classifier = extvec.SentenceClassifier(
-        extvec.load_model(standard_model(run.model)),
+        extvec.load_model(run.model),
         run.row.split()[1].lower(),
         run.classifier,
         parser=run.parser,
@@ -139,9 +140,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs of each network (default: 3)")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time (default: 1)")
     parser.add_argument("--parser", default=os.environ.get("EXTVEC_PARSER", DEFAULT_PARSER))
+    parser.add_argument("--preset", choices=["best"], help="in place of the standard models")
     args = parser.parse_args()
     runs = [
-        Run(task, row, classifier, seed, args.parser)
+        Run(task, row, classifier, seed, args.parser, args.preset)
         for seed in range(1, args.seeds + 1)
         for task, row, classifier in product(args.tasks, args.rows, args.classifiers)
         if seed == 1 or classifier != "svm"

@@ -31,7 +31,7 @@ MADE_ELSEWHERE = {
     "wiki.ext.": "extvec train wiki/",
     "wiki.store": "extvec propstore build wiki/ -o wiki.store",
 }
-NEEDS_PARSER = re.compile(r"extvec (parse|classify|coref)|Parser\(|_coref\(")
+NEEDS_PARSER = re.compile(r"extvec (parse|classify|coref)|--parser|Parser\(|_coref\(")
 
 
 def read(page):

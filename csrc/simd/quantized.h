@@ -49,7 +49,8 @@ INLINE void quantize_four(const quantizer *q, ev_value *const *rows, size_t vect
     UNROLL for (int r = 0; r < 4; r++) {
         row[r] = (const shorts *)rows[r];
         scales[r] = splat_fraction(q->multipliers[r]);
-        dithers[r] = fraction_of(noise, splat_fraction(q->half_steps[r]));
+        /* Opposite signs, or the rows' common dither would add up in their weighted sum. */
+        dithers[r] = fraction_of(r % 2 ? ~noise : noise, splat_fraction(q->half_steps[r]));
     }
     FOR_PANELS(2, vectors, {
         UNROLL for (size_t r = 0; r < 4; r++) {

@@ -110,6 +110,8 @@ class Model:
             found = ContextVectors(
                 self.context_keys, rows, attributes={"count": self.context_counts}
             )
+        if self.summary.get("from_vector_file"):
+            del found._attributes["count"]  # all 0, for unknown
         found._options = TreeOptions.from_stored(self.settings)
         return found
 

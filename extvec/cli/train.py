@@ -9,7 +9,7 @@ from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 from extvec.training.options import RunOptions, Settings
 
-_CORPUS_HELP = "CoNLL-U, CoNLL-X or (win5) plain text: a file, a folder or -, maybe compressed"
+_CORPUS_HELP = "CoNLL-U, CoNLL-X or plain text: a file, a folder or -, maybe compressed"
 
 
 def register(commands: Commands) -> None:

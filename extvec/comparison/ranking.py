@@ -1,6 +1,7 @@
 """`extvec.compare`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,10 @@ from extvec.comparison.evidence import Change, describe
 from extvec.comparison.picture import draw_moves
 from extvec.comparison.scores import distances, noise_level, standard_scores
 from extvec.comparison.shared import SharedWords, Side, Source, open_side
+from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, warn
 from extvec.files import StrPath
 from extvec.vectors.spelling import UnknownKeyError
-
-_SETTINGS_THAT_CHANGE_USAGE = ("model", "window", "column", "keep_case", "collapse")
 
 
 class Comparison(list[Change]):
@@ -102,6 +102,13 @@ def _stored_key(side: Side, key: str) -> str:
         raise ExtvecError(f"{side.name}: {error}") from error
 
 
+def _usage_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that change a word's neighbours, with the defaults of any that an old model lacks."""
+    usage = {name: settings.get(name) for name in ("model", "window")}
+    usage["subwords"] = settings.get("subwords", False)
+    return usage | TreeOptions.from_stored(settings).to_stored()
+
+
 def _warn_of_differences(a: Side, b: Side) -> None:
     if without := [side.name for side in (a, b) if side.counts is None]:
         warn(
@@ -109,6 +116,6 @@ def _warn_of_differences(a: Side, b: Side) -> None:
             "for frequency; model folders give counts, a sounder noise level, and any contexts"
         )
     if a.model and b.model:
-        first, second = a.model.settings, b.model.settings
-        if names := [n for n in _SETTINGS_THAT_CHANGE_USAGE if first.get(n) != second.get(n)]:
+        first, second = _usage_settings(a.model.settings), _usage_settings(b.model.settings)
+        if names := [name for name in first if first[name] != second[name]]:
             warn(f"the models differ in their settings ({', '.join(names)}), which shows as change")

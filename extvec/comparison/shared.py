@@ -46,7 +46,7 @@ def open_side(source: Source, name: str, encoding: str = "utf-8") -> Side:
             return Side(name, load_vectors(source, encoding=encoding))
         source = load_model(source)
     if isinstance(source, Model):
-        return Side(name, source.words, source)
+        return Side(name, source.words, None if source.summary.get("from_vector_file") else source)
     if not isinstance(source, Vectors):
         raise ExtvecError(f"{name} must be a path, a Model or Vectors, not {type(source).__name__}")
     return Side(name, source)

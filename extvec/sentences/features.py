@@ -1,7 +1,6 @@
 """Node and sentence vectors: equations 10 to 15 of Komninos and Manandhar (2016)."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from extvec.corpus.contexts import token_contexts
-from extvec.corpus.options import RULES, TreeOptions
+from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.files import StrPath
@@ -24,7 +23,7 @@ from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
 from extvec.sentences.sentence import Sentence, as_list, split_punctuation, to_corpus, to_sentences
 from extvec.specs import model_names
 from extvec.vectors.arrays import Matrix
-from extvec.vectors.spelling import label_of, labels_in
+from extvec.vectors.spelling import label_of, labels_in, rules_of
 from extvec.vectors.vectors import Vectors
 
 VectorSource = StrPath | Model | Vectors
@@ -34,8 +33,6 @@ Part = tuple[sparse.csr_array, Matrix]
 # spaCy's English labels and UD's differ on about an eighth of all arcs.
 _FOREIGN_LABEL_SHARE = 0.05
 _FEW_KNOWN_WORDS = 0.5
-# Labels that only today's rules make: obl:arg:à, obl:because_of.
-_SUBTYPE_OR_PHRASE = re.compile(r"(?:nmod|obl):\w+[:_].+")
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ class Encoder:
         if self.words._options and (is_trained or not spec):
             self.options = self.words._options
         else:
-            rules = _rules_of([*self.words.keys, *self.second.keys])
+            rules = rules_of([*self.words.keys, *self.second.keys])
             self.options = TreeOptions(self.words.keep_case, rules=rules)
         is_window = spec and spec.contexts == "words"
         if self.features in DEPENDENCY_FEATURES and (is_window or not self._labels):
@@ -190,15 +187,6 @@ def open_vectors(source: VectorSource) -> Model | Vectors:
     if isinstance(source, Model | Vectors):
         return source
     return load_model(source) if os.path.isdir(source) else load_vectors(source)
-
-
-def _rules_of(keys: Sequence[str]) -> int:
-    """A file does not say by which rules its keys were made, but they show it where it matters."""
-    labels = {key.partition("_inv_")[0] for key in keys if "_inv_" in key}
-    if any(_SUBTYPE_OR_PHRASE.fullmatch(label) for label in labels):
-        return RULES
-    is_ud = any(label.startswith(("obl", "nmod:poss")) for label in labels)
-    return 1 if is_ud or any("i\u0307" in key for key in keys) else RULES
 
 
 def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -62,7 +62,10 @@ class Settings(TreeOptions):
         1e-4, "subsampling threshold, 0 for none (default: 1e-4 at 20M)", type=float, bounds=(0, 1)
     )
     alpha: float = option(
-        0.025, f"starting rate (default: 0.025; 0.1 for {model_names(alpha=0.1)})", type=float
+        0.025,
+        f"starting rate (default: 0.025; 0.05 for {model_names(alpha=0.05)}; "
+        f"0.1 for {model_names(alpha=0.1)})",
+        type=float,
     )
     window: int = option(5, "the widest window (default: 5)", type=int, bounds=(1, 1000))
     seed: int = option(

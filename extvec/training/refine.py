@@ -14,7 +14,7 @@ from extvec.specs import MODELS
 from extvec.training.continued import model_from_vectors
 from extvec.training.options import RunOptions, Settings
 from extvec.training.outputs import Outputs
-from extvec.vectors.spelling import spelled_as_contexts
+from extvec.vectors.spelling import rules_of, spelled_as_contexts
 from extvec.vectors.vectors import Vectors
 
 
@@ -63,11 +63,10 @@ def _open(source: StrPath | Model | Vectors, limit: int | None, encoding: str) -
         for name, spec in MODELS.items()
         if spec.shared_vocabulary and spec.needs_parse == is_context.any()
     )
-    model = model_from_vectors(
-        source, Settings(model=kind, dim=source.dim, keep_case=source.keep_case)
-    )
+    known = {"model": kind, "dim": source.dim, "keep_case": source.keep_case}
+    known["rules"] = rules_of(source.keys)
+    model = model_from_vectors(source, Settings.from_stored(known))
     words = [key for key, context in zip(source.keys, is_context, strict=True) if not context]
-    # How they were trained is unknown, so no other setting is recorded.
-    settings = {name: model.settings[name] for name in ("model", "dim", "keep_case")}
     summary = model.summary | {"from_vector_file": True}
-    return replace(model, word_keys=words, settings=settings, summary=summary)
+    # How they were trained is unknown, so no other setting is recorded.
+    return replace(model, word_keys=words, settings=known, summary=summary)

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from extvec.corpus.options import RULES
 from extvec.errors import ExtvecError
 
 _LONGEST_SUGGESTED = 100
 _CONTEXT = re.compile(r"([^_:]+)(?::[^_]*)?_.")
+# Labels that only today's rules make: obl:arg:à, obl:because_of.
+_SUBTYPE_OR_PHRASE = re.compile(r"(?:nmod|obl):\w+[:_].+")
 
 
 class UnknownKeyError(ExtvecError, KeyError):
@@ -59,3 +62,12 @@ def labels_in(keys: Sequence[str]) -> set[str]:
 def spelled_as_contexts(keys: Sequence[str]) -> NDArray[np.bool_]:
     labels = labels_in(keys)
     return np.fromiter((label_of(key) in labels for key in keys), bool, len(keys))
+
+
+def rules_of(keys: Sequence[str]) -> int:
+    """A file does not say by which rules its keys were made, but they show it where it matters."""
+    labels = {key.partition("_inv_")[0] for key in keys if "_inv_" in key}
+    if any(_SUBTYPE_OR_PHRASE.fullmatch(label) for label in labels):
+        return RULES
+    is_ud = any(label.startswith(("obl", "nmod:poss")) for label in labels)
+    return 1 if is_ud or any("i\u0307" in key for key in keys) else RULES

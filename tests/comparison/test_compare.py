@@ -127,6 +127,8 @@ def test_vector_files_serve_with_a_word_on_what_is_lost(cli):
 def test_models_trained_otherwise_get_a_warning():
     with pytest.warns(ExtvecWarning, match=r"differ in their settings \(column\)"):
         extvec.compare(generated(1, column="form"), generated(2, column="lemma"))
+    with pytest.warns(ExtvecWarning, match=r"differ in their settings \(subwords, relations\)"):
+        extvec.compare(generated(1, enhanced=False), generated(2, subwords=True, relations="obj"))
 
 
 @pytest.mark.parametrize(

@@ -178,3 +178,17 @@ def test_the_best_preset_follows_the_corpus_and_yields_to_flags():
 def test_the_best_preset_trains_replicas_and_subwords(corpus):
     model = extvec.train(corpus, preset="best", dim=8, epochs=1, quiet=True)
     assert model.stability is not None and model.words["g3n999"].any()
+
+
+def test_a_refined_file_has_todays_rules_and_no_counts(tmp_path):
+    keys = ["istanbul", *(f"word{n}" for n in range(80))]
+    vectors = extvec.Vectors(keys, np.random.default_rng(1).normal(size=(len(keys), 8)))
+    extvec.refine(vectors, output=tmp_path / "theirs", quiet=True)
+    model = extvec.load_model(tmp_path / "theirs.extvec")
+    assert "İstanbul" in model.words
+    with pytest.raises(extvec.ExtvecError, match="no count"):
+        model.words.most_similar("istanbul", min_count=1)
+    with pytest.warns(extvec.ExtvecWarning, match="no counts in A or B"):
+        change = extvec.compare(model, vectors)[0]
+    assert change.count_a is None
+    assert change.neighbors_a

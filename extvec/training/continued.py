@@ -33,9 +33,9 @@ Rows = NDArray[np.int64]
 # About the length of a trained word's vector, whatever its dimension.
 _USUAL_LENGTH = 2.5
 _ROWS_AT_ONCE = 4096
-# A model goes on at this share of the usual rate, and its rows then move this share of the way to
-# where training took them, so that it forgets less. See docs/training.md.
-_RATE_SHARE, _CHANGE_SHARE = 0.5, 0.7
+# So that it forgets less, an earlier row moves only (1 + c / (c + count)) / 2 of the way to where
+# training took it: half for a common word, and all for one with no count. This is c.
+_RARE_COUNT = 50
 
 
 class InitialVectors:
@@ -46,12 +46,8 @@ class InitialVectors:
             self.name = os.fspath(source)
             is_folder = Path(source).is_dir()
             source = load_model(source) if is_folder else load_vectors(source, encoding=encoding)
-        self._change_share = 1.0
         if isinstance(source, Model):
             stored = Settings.from_stored(source.settings)
-            if not source.summary.get("from_vector_file"):
-                stored = replace(stored, alpha=min(stored.alpha, _RATE_SHARE * stored.spec.alpha))
-                self._change_share = _CHANGE_SHARE
             fixed = ["model", *(name for name in TreeOptions.declared() if name != "tokenize")]
             self.settings = self._carry_over(chosen, stored, fixed)
             if source.summary.get("from_vector_file"):  # it has no epochs or cut-off to pass on
@@ -120,9 +116,12 @@ class InitialVectors:
         learnt = trained.embedding, trained.prediction
         for matrix, factor in zip(learnt, factors, strict=True):
             matrix /= np.float32(factor)
+        counts = np.concatenate([earlier.word_counts, earlier.context_counts])
+        shares = (1 + _RARE_COUNT / (_RARE_COUNT + counts[self._earlier_symbols(vocabulary)])) / 2
         for layer, rows, floats, integers in self._starting_rows(vocabulary, scale):
+            share = shares[rows + layer * vocabulary.first_predicted, None]
             start = integers / np.float32(scale) / np.float32(factors[layer])
-            learnt[layer][rows] = floats + self._change_share * (learnt[layer][rows] - start)
+            learnt[layer][rows] = floats + share * (learnt[layer][rows] - start)
 
         words, word_counts, word_places = _unite(
             (earlier.word_keys, earlier.word_counts), (trained.word_keys, trained.word_counts)

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from treebanks import planted, purity, write_conllu
@@ -30,7 +32,7 @@ def counts(model):
 
 def test_a_model_goes_on_with_its_settings_and_gains_the_new_words(earlier, later):
     model = extvec.train(later, init=earlier, **QUICK)
-    assert model.settings == earlier.settings | {"alpha": earlier.settings["alpha"] / 2}
+    assert model.settings == earlier.settings
     added = counts(extvec.train(later, min_count=1, dim=1, epochs=1, **QUICK))
     expected = {word: count + added.get(word, 0) for word, count in counts(earlier).items()}
     assert counts(model) == expected | {"newcomer": 60}
@@ -52,6 +54,26 @@ def test_what_the_new_text_does_not_train_comes_back_unchanged(earlier, later):
     before, after = (each.vectors("contexts", "prediction") for each in (earlier, model))
     absent = [key for key in before.keys if "g5" in key]
     assert absent and np.array_equal(after[absent], before[absent])
+
+
+def test_a_row_moves_less_the_more_often_it_was_seen(earlier, later):
+    def moves(word_count, context_count):
+        start = dataclasses.replace(
+            earlier,
+            word_counts=np.full_like(earlier.word_counts, word_count),
+            context_counts=np.full_like(earlier.context_counts, context_count),
+        )
+        model = extvec.train(later, init=start, **QUICK)
+        return [
+            model.vectors(what)[before.keys] - before.matrix
+            for what in ("words", "contexts")
+            for before in [earlier.vectors(what)]
+        ]
+
+    shares = 0.75, 0.5 if earlier.context_keys else 0.75
+    for whole, part, share in zip(moves(0, 0), moves(50, 10**9), shares, strict=True):
+        assert whole.any()
+        np.testing.assert_allclose(part, share * whole, atol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 3e3])

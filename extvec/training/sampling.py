@@ -37,7 +37,7 @@ def sharing(
     """The fields of ev_sharing in csrc/batches.h. docs/kernel.md gives the reasons."""
     negative, spec = settings.negative, settings.spec
     # A shared negative has the weight of this many that are drawn for one pair.
-    weight = 5 * min(0.025 / alpha, 1) ** 0.85
+    weight = 5 * min(0.025 / alpha, 1) ** 1.2
     # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
     per_pair = min(max(negative, 15) / weight, negative)
 

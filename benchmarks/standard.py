@@ -65,12 +65,10 @@ def plain_text_corpus() -> Path:
 
 def standard_model(name: str, preset: str | None = None) -> Path:
     """The model's folder, trained on first use."""
-    corpus, folder = (
-        data() / "wiki",
-        WORK / (f"{name}-{preset}.extvec" if preset else f"{name}.extvec"),
-    )
+    stem, settings = (f"{name}-{preset}", {"preset": preset}) if preset else (name, SETTINGS)
+    corpus, folder = data() / "wiki", WORK / f"{stem}.extvec"
     if not folder.exists():
-        extvec.train(corpus, name, output=folder, **({"preset": preset} if preset else SETTINGS))
+        extvec.train(corpus, name, output=folder, **settings)
     return folder
 
 

@@ -107,10 +107,8 @@ def draw(results: dict[str, dict[str, float]]) -> None:
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
     for name, found in results.items():
-        point, colour = (
-            (found["CPU seconds"], found["mean"]),
-            COLOURS[label(name).split()[0].rstrip(",")],
-        )
+        point = found["CPU seconds"], found["mean"]
+        colour = COLOURS[label(name).split()[0].rstrip(",")]
         axes.plot(*point, "o", color=colour, markersize=8)
         style = {"color": colour, "textcoords": "offset points", "va": "center"}
         axes.annotate(label(name), point, (8, 0), **style)

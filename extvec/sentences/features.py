@@ -99,7 +99,7 @@ class Encoder:
                 self.second = source.vectors("words", "prediction")
         else:
             self.words = self.second = source
-        if self.words._options and (is_trained or not spec):
+        if self.words._options:
             self.options = self.words._options
         else:
             rules = rules_of([*self.words.keys, *self.second.keys])

@@ -86,7 +86,7 @@ void ev_batches_end_job(ev_batches *b) {
 void ev_batches_join(ev_batches *b, ev_tile *tile) {
     uint32_t most = 0, pairs[EV_TILE];
     for (size_t t = 0; t < EV_TILE; t++) {
-        pairs[t] = t < tile->count ? tile->steps[t].pairs : 0;
+        pairs[t] = t < tile->negative_count ? tile->negative_steps[t]->pairs : 0;
         most = pairs[t] > most ? pairs[t] : most;
     }
     tile->random_bits = ev_random_next(&b->random);
@@ -98,10 +98,11 @@ void ev_batches_join(ev_batches *b, ev_tile *tile) {
 
 /* Adds the tile's words to the batch. A mean of rows counts once for each of them. */
 static bool too_many_repeats(ev_batches *b, const ev_tile *tile) {
-    for (const ev_step *step = tile->steps; step < tile->steps + tile->count; step++) {
+    for (size_t t = 0; t < tile->negative_count; t++) {
+        const ev_step *step = tile->negative_steps[t];
         uint32_t place = step->word % EV_SEEN_WORDS, key = step->word + b->salt;
         uint32_t earlier = b->seen[place].pairs & -(uint32_t)(b->seen[place].key == key);
-        uint32_t pairs = step->pairs * step->target_count;
+        uint32_t pairs = step->pairs * step->mean_count;
         b->seen[place].key = key, b->seen[place].pairs = earlier + pairs;
         b->repeats += (uint64_t)earlier * pairs, b->pairs += pairs;
     }

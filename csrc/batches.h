@@ -23,6 +23,10 @@ typedef struct {
     float batch_repeats;      /* or its pairs follow, on average, this many of the same word */
     float score_change;       /* batches shrink until they change their scores by about this */
     float max_score_change;   /* see kernel.h */
+
+    /* Steps whose target is a context, and that have fewer pairs than this, pool them: one step
+     * meets the negatives for each so many. From 1 to step_pairs and EV_MAX_POOL. */
+    uint32_t pooled_pairs;
 } ev_sharing;
 
 enum { EV_MAX_GROUPS = EV_MAX_NEGATIVES / 4, EV_SPARE_NEGATIVES = 32, EV_SEEN_WORDS = 512 };
@@ -73,8 +77,8 @@ void ev_batches_leave(ev_batches *batches, const ev_tile *tile);
 /* A TLB miss can take as long as fetching a row. In a burst, the page walks overlap; one by one,
  * each would stall the arithmetic. */
 static inline void ev_touch_pages(const ev_value *row, size_t stride) {
-    EV_PREFETCH_LINE(row);
-    EV_PREFETCH_LINE(row + stride - 1);
+    EV_PREFETCH_FAR(row);
+    EV_PREFETCH_FAR(row + stride - 1);
 }
 
 #endif

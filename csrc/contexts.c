@@ -1,6 +1,12 @@
 #include "contexts.h"
 
+#include <string.h>
+
 #include "random.h"
+
+/* Lists here are short, and their lengths cannot be predicted. So loops run over whole sentences
+ * where they can, and copy more than they need. */
+#define INLINE static inline __attribute__((always_inline))
 
 typedef struct {
     const ev_symbols *corpus;
@@ -8,6 +14,9 @@ typedef struct {
     ev_scratch *scratch;
     ev_sink *sink;
     void *state;
+    bool stopped;
+    size_t targets, first, end; /* in the block; the target in hand has contexts [first, end) */
+    size_t twice;               /* how many of those count twice */
 } job;
 
 /* Two 32-bit draws for a token's word (0) or for its arc (1). */
@@ -29,17 +38,41 @@ static inline uint32_t sampled_word(const job *j, int64_t token) {
     return sampled(j, j->corpus->words[token], j->corpus->rare_words, draws_at(j, token, 0));
 }
 
-static inline size_t add(ev_context *contexts, size_t count, uint32_t symbol, uint32_t times) {
-    contexts[count] = (ev_context){symbol, times};
-    return count + (symbol != EV_NONE);
+INLINE void send_block(job *j) {
+    ev_pair_block *block = &j->scratch->block;
+    block->target_count = j->targets, block->context_count = j->end;
+    j->stopped = j->stopped || (j->targets && !j->sink(j->state, block));
+    memset(block->times, 1, sizeof block->times);
+    j->targets = j->first = j->end = 0;
 }
 
-static inline bool emit(const job *j, uint32_t target, const ev_context *contexts, size_t count) {
-    return !count || j->sink(j->state, target, contexts, count);
+INLINE void end_target(job *j, uint32_t target) {
+    ev_pair_block *block = &j->scratch->block;
+    size_t count = j->end - j->first;
+    block->targets[j->targets] = (ev_target){target, (uint16_t)count, (uint16_t)(count + j->twice)};
+    j->targets += count > 0, j->first = j->end, j->twice = 0;
+    if (j->targets == EV_BLOCK_TARGETS || j->end > EV_BLOCK_CONTEXTS - 2 * EV_MAX_WINDOW - 1)
+        send_block(j);
+}
+
+/* Gives the target list[from, to) as contexts. It goes on in a new block if this one is full. */
+INLINE void add_contexts(job *j, uint32_t target, const uint32_t *list, size_t from, size_t to) {
+    do {
+        size_t count = to - from < EV_COPY ? to - from : EV_COPY;
+        memcpy(j->scratch->block.contexts + j->end, list + from, EV_COPY * sizeof *list);
+        j->end += count, from += count;
+        if (j->end >= EV_BLOCK_CONTEXTS) end_target(j, target);
+    } while (from < to);
+}
+
+/* The target is list[at], and meets the rest of list[from, to). */
+INLINE void add_others(job *j, const uint32_t *list, size_t from, size_t at, size_t to) {
+    add_contexts(j, list[at], list, from, at);
+    add_contexts(j, list[at], list, at + 1, to);
 }
 
 /* The targets are tokens [start, end) of the sentence [first, last). */
-static bool window_pairs(const job *j, int64_t first, int64_t start, int64_t end, int64_t last) {
+INLINE void window_pairs(job *j, int64_t first, int64_t start, int64_t end, int64_t last) {
     uint32_t *words = j->scratch->line.words, *draws = j->scratch->line.draws;
     size_t window = j->corpus->window, left = window, right = window;
     for (int64_t t = start - 1; t >= first && left > 0; t--)
@@ -55,122 +88,107 @@ static bool window_pairs(const job *j, int64_t first, int64_t start, int64_t end
         right += words[right] != EV_NONE;
     }
 
-    ev_context *contexts = j->scratch->contexts;
-    for (size_t at = window; at < targets_end; at++) {
+    for (size_t at = window; at < targets_end && !j->stopped; at++) {
         size_t reach = j->corpus->full_window ? window : 1 + ev_below(draws[at], (uint32_t)window);
-        size_t from = at - reach < left ? left : at - reach;
-        size_t count = (at + reach < right ? at + reach : right - 1) - from;
-        for (size_t i = 0; i < count; i++)
-            contexts[i] = (ev_context){words[from + i + (from + i >= at)], 1};
-        if (!emit(j, words[at], contexts, count)) return false;
+        add_others(j, words, at - reach < left ? left : at - reach, at,
+                   at + reach < right ? at + reach + 1 : right);
+        end_target(j, words[at]);
     }
-    return true;
 }
 
-/* A node's list has its heads, then its dependents, each in the order of the arcs. */
-static void sample_graph(const job *j, size_t sentence, size_t length) {
+/* A counting sort of the arcs' ends. Node 0 takes both ends of what is no arc, to spare a branch. */
+INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
     const ev_symbols *c = j->corpus;
-    ev_scratch *s = j->scratch;
-    for (size_t node = 1; node <= length; node++) {
-        s->graph.words[node] = sampled_word(j, c->offsets[sentence] + (int64_t)node - 1);
-        s->graph.first_edge[node] = 0;
+    ev_graph *g = &j->scratch->graph;
+    const int64_t *offsets = (c->dependents ? c->arc_offsets : c->offsets) + sentence;
+    int64_t first = offsets[0], end = offsets[1];
+#define DEPENDENT(arc) \
+    (uint16_t)((c->dependents ? c->dependents[arc] : arc - first + 1) & -(c->heads[arc] > 0))
+
+    memset(g->next, 0, (length + 1) * sizeof *g->next);
+    for (int64_t arc = first; arc < end; arc++)
+        g->next[DEPENDENT(arc)].head++, g->next[c->heads[arc]].dependent++;
+    uint32_t at = g->next[0].head + g->next[0].dependent;
+    g->next[0].head = g->next[0].dependent = 0;
+    for (uint16_t node = 1; node <= length; node++) {
+        uint32_t word = g->words[node] = sampled_word(j, c->offsets[sentence] + node - 1);
+        uint32_t heads = g->next[node].head, dependents = g->next[node].dependent;
+        g->entries[g->first[node] = at] = (ev_entry){word, 0, node, node};
+        g->next[node].head = at + 1, g->next[node].dependent = at + 1 + heads;
+        at += 1 + heads + dependents;
     }
-    int64_t first = (c->dependents ? c->arc_offsets : c->offsets)[sentence];
-    size_t arcs = c->dependents ? (size_t)(c->arc_offsets[sentence + 1] - first) : length;
-    s->graph.first_edge[0] = 0; /* takes the edges that are no arcs, to spare a branch */
-    for (size_t arc = arcs; arc > 0; arc--) {
-        int64_t at = first + (int64_t)arc - 1;
-        uint64_t draws = draws_at(j, at, 1);
-        uint16_t head = c->heads[at], dependent = c->dependents ? c->dependents[at] : (uint16_t)arc;
-        s->graph.edges[2 * arc] = (ev_graph_edge){sampled_context(j, c->of_head[at], draws),
-                                                  dependent, s->graph.first_edge[head]};
-        s->graph.first_edge[head] = (uint16_t)(2 * arc);
-        s->graph.edges[2 * arc + 1] =
-            (ev_graph_edge){sampled_context(j, c->of_dependent[at], draws >> 32), head, 0};
-    }
-    for (size_t arc = arcs; arc > 0; arc--) {
-        ev_graph_edge *up = &s->graph.edges[2 * arc + 1];
-        uint16_t dependent = up->neighbour ? up[-1].neighbour : 0;
-        up->next = s->graph.first_edge[dependent];
-        s->graph.first_edge[dependent] = (uint16_t)(2 * arc + 1);
+    g->first[length + 1] = at;
+    for (int64_t arc = first; arc < end; arc++) {
+        uint64_t draws = draws_at(j, arc, 1);
+        uint16_t head = c->heads[arc], dependent = DEPENDENT(arc);
+        uint32_t up = g->next[dependent].head++, down = g->next[head].dependent++;
+        g->entries[down] =
+            (ev_entry){sampled_context(j, c->of_head[arc], draws), up, head, dependent};
+        g->entries[up] =
+            (ev_entry){sampled_context(j, c->of_dependent[arc], draws >> 32), down, dependent, head};
     }
 }
 
-#define FOR_EDGES(edge, node) \
-    for (size_t edge = s->graph.first_edge[node]; edge; edge = s->graph.edges[edge].next)
-
-static inline size_t add_own_contexts(ev_scratch *s, size_t count, size_t node) {
-    FOR_EDGES(edge, node) count = add(s->contexts, count, s->graph.edges[edge].context, 1);
-    return count;
-}
-
-static bool arc_pairs(const job *j, size_t node) {
-    ev_scratch *s = j->scratch;
-    uint32_t word = s->graph.words[node];
-    return word == EV_NONE || emit(j, word, s->contexts, add_own_contexts(s, 0, node));
-}
-
-/* The word meets its contexts, which fill the scratch from 1 to `bag`, and the words near it.
- * A neighbour shares two bags with the node, its own and the node's; a word two arcs away, one. */
-static inline bool word_pairs(const job *j, size_t node, size_t bag) {
-    ev_scratch *s = j->scratch;
-    uint32_t word = s->graph.words[node];
-    size_t from = 1, count = bag;
-    FOR_EDGES(edge, node) {
-        if (count > 2 * EV_MAX_ARCS) { /* only where many arcs join the same two tokens */
-            if (!emit(j, word, s->contexts + from, count - from)) return false;
-            from = count = bag;
-        }
-        size_t neighbour = s->graph.edges[edge].neighbour;
-        count = add(s->contexts, count, s->graph.words[neighbour], 2);
-        FOR_EDGES(onward, neighbour) {
-            uint32_t other = s->graph.words[s->graph.edges[onward].neighbour];
-            count = add(s->contexts, count, other | -(uint32_t)(onward == (edge ^ 1)), 1);
-        }
+/* Returns how many symbols the bags have. */
+INLINE size_t fill_bags(ev_graph *g, size_t length, bool with_near) {
+    uint32_t bags = 0, near = 0, at = g->first[1], end = g->first[length + 1];
+    for (; at < end; at++) {
+        ev_entry entry = g->entries[at];
+        g->in_bags[at] = bags, g->bags[bags] = entry.symbol, g->bag_nodes[bags] = entry.node;
+        bags += entry.symbol != EV_NONE;
+        if (!with_near) continue;
+        uint32_t word = g->words[entry.neighbour];
+        g->in_near[at] = near, g->near[near] = word;
+        near += word != EV_NONE;
     }
-    return emit(j, word, s->contexts + from, count - from);
+    g->in_bags[end] = bags, g->in_near[end] = near;
+    return bags;
 }
 
-static bool bag_pairs(const job *j, size_t node) {
-    ev_scratch *s = j->scratch;
-    size_t has_word = add(s->contexts, 0, s->graph.words[node], 1);
-    size_t bag = add_own_contexts(s, has_word, node);
-    if (has_word && !word_pairs(j, node, bag)) return false;
-    /* Each context in turn goes to the front, and meets the rest of the bag. */
-    for (size_t i = has_word; i < bag; i++) {
-        ev_context target = s->contexts[i];
-        s->contexts[i] = s->contexts[0];
-        s->contexts[0] = target;
-        if (!emit(j, target.symbol, s->contexts + 1, bag - 1)) return false;
+/* A neighbour shares two bags with the node, its own and the node's; a word two arcs away, one. */
+INLINE void add_near_words(job *j, const ev_graph *g, size_t node) {
+    for (size_t at = g->first[node] + 1, end = g->first[node + 1]; at < end; at++) {
+        ev_entry arc = g->entries[at];
+        bool kept = g->words[arc.neighbour] != EV_NONE;
+        j->scratch->block.times[j->end] = 1 + kept, j->twice += kept;
+        add_others(j, g->near, g->in_near[g->first[arc.neighbour]], g->in_near[arc.reverse],
+                   g->in_near[g->first[arc.neighbour + 1]]);
     }
-    return true;
 }
 
-static bool graph_pairs(const job *j, size_t sentence, size_t length) {
+/* A word meets the contexts in its bag. With `all`, they too meet the rest of the bag, and the word
+ * meets the words near it. */
+INLINE void graph_pairs(job *j, size_t sentence, size_t length, bool all) {
+    ev_graph *g = &j->scratch->graph;
     sample_graph(j, sentence, length);
-    bool arcs = j->corpus->generator == EV_ARCS;
-    for (size_t node = 1; node <= length; node++)
-        if (!(arcs ? arc_pairs(j, node) : bag_pairs(j, node))) return false;
-    return true;
+    size_t symbols = fill_bags(g, length, all);
+    for (size_t at = 0; at < symbols && !j->stopped; at++) {
+        size_t node = g->bag_nodes[at], from = g->in_bags[g->first[node]];
+        bool is_word = (at == from) & (g->words[node] != EV_NONE);
+        if (!all && !is_word) continue;
+        add_others(j, g->bags, from, at, g->in_bags[g->first[node + 1]]);
+        if (all && is_word) add_near_words(j, g, node);
+        end_target(j, g->bags[at]);
+    }
 }
 
-/* Lines that follow each other with the same target make one step. */
-static bool listed_pairs(const job *j, int64_t start, int64_t end) {
-    ev_context *contexts = j->scratch->contexts;
+/* Lines that follow each other with the same target make one step. Pair p of the epoch is pair
+ * p / streams of part p % streams. The last few keep their places. */
+INLINE void listed_pairs(job *j, int64_t start, int64_t end) {
+    const ev_symbols *c = j->corpus;
+    int64_t streams = c->streams, length = streams > 1 ? c->offsets[c->sentences] / 2 / streams : 0;
     uint32_t target = EV_NONE;
-    size_t count = 0;
-    for (int64_t t = start + start % 2; t < end; t += 2) {
+    for (int64_t p = (start + 1) / 2; 2 * p < end && !j->stopped; p++) {
+        int64_t t = 2 * (p < streams * length ? p % streams * length + p / streams : p);
         uint32_t word = sampled_word(j, t);
         if (word == EV_NONE) continue;
-        if (word != target || count == EV_MAX_SENTENCE) {
-            if (!emit(j, target, contexts, count)) return false;
-            target = word;
-            count = 0;
-        }
-        uint32_t context = sampled_context(j, j->corpus->words[t + 1], draws_at(j, t + 1, 0));
-        count = add(contexts, count, context, 1);
+        if (word != target || j->end == EV_BLOCK_CONTEXTS) end_target(j, target);
+        target = word;
+        uint32_t context = sampled_context(j, c->words[t + 1], draws_at(j, t + 1, 0));
+        j->scratch->block.contexts[j->end] = context;
+        j->end += context != EV_NONE;
     }
-    return emit(j, target, contexts, count);
+    end_target(j, target);
 }
 
 static size_t sentence_of(const ev_symbols *corpus, int64_t token) {
@@ -182,18 +200,24 @@ static size_t sentence_of(const ev_symbols *corpus, int64_t token) {
     return low;
 }
 
+INLINE void sentence_pairs(job *j, int64_t start, int64_t end) {
+    const ev_symbols *c = j->corpus;
+    for (size_t s = sentence_of(c, start); s < c->sentences && !j->stopped; s++) {
+        int64_t first = c->offsets[s], last = c->offsets[s + 1];
+        if (first >= end) break;
+        if (c->generator == EV_WINDOW)
+            window_pairs(j, first, first > start ? first : start, last < end ? last : end, last);
+        else if (first >= start)
+            graph_pairs(j, s, (size_t)(last - first), c->generator == EV_BAGS);
+    }
+}
+
 bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t seed,
                  ev_scratch *scratch, ev_sink *sink, void *state) {
-    const job j = {corpus, seed, scratch, sink, state};
-    if (corpus->generator == EV_LISTED) return listed_pairs(&j, start, end);
-    for (size_t s = sentence_of(corpus, start); s < corpus->sentences; s++) {
-        int64_t first = corpus->offsets[s], last = corpus->offsets[s + 1];
-        if (first >= end) break;
-        bool go_on = corpus->generator == EV_WINDOW
-                         ? window_pairs(&j, first, first > start ? first : start,
-                                        last < end ? last : end, last)
-                         : first < start || graph_pairs(&j, s, (size_t)(last - first));
-        if (!go_on) return false;
-    }
-    return true;
+    job j = {.corpus = corpus, .seed = seed, .scratch = scratch, .sink = sink, .state = state};
+    send_block(&j); /* which is empty, and so only sets it up */
+    if (corpus->generator == EV_LISTED) listed_pairs(&j, start, end);
+    else sentence_pairs(&j, start, end);
+    send_block(&j);
+    return !j.stopped;
 }

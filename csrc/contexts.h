@@ -34,38 +34,69 @@ typedef struct {
     uint32_t window;      /* 1 to EV_MAX_WINDOW */
     bool full_window;     /* otherwise it is drawn for each target */
 
+    /* For EV_LISTED, whose order means nothing and may be sorted. Above 1, the corpus is cut into
+     * so many parts, which give a pair each in turn. */
+    uint32_t streams;
+
     /* Only for graphs. With NULL, arc i leads to token i. */
     const int64_t *arc_offsets;
     const uint16_t *dependents;
 } ev_symbols;
 
+enum {
+    EV_BLOCK_TARGETS = 1024,
+    EV_BLOCK_CONTEXTS = 4096 + 2 * EV_MAX_WINDOW,
+    EV_COPY = 8, /* lists are copied so many symbols at a time, so each has that much to spare */
+    EV_MAX_ENTRIES = EV_MAX_SENTENCE + 2 * EV_MAX_ARCS + 2
+};
+
 typedef struct {
     uint32_t symbol;
-    uint32_t times;
-} ev_context;
+    uint16_t contexts, pairs; /* how many it has, and the sum of their `times` */
+} ev_target;
 
-/* Gets each target occurrence with its contexts, at least one. Returns false to stop. */
-typedef bool ev_sink(void *state, uint32_t target, const ev_context *contexts, size_t count);
+/* Occurrences of targets, each with at least one context. A window is never cut between blocks. */
+typedef struct {
+    size_t target_count, context_count;
+    ev_target targets[EV_BLOCK_TARGETS];
+    uint32_t contexts[EV_BLOCK_CONTEXTS + EV_COPY]; /* target by target */
+    uint8_t times[EV_BLOCK_CONTEXTS + EV_COPY];     /* 1 or 2 */
+} ev_pair_block;
+
+/* Returns false to stop. */
+typedef bool ev_sink(void *state, const ev_pair_block *block);
 
 typedef struct {
-    uint32_t context;
-    uint16_t neighbour, next;
-} ev_graph_edge;
+    uint32_t symbol;
+    uint32_t reverse; /* the same arc's entry in the neighbour's list */
+    uint16_t node, neighbour;
+} ev_entry;
+
+/* A sentence as adjacency lists, end to end. Nodes count from 1. A node's first entry is the node
+ * itself, with its word. Its heads and then its dependents follow, each with a context. */
+typedef struct {
+    uint32_t words[EV_MAX_SENTENCE + 1];
+    uint32_t first[EV_MAX_SENTENCE + 2]; /* each node's first entry */
+    struct {
+        uint32_t head, dependent;
+    } next[EV_MAX_SENTENCE + 1]; /* while sorting: where its next of each kind goes */
+    ev_entry entries[EV_MAX_ENTRIES];
+
+    /* What subsampling keeps of the entries' symbols, and of their neighbours' words. */
+    uint32_t bags[EV_MAX_ENTRIES + EV_COPY], near[EV_MAX_ENTRIES + EV_COPY];
+    uint32_t in_bags[EV_MAX_ENTRIES], in_near[EV_MAX_ENTRIES]; /* each entry's place there */
+    uint16_t bag_nodes[EV_MAX_ENTRIES];
+} ev_graph;
 
 /* Working memory for one thread. */
 typedef struct {
-    ev_context contexts[4 * EV_MAX_ARCS];
+    ev_pair_block block;
     union {
         struct {
-            uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW], draws[EV_MAX_JOB + 2 * EV_MAX_WINDOW];
+            uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW + EV_COPY];
+            uint32_t draws[EV_MAX_JOB + 2 * EV_MAX_WINDOW];
         } line;
-        /* Adjacency lists. Arc a, from 1, is edge 2a seen from its head, and edge 2a + 1 from its
-         * dependent. Nodes count from 1 too, and 0 ends a list. */
-        struct {
-            uint32_t words[EV_MAX_SENTENCE + 1];
-            uint16_t first_edge[EV_MAX_SENTENCE + 1];
-            ev_graph_edge edges[2 * EV_MAX_ARCS + 2];
-        } graph;
+        ev_graph graph;
     };
 } ev_scratch;
 

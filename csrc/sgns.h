@@ -17,10 +17,6 @@ typedef struct {
     uint32_t negative;          /* 1 to EV_MAX_PAIRS - 1 */
     bool cbow;                  /* for EV_WINDOW: the mean of the window predicts the word */
 
-    /* Above 1, the corpus is cut into so many parts, and jobs take one pair from each in turn. It
-     * is for EV_LISTED, whose order means nothing and may be sorted. */
-    uint32_t streams;
-
     ev_sharing sharing;
     uint32_t hot_pairs; /* between exchanges of a hot row (see layer.h); 0 if there is none */
     float hot_share;    /* of a copy's change that reaches the shared row; up to 1 */

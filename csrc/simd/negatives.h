@@ -168,7 +168,7 @@ static TARGET float end_group(ev_negatives *group, const ev_params *params, uint
                 UNROLL for (int at = 0; at < 2 * SHORTS; at += EV_LINE_VALUES) {
                     EV_PREFETCH_LINE(group->rows[i] + 2 * p * SHORTS + at);
                     /* The next negatives are only read for now, so other cores may keep them. */
-                    __builtin_prefetch(upcoming[i] + 2 * p * SHORTS + at, 0, 2);
+                    EV_PREFETCH_FAR(upcoming[i] + 2 * p * SHORTS + at);
                 }
             }
             sum_targets(group, p, n, length, sums);

@@ -7,7 +7,7 @@
 
 enum {
     QUADS = LANES / 4,
-    UPDATE_PANEL = REGISTERS == 32 ? 10 : 5,
+    PAIR_PANEL = REGISTERS == 32 ? 10 : 5,
     /* Vectors whose products are summed in 32 bits. 2 BLOCK v^2 < 2^32 while the values' root mean
      * square v is under 31% of their range; in trained rows it is under 12%. */
     BLOCK = 20
@@ -22,8 +22,9 @@ enum {
 
 INLINE void prefetch_row(ev_prefetch *prefetch, size_t vectors) {
     if (prefetch->next == prefetch->end) return;
-    const ev_value *row = *prefetch->next++;
+    const ev_value *far = prefetch->next[EV_FAR_ROWS], *row = *prefetch->next++;
     FOR_PANELS(5, vectors * SHORTS / EV_LINE_VALUES, {
+        UNROLL for (int i = 0; i < width; i++) EV_PREFETCH_FAR(far + (first + i) * EV_LINE_VALUES);
         UNROLL for (int i = 0; i < width; i++) EV_PREFETCH_LINE(row + (first + i) * EV_LINE_VALUES);
     });
 }
@@ -49,23 +50,24 @@ INLINE quad squares_of_four(ev_value *const *rows, size_t vectors, int shift) {
     return squares;
 }
 
-/* x[i].y[i] for four pairs, in integers. Each chunk of the result holds a part of all four. */
-INLINE vec score_four(ev_value *const *x, ev_value *const *y, size_t vectors) {
-    vec parts = {0};
-    FOR_BLOCKS(vectors, {
-        uvec sums[4] = {{0}};
-        size_t v = first;
-        do {
-            UNROLL for (int i = 0; i < 4; i++)
-                sums[i] = dot_shorts(sums[i], ((shorts *)x[i])[v], ((shorts *)y[i])[v]);
-        } while (++v < end);
-        parts += transposed_sum(as_floats(sums[0]), as_floats(sums[1]), as_floats(sums[2]),
-                                as_floats(sums[3]));
-    });
-    return parts;
+/* Adds a panel's part of x.y, spread over the lanes, to `products` for each of the step's rows. */
+INLINE void score_panel(int width, size_t first, const ev_step *step, ev_value *const *rows,
+                        vec *products) {
+    shorts x[PAIR_PANEL];
+    UNROLL for (int v = 0; v < width; v++) x[v] = load_once((shorts *)step->target + first + v);
+    size_t i = 0, count = step->row_count;
+    do {
+        const shorts *y = (const shorts *)rows[i] + first;
+        OPAQUE(y);
+        uvec sums[2] = {{0}};
+        UNROLL for (int v = 0; v < width; v++) sums[v % 2] = dot_shorts(sums[v % 2], x[v], y[v]);
+        vec product = as_floats(sums[0] + sums[1]);
+        if (first) product += products[i];
+        products[i] = product;
+    } while (++i < count);
 }
 
-/* The scores of LANES pairs, from the results of score_four. */
+/* The scores of LANES pairs, from the transposed sums of each four. */
 INLINE vec join_scores(const vec *parts) {
     bytes chunks[QUADS];
     UNROLL for (int l = 0; l < QUADS; l++) chunks[l] = (bytes)parts[l];
@@ -78,7 +80,7 @@ INLINE vec join_scores(const vec *parts) {
 /* x += sum g_i y_i, and y_i += g_i x, for a panel of x that stays in registers. */
 INLINE void update_panel(int width, size_t first, shorts *x, ev_value *const *rows,
                          const word *gradients, size_t count, rounding r) {
-    shorts before[UPDATE_PANEL], steps[UPDATE_PANEL];
+    shorts before[PAIR_PANEL], steps[PAIR_PANEL];
     UNROLL for (int v = 0; v < width; v++) before[v] = x[first + v], steps[v] = r.dither;
     size_t i = 0;
     do {

@@ -12,21 +12,21 @@
 #include "pairs.h"
 
 /* g = rate w sigmoid(-sign(w) x.y) for each of the tile's pairs, as fractions. */
-INLINE void score_pairs(ev_tile *tile, ev_value *const *x, float rate, rounding r,
-                        uvec *gradients, size_t vectors, ev_prefetch *prefetch) {
+INLINE void score_pairs(ev_tile *tile, float rate, rounding r, uvec *gradients, size_t vectors,
+                        ev_prefetch *prefetch) {
     prefetch_row(prefetch, vectors);
-    ev_value *targets[EV_MAX_PAIRS + EV_MAX_CONTEXTS];
+    vec products[EV_MAX_PAIRS + 3];
     size_t pairs = 0;
-    for (size_t t = 0; t < tile->count; pairs += tile->steps[t++].row_count) {
-        /* Filling a fixed amount is quicker than a loop whose length cannot be predicted. */
-        size_t at = 0;
-        do {
-            UNROLL for (size_t i = 0; i < EV_MAX_CONTEXTS; i++) targets[pairs + at + i] = x[t];
-        } while ((at += EV_MAX_CONTEXTS) < tile->steps[t].row_count + 3u);
+    for (const ev_step *step = tile->steps; step < tile->steps + tile->count; step++) {
+        FOR_PANELS(PAIR_PANEL, vectors,
+                   score_panel(width, first, step, tile->rows + pairs, products + pairs));
+        pairs += step->row_count;
     }
+    tile->row_count = pairs;
+    UNROLL for (size_t i = 0; i < 3; i++) products[pairs + i] = (vec){0};
     vec parts[EV_MAX_PAIRS / 4 + QUADS], *next = parts;
-    for (size_t i = 0; i < pairs; i += 4)
-        *next++ = score_four(targets + i, tile->rows + i, vectors);
+    for (const vec *four = products; four < products + pairs; four += 4)
+        *next++ = transposed_sum(four[0], four[1], four[2], four[3]);
     prefetch_row(prefetch, vectors);
     UNROLL for (int l = 1; l < QUADS; l++) *next++ = (vec){0};
 
@@ -40,14 +40,14 @@ INLINE void score_pairs(ev_tile *tile, ev_value *const *x, float rate, rounding 
     }
 }
 
-INLINE void update_pairs(const ev_tile *tile, ev_value *const *x, const word *gradients, rounding r,
-                         size_t vectors, ev_prefetch *prefetch) {
+INLINE void update_pairs(const ev_tile *tile, const word *gradients, rounding r, size_t vectors,
+                         ev_prefetch *prefetch) {
     ev_value *const *rows = tile->rows;
     for (size_t t = 0; t < tile->count; t++) {
         size_t count = tile->steps[t].row_count;
+        shorts *x = (shorts *)tile->steps[t].target;
         prefetch_row(prefetch, vectors);
-        FOR_PANELS(UPDATE_PANEL, vectors,
-                   update_panel(width, first, (shorts *)x[t], rows, gradients, count, r));
+        FOR_PANELS(PAIR_PANEL, vectors, update_panel(width, first, x, rows, gradients, count, r));
         rows += count, gradients += count;
     }
 }
@@ -99,38 +99,39 @@ INLINE void update_targets(const ev_tile *tile, ev_value *const *x, const bytes 
 
 INLINE void train_steps(ev_tile *tile, const ev_params *params, ev_prefetch *prefetch,
                         size_t vectors) {
-    const ev_step *steps = tile->steps;
+    ev_step *const *steps = tile->negative_steps;
     shorts means[EV_TILE][2][vectors];
     ev_value *x[EV_TILE];
     UNROLL for (size_t t = 0; t < EV_TILE; t++) {
-        if (t && t >= tile->count) x[t] = x[0];
-        else if (steps[t].target_count == 1) x[t] = steps[t].target_rows[0];
-        else x[t] = take_mean(steps + t, vectors, means[t][0], means[t][1]);
+        if (t >= tile->negative_count) x[t] = tile->steps->target;
+        else if (steps[t]->mean_count == 1) x[t] = steps[t]->target;
+        else x[t] = steps[t]->target = take_mean(steps[t], vectors, means[t][0], means[t][1]);
     }
     quantizer q = {{0}, {0}, {0}};
     if (tile->group_count) prepare_quantizer(&q, x, vectors);
 
     /* |g| <= EV_MAX_WEIGHT rate. An exact step may have up to 128 rows, whose sum times 2^bits must
      * fit 16 bits too, so it gives up some bits. */
-    float max_gradient = (float)(EV_MAX_WEIGHT + steps->row_count / 17) * params->rate;
+    float max_gradient = (float)(EV_MAX_WEIGHT + tile->steps->row_count / 17) * params->rate;
     rounding r = rounding_for(max_gradient, tile->random_bits >> 16);
     uvec gradients[EV_MAX_PAIRS / LANES];
-    score_pairs(tile, x, params->rate, r, gradients, vectors, prefetch);
+    score_pairs(tile, params->rate, r, gradients, vectors, prefetch);
 
     bytes weights[MAX_GROUPS];
     quad totals = {0};
     if (tile->group_count)
         totals = score_negatives(tile, x, &q, params, weights, vectors, prefetch);
-    update_pairs(tile, x, (const word *)gradients, r, vectors, prefetch);
+    update_pairs(tile, (const word *)gradients, r, vectors, prefetch);
     if (tile->group_count) update_targets(tile, x, weights, totals, params, vectors, prefetch);
 
-    for (size_t t = 0; t < tile->count; t++)
-        if (steps[t].target_count > 1) add_change(steps + t, vectors, means[t][0], means[t][1]);
+    for (size_t t = 0; t < tile->negative_count; t++)
+        if (steps[t]->mean_count > 1) add_change(steps[t], vectors, means[t][0], means[t][1]);
 }
 
 static TARGET void train_tile(ev_tile *tile, const ev_params *params, ev_prefetch *prefetch) {
-    /* Loops weigh most in short rows. 100 and 128 dimensions are common, so theirs are unrolled. */
+    /* The loops over a row are unrolled for the common dimensions: 100, 128 and 300. */
     if (params->stride == 128) train_steps(tile, params, prefetch, 128 / SHORTS);
+    else if (params->stride == 320) train_steps(tile, params, prefetch, 320 / SHORTS);
     else train_steps(tile, params, prefetch, params->stride / SHORTS);
 }
 

@@ -8,6 +8,7 @@ MAX_JOB: int
 MAX_NEGATIVES: int
 MAX_HOT: int
 MAX_CONTEXTS: int
+MAX_POOL: int
 LINE_VALUES: int
 
 def kernels() -> list[str]:
@@ -38,6 +39,7 @@ class Generator:
         dependents: NDArray[np.uint16] | None = None,
         window: int = 5,
         full_window: bool = False,
+        streams: int = 1,
     ) -> None: ...
     def pairs(
         self, start: int, end: int, seed: int, take: Callable[[NDArray[np.uint32]], object]
@@ -59,7 +61,6 @@ class Trainer:
         sharing: dict[str, Any],
         *,
         cbow: bool = False,
-        streams: int = 1,
         hot_words: int = 0,
         hot_contexts: int = 0,
         hot_pairs: int = 0,

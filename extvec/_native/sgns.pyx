@@ -11,7 +11,7 @@ from extvec._native import tree
 
 cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
-    enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_PAIRS, EV_MAX_HOT
+    enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_POOL, EV_MAX_PAIRS, EV_MAX_HOT
 
     ctypedef enum ev_generator:
         pass
@@ -27,11 +27,18 @@ cdef extern from "sgns.h" nogil:
         const uint32_t *of_head
         const uint32_t *of_dependent
         const uint32_t *keep
-        uint32_t rare_words, rare_contexts, window
+        uint32_t rare_words, rare_contexts, window, streams
         bint full_window
 
-    ctypedef struct ev_context:
-        uint32_t symbol, times
+    ctypedef struct ev_target:
+        uint32_t symbol
+        uint16_t contexts
+
+    ctypedef struct ev_pair_block:
+        size_t target_count
+        const ev_target *targets
+        const uint32_t *contexts
+        const uint8_t *times
 
     ctypedef struct ev_scratch:
         pass
@@ -43,7 +50,7 @@ cdef extern from "sgns.h" nogil:
         const char *name
 
     ctypedef struct ev_sharing:
-        uint32_t step_pairs
+        uint32_t step_pairs, pooled_pairs
         float negatives_per_pair, batch_weight, batch_repeats, score_change, max_score_change
 
     ctypedef struct ev_matrix:
@@ -55,7 +62,7 @@ cdef extern from "sgns.h" nogil:
         ev_matrix embedding, prediction
         size_t stride
         const ev_noise_cell *noise
-        uint32_t first_predicted, negative, streams, hot_pairs
+        uint32_t first_predicted, negative, hot_pairs
         bint cbow
         ev_sharing sharing
         float hot_share
@@ -73,7 +80,7 @@ cdef extern from "sgns.h" nogil:
         pass
 
     ctypedef bint c_bool "bool"
-    ctypedef c_bool ev_sink(void *, uint32_t, const ev_context *, size_t) noexcept
+    ctypedef c_bool ev_sink(void *, const ev_pair_block *) noexcept
 
     bint ev_generate(const ev_symbols *, int64_t, int64_t, uint64_t, ev_scratch *, ev_sink *,
                      void *)
@@ -88,7 +95,7 @@ cdef extern from "sgns.h" nogil:
 
 MAX_JOB = EV_MAX_JOB
 MAX_NEGATIVES, MAX_CONTEXTS, MAX_HOT = EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_HOT
-LINE_VALUES = EV_LINE_VALUES
+MAX_POOL, LINE_VALUES = EV_MAX_POOL, EV_LINE_VALUES
 
 _GENERATORS = ("window", "arcs", "bags", "listed")  # in the order of ev_generator
 
@@ -124,18 +131,19 @@ cdef class _PairBuffer:
             self.take(np.array(self.pairs[:count]))
 
 
-cdef c_bool buffer_pairs(void *state, uint32_t target, const ev_context *contexts,
-                         size_t count) noexcept with gil:
+cdef c_bool buffer_pairs(void *state, const ev_pair_block *block) noexcept with gil:
     cdef _PairBuffer buffer = <_PairBuffer>state
-    cdef size_t i
+    cdef size_t i, at, end = 0
     try:
-        for i in range(count):
-            for _ in range(contexts[i].times):
-                buffer.pairs[buffer.count, 0] = target
-                buffer.pairs[buffer.count, 1] = contexts[i].symbol
-                buffer.count += 1
-                if buffer.count == buffer.pairs.shape[0]:
-                    buffer.flush()
+        for i in range(block.target_count):
+            end += block.targets[i].contexts
+            for at in range(end - block.targets[i].contexts, end):
+                for _ in range(block.times[at]):
+                    buffer.pairs[buffer.count, 0] = block.targets[i].symbol
+                    buffer.pairs[buffer.count, 1] = block.contexts[at]
+                    buffer.count += 1
+                    if buffer.count == buffer.pairs.shape[0]:
+                        buffer.flush()
     except BaseException as error:
         buffer.error = error
     return buffer.error is None
@@ -151,7 +159,8 @@ cdef class Generator:
                   size_t word_count, *,
                   const uint16_t[::1] heads=None, const uint32_t[::1] of_head=None,
                   const uint32_t[::1] of_dependent=None, const int64_t[::1] arc_offsets=None,
-                  const uint16_t[::1] dependents=None, uint32_t window=5, bint full_window=False):
+                  const uint16_t[::1] dependents=None, uint32_t window=5, bint full_window=False,
+                  uint32_t streams=1):
         self.arrays = offsets, words, keep, heads, of_head, of_dependent, arc_offsets, dependents
         self.tokens = words.shape[0]
         if not (offsets.shape[0] and keep.shape[0] and 1 <= window <= EV_MAX_WINDOW):
@@ -164,7 +173,7 @@ cdef class Generator:
         common = np.flatnonzero(np.asarray(keep) < 2**32 - 1)
         self.c.rare_words = common[common < word_count].max(initial=-1) + 1
         self.c.rare_contexts = common.max(initial=-1) + 1
-        self.c.window, self.c.full_window = window, full_window
+        self.c.window, self.c.full_window, self.c.streams = window, full_window, streams
         if kind in ("arcs", "bags"):
             if not len(heads) == len(of_head) == len(of_dependent):
                 raise ValueError("the columns differ in length")
@@ -210,20 +219,20 @@ cdef class Trainer:
     def __cinit__(self, str kernel, int16_t[:, ::1] embedding not None,
                   int16_t[:, ::1] prediction not None, uint32_t words, uint32_t first_predicted,
                   const uint32_t[:, ::1] noise not None, uint32_t negative, dict sharing not None,
-                  *, bint cbow=False, uint32_t streams=1, uint32_t hot_words=0,
-                  uint32_t hot_contexts=0, uint32_t hot_pairs=0, float hot_share=1):
+                  *, bint cbow=False, uint32_t hot_words=0, uint32_t hot_contexts=0,
+                  uint32_t hot_pairs=0, float hot_share=1):
         self.arrays = embedding, prediction, noise
         self.c.kernel = ev_kernel_at(kernels().index(kernel))
         self.c.embedding = matrix_of(embedding, words, hot_words, hot_contexts)
         self.c.prediction = matrix_of(prediction, words - first_predicted, hot_words, hot_contexts)
         self.c.stride, self.c.noise = embedding.shape[1], <const ev_noise_cell *>&noise[0, 0]
         self.c.first_predicted, self.c.negative, self.c.sharing = first_predicted, negative, sharing
-        self.c.cbow, self.c.streams = cbow, streams
-        self.c.hot_pairs, self.c.hot_share = hot_pairs, hot_share
+        self.c.cbow, self.c.hot_pairs, self.c.hot_share = cbow, hot_pairs, hot_share
         if not (0 < embedding.shape[1] == prediction.shape[1]
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
         if not (1 <= negative < EV_MAX_PAIRS and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
+                and 1 <= sharing["pooled_pairs"] <= min(sharing["step_pairs"], EV_MAX_POOL)
                 and 0 < hot_share <= 1):
             raise ValueError("negatives or their sharing are out of range")
 
@@ -256,8 +265,7 @@ cdef class Worker:
         generator.check_range(start, end)
         kind = _GENERATORS[<int>generator.c.generator]
         if (kind != "window" and self.trainer.c.cbow
-                or kind == "window" and self.trainer.c.first_predicted
-                or kind != "listed" and self.trainer.c.streams > 1):
+                or kind == "window" and self.trainer.c.first_predicted):
             raise ValueError("the trainer does not fit this kind of generator")
         cdef ev_job job = ev_job(start, end, sampling_seed, noise_seed, rate)
         cdef ev_train_stats stats

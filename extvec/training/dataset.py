@@ -85,7 +85,7 @@ class Dataset:
         return crc
 
     def generator(
-        self, keep: NDArray[np.float64], window: int, full_window: bool = False
+        self, keep: NDArray[np.float64], window: int, streams: int = 1, full_window: bool = False
     ) -> Generator:
         """`keep` is each symbol's chance of surviving subsampling."""
         thresholds = np.minimum(keep * 2**32, _ALWAYS).astype(np.uint32)
@@ -96,6 +96,7 @@ class Dataset:
             word_count=len(self.vocabulary.words),
             window=window,
             full_window=full_window,
+            streams=streams,
             **self.columns,
         )
 

@@ -48,9 +48,10 @@ def sharing(
     most_targets = 4 / commonest_gradient
     usual_weight = negative / max(per_pair, _WIDEST_GROUP / usual_pairs)
     shared = not settings.exact and most_targets >= 6 and alpha <= spec.max_sharing_rate
-    step_pairs = int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS))
+    step_pairs = max(int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS)), 2)
+    pooled_pairs = int(min(1.5 * _WIDEST_GROUP / per_pair, step_pairs, sgns.MAX_POOL))
     return {
-        "step_pairs": max(step_pairs, 2),
+        "step_pairs": step_pairs,
         "negatives_per_pair": per_pair if shared else 0,
         "batch_weight": min(
             min(60, 3.2 / alpha) * negative / per_pair, most_targets * usual_weight
@@ -58,6 +59,7 @@ def sharing(
         "batch_repeats": 0.1 / alpha,
         "score_change": 1.2,
         "max_score_change": 3,
+        "pooled_pairs": max(pooled_pairs, 1),
     }
 
 

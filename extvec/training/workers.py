@@ -56,7 +56,7 @@ class WorkerPool:
         self.total = Stats()
         self.loss_sums = list(loss_sums)  # each epoch's loss and loss_pairs
         self.keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
-        self._generator = dataset.generator(self.keep, settings.window)
+        self._generator = dataset.generator(self.keep, settings.window, settings.spec.streams)
         words, rate = len(vocabulary.words), schedule.first_rate
         occurrences = vocabulary.counts * self.keep * settings.epochs / schedule.ranks
         self._trainer = Trainer(
@@ -68,7 +68,6 @@ class WorkerPool:
             settings.negative,
             sharing(settings, rate, predicted_counts),
             cbow=settings.spec.cbow,
-            streams=settings.spec.streams,
             **hot_rows(occurrences, words, rate, threads, schedule.jobs),
         )
         self._schedule = schedule

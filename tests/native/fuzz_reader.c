@@ -24,10 +24,16 @@ static void require(bool condition) {
 /* Exactly the size asked for, so that the sanitizer sees any access past it. */
 static void *array(size_t count, size_t size) { return malloc(count ? count * size : 1); }
 
-static bool check_target(void *state, uint32_t target, const ev_context *contexts, size_t count) {
+static bool check_block(void *state, const ev_pair_block *block) {
     uint32_t symbols = *(uint32_t *)state;
-    require(count > 0 && target < symbols);
-    for (size_t i = 0; i < count; i++) require(contexts[i].symbol < symbols);
+    size_t at = 0;
+    for (const ev_target *t = block->targets; t < block->targets + block->target_count; t++) {
+        size_t pairs = 0;
+        for (size_t end = at + t->contexts; at < end; pairs += block->times[at++])
+            require(block->contexts[at] < symbols);
+        require(t->symbol < symbols && pairs > 0 && pairs == t->pairs);
+    }
+    require(at == block->context_count);
     return true;
 }
 
@@ -42,7 +48,7 @@ static void generate(ev_generator generator, const ev_block *block, const ev_gra
                          .dependents = graphs->dependents};
     for (int64_t start = 0, tokens = graphs->offsets[graphs->sentences]; start < tokens; start += 7)
         ev_generate(&corpus, start, start + 7 < tokens ? start + 7 : tokens, 1, &scratch,
-                    check_target, &symbols);
+                    check_block, &symbols);
 }
 
 static void use_trees(const ev_block *block, ev_graphs graphs, size_t tokens) {

@@ -51,7 +51,8 @@ static void make_problem(problem *p, const ev_kernel *kernel, ev_generator gener
                              .keep = p->keep,
                              .rare_words = 100,
                              .rare_contexts = 300,
-                             .window = 12};
+                             .window = 12,
+                             .streams = 7};
     p->sgns = (ev_sgns){.kernel = kernel,
                         .stride = STRIDE,
                         .noise = p->noise,
@@ -59,8 +60,7 @@ static void make_problem(problem *p, const ev_kernel *kernel, ev_generator gener
                         .cbow = cbow,
                         .embedding = {random_rows(SYMBOLS, STRIDE, 4), SYMBOLS, 200, 30, 20},
                         .prediction = {random_rows(SYMBOLS, STRIDE, 5), SYMBOLS, 200, 30, 20},
-                        .streams = generator == EV_LISTED ? 7 : 1,
-                        .sharing = {16, shared ? 4 : 0, 30, 4, 1.2f, 3},
+                        .sharing = {16, shared ? 4 : 0, 30, 4, 1.2f, 3, 4},
                         .hot_pairs = 8,
                         .hot_share = 1};
 }

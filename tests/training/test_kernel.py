@@ -49,16 +49,19 @@ def sharing_of(batch, **changes):
     """A batch of 0 draws negatives for each pair."""
     per_pair = 3 if batch else 0
     limits = {"batch_weight": 2 * batch, "batch_repeats": 1e9}
-    limits |= {"score_change": 1e9, "max_score_change": 2}
+    limits |= {"score_change": 1e9, "max_score_change": 2, "pooled_pairs": 8}
     return {"step_pairs": 16, "negatives_per_pair": per_pair} | limits | changes
 
 
-def trainer_of(pairs, layers, kernel, noise, batch, negative=NEGATIVE, changes=None, **more):
+def trainer_of(
+    pairs, layers, kernel, noise, batch, negative=NEGATIVE, changes=None, streams=1, **more
+):
     """Returns a function that trains these (target, context) rows once, and gives its stats."""
     first, contexts = map(len, layers.both)
     words = np.add(pairs, [0, first]).astype(np.uint32).ravel()
     keep = np.full(first + contexts, ALWAYS, np.uint32)
-    generator = sgns.Generator("listed", np.arange(0, len(words) + 1, 2), words, keep, first)
+    offsets = np.arange(0, len(words) + 1, 2)
+    generator = sgns.Generator("listed", offsets, words, keep, first, streams=streams)
     shared = sharing_of(batch, **changes or {})
     trainer = sgns.Trainer(kernel, *layers.both, first, first, noise, negative, shared, **more)
     worker = sgns.Worker(trainer)
@@ -232,6 +235,34 @@ def test_the_mean_step_in_windows_is_the_gradient(kernel, cbow, batch, dim, wind
         assert np.linalg.norm(step - wanted) < 0.05 * np.linalg.norm(wanted)
 
 
+@pytest.mark.parametrize("pooled_pairs", [1, 3, 8])
+def test_the_mean_step_in_bags_is_the_gradient(kernel, pooled_pairs):
+    rng, (words, symbols, length) = np.random.default_rng(0), (8, 24, 30)
+    heads = (rng.random(length) * np.arange(length) + (np.arange(length) > 0)).astype(np.uint16)
+    of_head, of_dependent = rng.integers(words, symbols, (2, length), np.uint32)
+    generator = sgns.Generator(
+        "bags",
+        np.array([0, length]),
+        rng.integers(0, words, length, np.uint32),
+        np.full(symbols, ALWAYS, np.uint32),
+        words,
+        heads=heads,
+        of_head=of_head,
+        of_dependent=of_dependent,
+    )
+    generator.pairs(0, length, 0, (found := []).append)
+    counts, layers = np.arange(1, symbols + 1), random_layers(symbols, symbols, 40)
+    expected = gradient(found[0], layers, counts**0.75 / (counts**0.75).sum())[:2]
+    shared, table = sharing_of(12, pooled_pairs=pooled_pairs), noise_table(counts)
+    worker = sgns.Worker(sgns.Trainer(kernel, *layers.both, words, 0, table, NEGATIVE, shared))
+    steps = mean_steps(
+        lambda *job: worker.train(generator, 0, length, 0, *job[::-1]), layers, 2e-4, 6000
+    )
+    for step, wanted in zip(steps, expected, strict=True):
+        for rows in (slice(words), slice(words, None)):
+            assert np.linalg.norm((step - wanted)[rows]) < 0.04 * np.linalg.norm(wanted[rows])
+
+
 @pytest.mark.parametrize("dim", [1, 20, 100, 200, 300])
 def test_exact_cbow_steps_match_numpy(kernel, dim):
     sentences, layers = [[0, 1, 2, 1, 3], [2, 0]], random_layers(5, 5, dim)
@@ -272,7 +303,8 @@ def test_the_three_bounds_clip(kernel, targets, pairs, norms, rate, layer, clipp
     contexts = targets * pairs  # each is zero and has one pair, so only the negative moves a target
     layers = Layers(targets, contexts + 1, 100)
     layers.both[0][:, :100], layers.both[1][-1, :100] = np.multiply(norms, layers.scale / 10)
-    changes = {"step_pairs": max(pairs, 2), "negatives_per_pair": 3 if pairs > 2 else 1}
+    changes = {"step_pairs": max(pairs, 2), "pooled_pairs": 1}
+    changes["negatives_per_pair"] = 3 if pairs > 2 else 1
     listed = [(context // pairs, context) for context in range(contexts)]
     table = only(contexts, contexts + 1)[0]
     train = trainer_of(listed, layers, kernel, table, 0.75 * targets, changes=changes)

@@ -16,8 +16,7 @@ void ev_batches_init(ev_batches *b, uint32_t max_pairs, uint8_t *memory) {
     b->params.max_weight = b->sharing.batch_weight / 32;
     float size = (float)b->kernel->group_size;
     for (uint32_t pairs = 1; pairs <= max_pairs && b->sharing.negatives_per_pair > 0; pairs++) {
-        /* Mostly down, as the tile's other steps have fewer pairs and get as many groups. */
-        float groups = floorf((float)pairs * b->sharing.negatives_per_pair / size + 0.2f);
+        float groups = floorf((float)pairs * b->sharing.negatives_per_pair / size + 0.45f);
         groups = fminf(fmaxf(groups, 1), EV_MAX_NEGATIVES / size);
         b->group_count = b->groups_for[pairs] = (uint8_t)groups;
         float weight = (float)(pairs * b->negative) / (groups * size);
@@ -84,25 +83,21 @@ void ev_batches_end_job(ev_batches *b) {
 }
 
 void ev_batches_join(ev_batches *b, ev_tile *tile) {
-    uint32_t most = 0, pairs[EV_TILE];
-    for (size_t t = 0; t < EV_TILE; t++) {
-        pairs[t] = t < tile->negative_count ? tile->negative_steps[t]->pairs : 0;
-        most = pairs[t] > most ? pairs[t] : most;
-    }
     tile->random_bits = ev_random_next(&b->random);
     tile->groups = b->groups;
-    if (!(tile->group_count = b->groups_for[most])) return;
+    if (!(tile->group_count = tile->steps[0]->groups)) return;
     float weight = (float)b->negative / (float)(int)(tile->group_count * b->kernel->group_size);
-    for (size_t t = 0; t < EV_TILE; t++) tile->negative_weights[t] = (float)(int)pairs[t] * weight;
+    for (size_t t = 0; t < EV_TILE; t++)
+        tile->negative_weights[t] = t < tile->count ? tile->steps[t]->pairs * weight : 0;
 }
 
 /* Adds the tile's words to the batch. A mean of rows counts once for each of them. */
 static bool too_many_repeats(ev_batches *b, const ev_tile *tile) {
-    for (size_t t = 0; t < tile->negative_count; t++) {
-        const ev_step *step = tile->negative_steps[t];
+    for (size_t t = 0; t < tile->count; t++) {
+        const ev_step *step = tile->steps[t];
         uint32_t place = step->word % EV_SEEN_WORDS, key = step->word + b->salt;
         uint32_t earlier = b->seen[place].pairs & -(uint32_t)(b->seen[place].key == key);
-        uint32_t pairs = step->pairs * step->mean_count;
+        uint32_t pairs = step->pairs * step->target_count;
         b->seen[place].key = key, b->seen[place].pairs = earlier + pairs;
         b->repeats += (uint64_t)earlier * pairs, b->pairs += pairs;
     }

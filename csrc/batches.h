@@ -25,7 +25,8 @@ typedef struct {
     float max_score_change;   /* see kernel.h */
 
     /* Steps whose target is a context, and that have fewer pairs than this, pool them: one step
-     * meets the negatives for each so many. From 1 to step_pairs and EV_MAX_POOL. */
+     * meets the negatives for each so many, and as many as two thirds of that would get. From 1 to
+     * step_pairs. */
     uint32_t pooled_pairs;
 } ev_sharing;
 
@@ -34,7 +35,7 @@ enum { EV_MAX_GROUPS = EV_MAX_NEGATIVES / 4, EV_SPARE_NEGATIVES = 32, EV_SEEN_WO
 typedef struct {
     ev_negatives groups[EV_MAX_GROUPS];
     float weight_sums[EV_MAX_GROUPS];        /* of each group's batch so far */
-    uint8_t groups_for[EV_MAX_CONTEXTS + 1]; /* by the most pairs that a step of the tile has */
+    uint8_t groups_for[EV_MAX_CONTEXTS + 1]; /* by a step's pairs */
     size_t group_count;
     float batch_weight; /* for now; from an eighth of the sharing's to all of it */
 

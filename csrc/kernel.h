@@ -18,14 +18,13 @@ typedef int16_t ev_value;
 
 enum {
     EV_LINE_VALUES = 32,   /* rows are aligned to cache lines, and padded with zeros */
-    EV_TILE = 4,           /* steps that meet the shared negatives together */
+    EV_TILE = 4,           /* steps that go through the kernel together */
     EV_MAX_GROUP = 16,     /* negatives that are drawn, scored and updated together */
     EV_MAX_NEGATIVES = 64, /* shared ones, for one step */
     EV_MAX_BATCH = 32,     /* the tiles that share one group */
     EV_MAX_CONTEXTS = 16,  /* of a step with shared negatives */
-    EV_MAX_POOL = 8,       /* see ev_sharing.pooled_pairs */
     EV_MAX_WEIGHT = 2,     /* of a context */
-    EV_MAX_PAIRS = 128     /* in a tile: EV_TILE * (EV_MAX_CONTEXTS + EV_MAX_POOL) and more */
+    EV_MAX_PAIRS = 128     /* in a tile; a multiple of 16, above EV_TILE * EV_MAX_CONTEXTS */
 };
 
 /* Gradient clipping for shared negatives. One has the weight of several, and a whole batch's step
@@ -61,11 +60,14 @@ typedef struct {
 
 /* A target with its pairs. */
 typedef struct {
-    ev_value *target;           /* its row; for a mean, the kernel sets it */
-    ev_value *const *mean_rows; /* if mean_count is over 1, the target is the mean of these */
-    uint16_t mean_count;
-    uint16_t row_count;   /* of the tile's `rows`; at least 1 */
-    uint32_t pairs, word; /* for the caller: the pairs that its negatives are for, and its word */
+    ev_value *const *target_rows;
+    uint32_t word;                 /* for the caller: the one that it is for */
+    uint16_t target_count;         /* 1 is the fast case */
+    uint16_t first_row, row_count; /* of the tile's `rows`; at least 1 */
+
+    /* For the caller: how many pairs its negatives stand for, how many groups they fill, and how
+     * many of the queue's rows are to be prefetched by then. */
+    uint16_t pairs, groups, wanted_end;
 } ev_step;
 
 /* A group of negatives that a batch of tiles shares. Targets are scored against the thread's
@@ -82,22 +84,20 @@ typedef struct {
 } ev_negatives;
 
 typedef struct {
-    ev_step *steps;        /* each is scored before any is taken */
-    size_t count;          /* at least 1 */
-    ev_value *const *rows; /* of the pairs, step by step */
-    const float *weights;  /* likewise, and then any 15 numbers */
-
-    /* Up to EV_TILE of the steps, with all those that are means, are trained against the groups. */
-    ev_step *const *negative_steps;
-    size_t negative_count;
-    ev_negatives *groups;
+    const ev_step *const *steps; /* each is scored before any is taken */
+    size_t count;                /* 1 to EV_TILE */
+    ev_value *const *rows;       /* of the steps' pairs */
+    const float *weights;        /* likewise, and then any 15 numbers */
+    ev_negatives *groups;        /* every target is trained against these */
     size_t group_count;
-    float negative_weights[EV_TILE]; /* |w|; 0 past `negative_count` */
+    float negative_weights[EV_TILE]; /* |w|; 0 past `count` */
     uint64_t random_bits;
 
-    size_t row_count;                                               /* out */
-    _Alignas(64) float scores[EV_MAX_PAIRS];                        /* out */
-    _Alignas(64) float negative_scores[EV_TILE * EV_MAX_NEGATIVES]; /* out: by group and step */
+    /* Out: the pairs step by step, and the negatives by group and step. */
+    size_t row_count;
+    _Alignas(64) float pair_weights[EV_MAX_PAIRS + EV_MAX_CONTEXTS];
+    _Alignas(64) float scores[EV_MAX_PAIRS];
+    _Alignas(64) float negative_scores[EV_TILE * EV_MAX_NEGATIVES];
 } ev_tile;
 
 /* Rows that will be needed soon. The kernel fetches them one at a time amid its arithmetic, as a

@@ -1,206 +1,98 @@
-#include "sgns.h"
+#include "queue.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    QUEUE_ROWS = EV_BLOCK_CONTEXTS + EV_COPY, /* and as many steps */
-    PREFETCH_STEPS = 10,
-    TOUCH_ROWS = 32,
-    SPARE_WANTED = EV_FAR_ROWS + TOUCH_ROWS,
-    LOSS_INTERVAL = 64
-};
-
-/* A block's steps wait here, so that their rows can be on the way from memory before they are
- * needed. */
-typedef struct {
-    size_t step_count, negative_count, row_count, wanted_count;
-    ev_step steps[QUEUE_ROWS];
-    ev_step *negative_steps[QUEUE_ROWS + EV_TILE];
-    ev_value *mean_rows[QUEUE_ROWS], *rows[QUEUE_ROWS];
-    float weights[QUEUE_ROWS + 15];
-    const ev_value *wanted[2 * QUEUE_ROWS + SPARE_WANTED]; /* rows that may not be in the cache */
-    uint32_t wanted_ends[QUEUE_ROWS];                      /* a step needs wanted[0 .. its end) */
-} queue;
-
-struct ev_worker {
-    ev_tile tile;
-    ev_batches batches;
-    const ev_sgns *sgns;
-    ev_layer embedding, prediction;
-    uint32_t until_loss;
-    int32_t until_exchange;
-    ev_train_stats stats;
-    queue queue;
-    ev_scratch scratch;
-};
-
-static void add_loss(ev_train_stats *stats, float weight, float score) {
-    float miss = weight > 0 ? -score : score;
-    stats->loss += fabsf(weight) * (miss > 20 ? miss : logf(1 + expf(miss)));
-    stats->loss_pairs += weight > 0 ? weight : 0;
-}
-
-/* Logarithms for every tile would cost as much as the training, so the loss is sampled. */
-static inline void add_stats(ev_worker *w) {
-    const ev_tile *tile = &w->tile;
-    size_t size = w->sgns->kernel->group_size, negatives = tile->group_count * size;
-    w->stats.products += 3 * (tile->negative_count * negatives + tile->row_count);
-    if (w->until_loss--) return;
-    w->until_loss = LOSS_INTERVAL - 1;
-    for (size_t i = 0; i < tile->row_count; i++)
-        add_loss(&w->stats, tile->weights[i], tile->scores[i]);
-    for (size_t i = 0; i < EV_TILE * negatives; i++)
-        add_loss(&w->stats, -tile->negative_weights[i / size % EV_TILE], tile->negative_scores[i]);
-}
-
-/* Picks a pair of the tile for every hot_pairs, and exchanges its two rows if they are hot. */
-static inline void exchange_hot_rows(ev_worker *w) {
-    const ev_tile *tile = &w->tile;
-    uint64_t random = tile->random_bits;
-    for (size_t t = 0; t < tile->negative_count; t++) {
-        const ev_step *step = tile->negative_steps[t];
-        w->until_exchange -= (int32_t)step->pairs * step->mean_count;
-    }
-    for (; w->until_exchange < 0; w->until_exchange += (int32_t)w->sgns->hot_pairs) {
-        uint64_t bits = ev_random_next(&random);
-        uint32_t at = ev_below((uint32_t)bits, (uint32_t)tile->row_count);
-        ev_layer_exchange(&w->prediction, tile->rows[at]);
-        const ev_step *step = tile->steps;
-        while (at >= step->row_count) at -= step++->row_count;
-        uint32_t which = ev_below((uint32_t)(bits >> 32), step->mean_count);
-        ev_layer_exchange(&w->embedding,
-                          step->mean_count > 1 ? step->mean_rows[which] : step->target);
-    }
-}
-
-/* Trains the tile's steps, and moves it on to those that follow. */
-static inline void train_tile(ev_worker *w, ev_prefetch *prefetch) {
-    ev_tile *tile = &w->tile;
-    ev_batches_join(&w->batches, tile);
-    w->sgns->kernel->train_tile(tile, &w->batches.params, prefetch);
-    add_stats(w);
-    if (w->sgns->hot_pairs) exchange_hot_rows(w);
-    ev_batches_leave(&w->batches, tile);
-    tile->steps += tile->count, tile->negative_steps += tile->negative_count;
-    tile->rows += tile->row_count, tile->weights += tile->row_count;
-}
-
-/* A word's next step must see its last, or one with many contexts would overshoot. */
-static inline size_t distinct_steps(ev_step *const *steps) {
-    for (size_t t = 1; t < EV_TILE; t++) {
-        bool repeated = false;
-        for (size_t earlier = 0; earlier < t; earlier++)
-            repeated |= steps[earlier]->word == steps[t]->word;
-        if (repeated) return t;
-    }
-    return EV_TILE;
-}
-
-/* How many of the wanted rows the first `steps` need. */
-static inline size_t wanted_by(const queue *q, size_t steps) {
-    return q->wanted_ends[(steps < q->step_count ? steps : q->step_count) - 1];
-}
-
-/* Returns false if training has been stopped. */
-static bool run_queue(ev_worker *w) {
-    queue *q = &w->queue;
-    ev_tile *tile = &w->tile;
-    size_t stride = w->sgns->stride;
-    /* The lists are read past their ends. */
-    for (size_t i = 0; i < SPARE_WANTED; i++) q->wanted[q->wanted_count + i] = q->wanted[0];
-    for (size_t i = 0; i < 15; i++) q->weights[q->row_count + i] = 0;
-    ev_step **negatives_end = q->negative_steps + q->negative_count;
-    for (size_t i = 0; i < EV_TILE; i++) negatives_end[i] = q->steps;
-
-    ev_prefetch prefetch = {q->wanted, q->wanted};
-    const ev_value *const *touched = q->wanted;
-    tile->steps = q->steps, tile->negative_steps = q->negative_steps;
-    tile->rows = q->rows, tile->weights = q->weights;
-    for (size_t done = 0; done < q->step_count;) {
-        size_t most = w->batches.group_count ? distinct_steps(tile->negative_steps) : 1;
-        size_t left = (size_t)(negatives_end - tile->negative_steps);
-        tile->negative_count = most < left ? most : left;
-        done += tile->count = most < left
-                                  ? (size_t)(tile->negative_steps[most - 1] + 1 - tile->steps)
-                                  : q->step_count - done;
-        prefetch.end = q->wanted + wanted_by(q, done + PREFETCH_STEPS);
-        if (touched < prefetch.end + EV_FAR_ROWS)
-            while (touched < prefetch.end + SPARE_WANTED) ev_touch_pages(*touched++, stride);
-        /* What the kernel did not get to in time. */
-        for (; prefetch.next < q->wanted + wanted_by(q, done); prefetch.next++)
-            for (size_t at = 0; at < stride; at += EV_LINE_VALUES)
-                EV_PREFETCH_LINE(*prefetch.next + at);
-        train_tile(w, &prefetch);
-    }
-    q->step_count = q->negative_count = q->row_count = q->wanted_count = 0;
-    return !w->sgns->stopped;
-}
 
 static void find_rows(ev_layer layer, const ev_pair_block *block, uint32_t first, ev_value **rows) {
     for (size_t i = 0, count = block->context_count; i < count; i++)
         rows[i] = ev_layer_row(&layer, block->contexts[i] - first);
 }
 
-/* The next step of a target with too many pairs for one. */
-static ev_step first_step(const uint8_t *times, uint32_t contexts, uint32_t most_pairs) {
-    ev_step step = {0};
-    while (step.row_count < contexts && step.pairs + times[step.row_count] <= most_pairs)
-        step.pairs += times[step.row_count++];
-    return step;
+static inline ev_step step_of(const ev_worker *w, ev_value *const *row, uint32_t word, size_t first,
+                              size_t count, size_t pairs) {
+    return (ev_step){row, word, 1, (uint16_t)first, (uint16_t)count, (uint16_t)pairs,
+                     w->batches.groups_for[pairs], 0};
+}
+
+/* Writes the steps of a target with too many pairs for one, and returns their end. */
+static ev_step *split_target(const ev_worker *w, const ev_pair_block *block, size_t index,
+                             size_t at, ev_step *steps) {
+    ev_target target = block->targets[index];
+    ev_value *const *row = w->queue.target_rows + index;
+    for (size_t end = at + target.contexts; at < end;) {
+        size_t first = at, pairs = 0;
+        while (at < end && pairs + block->times[at] <= w->sgns->sharing.step_pairs)
+            pairs += block->times[at++];
+        *steps++ = step_of(w, row, target.symbol, first, at - first, pairs);
+    }
+    return steps;
+}
+
+/* See ev_sharing.pooled_pairs. The pool starts at random, so that each pair is as likely to be the
+ * one that fills it. Branch-free, as the kinds of step come in no order. */
+static void pool_negatives(ev_worker *w) {
+    uint32_t size = w->sgns->sharing.pooled_pairs, words = w->embedding.shared.words;
+    uint32_t pool = ev_below((uint32_t)ev_random_next(&w->batches.random), size);
+    uint32_t groups = w->batches.groups_for[(2 * size + 1) / 3];
+    for (ev_step *step = w->queue.steps, *end = step + w->queue.step_count; step < end; step++) {
+        uint32_t pooled = -(uint32_t)((step->word >= words) & (step->pairs < size));
+        pool += step->pairs & pooled;
+        uint32_t fills = -(uint32_t)(pool >= size);
+        pool -= size & fills;
+        step->pairs = (uint16_t)((step->pairs & ~pooled) | (size & fills));
+        step->groups = (uint16_t)((step->groups & ~pooled) | (groups & fills));
+    }
+}
+
+/* Where both layers hold every symbol, each context is the target of a step nearby. So a step wants
+ * its own symbol's row of each layer, and nothing for its contexts. */
+static void want_rows(ev_worker *w) {
+    queue *q = &w->queue;
+    const ev_layer prediction = w->prediction;
+    bool every_symbol = !w->sgns->first_predicted;
+    size_t count = 0;
+    for (ev_step *step = q->steps, *end = step + q->step_count; step < end; step++) {
+        q->wanted[count++] = step->target_rows[0];
+        if (every_symbol) q->wanted[count++] = ev_layer_row(&prediction, step->word);
+        else
+            for (size_t i = 0; i < step->row_count; i++)
+                q->wanted[count++] = q->rows[step->first_row + i];
+        step->wanted_end = (uint16_t)count;
+    }
+    q->wanted_count = count;
 }
 
 static bool skip_gram(void *state, const ev_pair_block *block) {
     ev_worker *w = state;
     queue *q = &w->queue;
-    const ev_sharing sharing = w->sgns->sharing;
-    const ev_layer embedding = w->embedding, prediction = w->prediction;
-    const uint32_t first_predicted = w->sgns->first_predicted;
-    find_rows(prediction, block, first_predicted, q->rows);
-    for (size_t i = 0, count = block->context_count; i < count; i++)
-        q->weights[i] = block->times[i];
+    find_rows(w->prediction, block, w->sgns->first_predicted, q->rows);
+    q->row_count = block->context_count;
+    for (size_t i = 0; i < q->row_count; i++) q->weights[i] = block->times[i];
 
-    size_t steps = 0, negatives = 0, rows = 0, wanted = 0, all_pairs = 0;
-    /* From a random start, so that each pair is as likely to be the one that fills the pool. */
-    uint32_t pool = ev_below((uint32_t)ev_random_next(&w->batches.random), sharing.pooled_pairs);
+    const ev_layer embedding = w->embedding;
+    ev_step *step = q->steps;
+    size_t at = 0, pairs = 0, most_pairs = w->sgns->sharing.step_pairs;
     for (size_t i = 0, count = block->target_count; i < count; i++) {
-        uint32_t word = block->targets[i].symbol, left = block->targets[i].contexts;
-        uint32_t pairs = block->targets[i].pairs;
-        ev_value *target = ev_layer_row(&embedding, word);
-        all_pairs += pairs;
-        q->wanted[wanted++] = target;
-        /* Where both layers hold every symbol, each context is the target of a step nearby. */
-        if (!first_predicted) q->wanted[wanted++] = ev_layer_row(&prediction, word);
-        do {
-            ev_step step = {.row_count = (uint16_t)left, .pairs = pairs};
-            if (pairs > sharing.step_pairs)
-                step = first_step(block->times + rows, left, sharing.step_pairs);
-            left -= step.row_count, pairs -= step.pairs;
-            if (first_predicted)
-                for (size_t r = 0; r < step.row_count; r++) q->wanted[wanted++] = q->rows[rows + r];
-            rows += step.row_count;
-
-            bool pooled = (word >= embedding.shared.words) & (step.pairs < sharing.pooled_pairs);
-            pool += step.pairs & -(uint32_t)pooled;
-            bool fills = pool >= sharing.pooled_pairs;
-            pool -= sharing.pooled_pairs & -(uint32_t)fills;
-            q->steps[steps] = (ev_step){target, NULL, 1, step.row_count,
-                                        pooled ? sharing.pooled_pairs : step.pairs, word};
-            q->negative_steps[negatives] = q->steps + steps;
-            negatives += fills | !pooled;
-            q->wanted_ends[steps++] = (uint32_t)wanted;
-        } while (left);
+        ev_target target = block->targets[i];
+        ev_value **row = q->target_rows + i;
+        *row = ev_layer_row(&embedding, target.symbol);
+        if (target.pairs > most_pairs) step = split_target(w, block, i, at, step);
+        else *step++ = step_of(w, row, target.symbol, at, target.contexts, target.pairs);
+        at += target.contexts, pairs += target.pairs;
     }
-    q->step_count = steps, q->negative_count = negatives, q->row_count = rows;
-    w->stats.pairs += all_pairs;
-    return run_queue(w);
+    q->step_count = (size_t)(step - q->steps);
+    w->stats.pairs += pairs;
+    if (embedding.shared.words < embedding.shared.rows) pool_negatives(w);
+    want_rows(w);
+    return ev_run_queue(w);
 }
 
 /* Queues one pair, with negatives of its own unless they are shared. Of the target's rows, only
  * `wanted` is prefetched. Returns false if training has been stopped. */
 static inline bool add_pair(ev_worker *w, ev_step step, const ev_value *wanted, uint32_t context) {
     queue *q = &w->queue;
+    step.pairs = 1, step.groups = w->batches.groups_for[1];
+    step.first_row = (uint16_t)q->row_count;
     step.row_count = (uint16_t)(w->batches.group_count ? 1 : 1 + w->sgns->negative);
     ev_value **rows = q->rows + q->row_count;
     rows[0] = ev_layer_row(&w->prediction, context - w->sgns->first_predicted);
@@ -210,35 +102,36 @@ static inline bool add_pair(ev_worker *w, ev_step step, const ev_value *wanted, 
         q->weights[q->row_count++] = i ? -1 : 1;
         q->wanted[q->wanted_count++] = rows[i];
     }
-    q->wanted_ends[q->step_count] = (uint32_t)q->wanted_count;
-    *(q->negative_steps[q->negative_count++] = q->steps + q->step_count++) = step;
+    step.wanted_end = (uint16_t)q->wanted_count;
+    q->steps[q->step_count++] = step;
     w->stats.pairs++;
-    return q->row_count + EV_MAX_PAIRS <= QUEUE_ROWS || run_queue(w);
+    return q->row_count + EV_MAX_PAIRS <= QUEUE_ROWS || ev_run_queue(w);
 }
 
 static bool exact_skip_gram(void *state, const ev_pair_block *block) {
     ev_worker *w = state;
     for (size_t i = 0, at = 0; i < block->target_count; i++) {
         uint32_t word = block->targets[i].symbol;
-        ev_step step = {ev_layer_row(&w->embedding, word), NULL, 1, 0, 1, word};
+        ev_value *row = w->queue.target_rows[i] = ev_layer_row(&w->embedding, word);
+        ev_step step = {.target_rows = w->queue.target_rows + i, .target_count = 1, .word = word};
         for (size_t end = at + block->targets[i].contexts; at < end; at++)
             for (size_t time = 0; time < block->times[at]; time++)
-                if (!add_pair(w, step, step.target, block->contexts[at])) return false;
+                if (!add_pair(w, step, row, block->contexts[at])) return false;
     }
-    return run_queue(w);
+    return ev_run_queue(w);
 }
 
 /* The mean of the window predicts the word. Each row in it is that of the word of a step nearby. */
 static bool cbow(void *state, const ev_pair_block *block) {
     ev_worker *w = state;
-    ev_value **rows = w->queue.mean_rows;
+    ev_value **rows = w->queue.target_rows;
     find_rows(w->embedding, block, 0, rows);
     for (size_t i = 0; i < block->target_count; rows += block->targets[i++].contexts) {
         uint32_t word = block->targets[i].symbol;
-        ev_step step = {*rows, rows, block->targets[i].contexts, 0, 1, word};
+        ev_step step = {rows, word, .target_count = block->targets[i].contexts};
         if (!add_pair(w, step, ev_layer_row(&w->embedding, word), word)) return false;
     }
-    return run_queue(w);
+    return ev_run_queue(w);
 }
 
 bool ev_train(ev_worker *w, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats) {
@@ -263,6 +156,7 @@ ev_worker *ev_worker_new(const ev_sgns *s, uint8_t *changed_embedding,
     if (!w) return NULL;
     memset(w, 0, offsetof(ev_worker, queue.steps));
     w->sgns = s;
+    w->tile.rows = w->queue.rows, w->tile.weights = w->queue.weights;
     uint8_t *memory = (uint8_t *)(w + 1);
     w->embedding = ev_layer_of(s->embedding, s->stride, changed_embedding, s->hot_share, memory);
     w->prediction = ev_layer_of(s->prediction, s->stride, changed_prediction, s->hot_share,

@@ -12,12 +12,12 @@ INLINE void mean_panel(int width, size_t first, const ev_step *step, shorts *mea
     size_t n = 0;
     do {
         UNROLL for (int i = 0; i < width; i++) {
-            shorts value = load_once((const shorts *)step->mean_rows[n] + first + i);
+            shorts value = load_once((const shorts *)step->target_rows[n] + first + i);
             lows[i] = dot_adjacent(lows[i], value, (shorts)(1 + (uvec){0}));
             highs[i] = dot_adjacent(highs[i], value, (shorts)(0x10000 + (uvec){0}));
         }
-    } while (++n < step->mean_count);
-    float share = 1.0f / step->mean_count;
+    } while (++n < step->target_count);
+    float share = 1.0f / step->target_count;
     UNROLL for (int i = 0; i < width; i++) {
         uvec low = (uvec)(as_floats(lows[i]) * share + TO_INTEGER);
         uvec high = (uvec)(as_floats(highs[i]) * share + TO_INTEGER);
@@ -25,7 +25,7 @@ INLINE void mean_panel(int width, size_t first, const ev_step *step, shorts *mea
     }
 }
 
-/* Writes the mean of the step's rows twice. */
+/* Writes the mean of the step's target rows twice. */
 NOINLINE ev_value *take_mean(const ev_step *step, size_t vectors, shorts *mean, shorts *copy) {
     FOR_PANELS(MEAN_PANEL, vectors, mean_panel(width, first, step, mean, copy));
     return (ev_value *)mean;
@@ -36,14 +36,14 @@ INLINE void change_panel(int width, size_t first, const ev_step *step, const sho
     shorts change[MEAN_PANEL];
     UNROLL for (int i = 0; i < width; i++)
         change[i] = (shorts)((ushorts)after[first + i] - (ushorts)before[first + i]);
-    ev_value *const *rows = step->mean_rows, *const *end = rows + step->mean_count;
+    ev_value *const *rows = step->target_rows, *const *end = rows + step->target_count;
     do {
         shorts *row = (shorts *)*rows + first;
         UNROLL for (int i = 0; i < width; i++) row[i] = add_saturating(row[i], change[i]);
     } while (++rows < end);
 }
 
-/* Each of the step's rows += after - before. */
+/* Each of the step's target rows += after - before. */
 NOINLINE void add_change(const ev_step *step, size_t vectors, const shorts *after,
                          const shorts *before) {
     FOR_PANELS(MEAN_PANEL, vectors, change_panel(width, first, step, after, before));

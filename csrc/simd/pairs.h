@@ -50,12 +50,12 @@ INLINE quad squares_of_four(ev_value *const *rows, size_t vectors, int shift) {
     return squares;
 }
 
-/* Adds a panel's part of x.y, spread over the lanes, to `products` for each of the step's rows. */
-INLINE void score_panel(int width, size_t first, const ev_step *step, ev_value *const *rows,
-                        vec *products) {
+/* Adds a panel's part of x.y, spread over the lanes, to `products` for each row y. */
+INLINE void score_panel(int width, size_t first, const shorts *target, ev_value *const *rows,
+                        size_t count, vec *products) {
     shorts x[PAIR_PANEL];
-    UNROLL for (int v = 0; v < width; v++) x[v] = load_once((shorts *)step->target + first + v);
-    size_t i = 0, count = step->row_count;
+    UNROLL for (int v = 0; v < width; v++) x[v] = load_once(target + first + v);
+    size_t i = 0;
     do {
         const shorts *y = (const shorts *)rows[i] + first;
         OPAQUE(y);

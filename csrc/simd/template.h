@@ -12,15 +12,21 @@
 #include "pairs.h"
 
 /* g = rate w sigmoid(-sign(w) x.y) for each of the tile's pairs, as fractions. */
-INLINE void score_pairs(ev_tile *tile, float rate, rounding r, uvec *gradients, size_t vectors,
-                        ev_prefetch *prefetch) {
+INLINE void score_pairs(ev_tile *tile, ev_value *const *x, float rate, rounding r,
+                        uvec *gradients, size_t vectors, ev_prefetch *prefetch) {
     prefetch_row(prefetch, vectors);
     vec products[EV_MAX_PAIRS + 3];
     size_t pairs = 0;
-    for (const ev_step *step = tile->steps; step < tile->steps + tile->count; step++) {
+    for (size_t t = 0; t < tile->count; t++) {
+        size_t from = tile->steps[t]->first_row, count = tile->steps[t]->row_count, at = 0;
+        /* Copying a fixed amount is quicker than a loop whose length cannot be predicted. */
+        do __builtin_memcpy(tile->pair_weights + pairs + at, tile->weights + from + at,
+                            sizeof(float[EV_MAX_CONTEXTS]));
+        while ((at += EV_MAX_CONTEXTS) < count);
         FOR_PANELS(PAIR_PANEL, vectors,
-                   score_panel(width, first, step, tile->rows + pairs, products + pairs));
-        pairs += step->row_count;
+                   score_panel(width, first, (shorts *)x[t], tile->rows + from, count,
+                               products + pairs));
+        pairs += count;
     }
     tile->row_count = pairs;
     UNROLL for (size_t i = 0; i < 3; i++) products[pairs + i] = (vec){0};
@@ -32,7 +38,7 @@ INLINE void score_pairs(ev_tile *tile, float rate, rounding r, uvec *gradients, 
 
     float scale = ev_scale(vectors * SHORTS);
     for (size_t i = 0; i < pairs; i += LANES) {
-        vec weights = *(const unaligned_vec *)(tile->weights + i);
+        vec weights = *(const vec *)(tile->pair_weights + i);
         vec scores = join_scores(parts + i / 4) * (1 / (scale * scale));
         *(vec *)(tile->scores + i) = scores;
         vec margins = (vec)((ivec)scores ^ ((ivec)weights & INT32_MIN));
@@ -40,15 +46,15 @@ INLINE void score_pairs(ev_tile *tile, float rate, rounding r, uvec *gradients, 
     }
 }
 
-INLINE void update_pairs(const ev_tile *tile, const word *gradients, rounding r, size_t vectors,
-                         ev_prefetch *prefetch) {
-    ev_value *const *rows = tile->rows;
+INLINE void update_pairs(const ev_tile *tile, ev_value *const *x, const word *gradients, rounding r,
+                         size_t vectors, ev_prefetch *prefetch) {
     for (size_t t = 0; t < tile->count; t++) {
-        size_t count = tile->steps[t].row_count;
-        shorts *x = (shorts *)tile->steps[t].target;
+        ev_value *const *rows = tile->rows + tile->steps[t]->first_row;
+        size_t count = tile->steps[t]->row_count;
         prefetch_row(prefetch, vectors);
-        FOR_PANELS(PAIR_PANEL, vectors, update_panel(width, first, x, rows, gradients, count, r));
-        rows += count, gradients += count;
+        FOR_PANELS(PAIR_PANEL, vectors,
+                   update_panel(width, first, (shorts *)x[t], rows, gradients, count, r));
+        gradients += count;
     }
 }
 
@@ -99,33 +105,33 @@ INLINE void update_targets(const ev_tile *tile, ev_value *const *x, const bytes 
 
 INLINE void train_steps(ev_tile *tile, const ev_params *params, ev_prefetch *prefetch,
                         size_t vectors) {
-    ev_step *const *steps = tile->negative_steps;
+    const ev_step *const *steps = tile->steps;
     shorts means[EV_TILE][2][vectors];
     ev_value *x[EV_TILE];
     UNROLL for (size_t t = 0; t < EV_TILE; t++) {
-        if (t >= tile->negative_count) x[t] = tile->steps->target;
-        else if (steps[t]->mean_count == 1) x[t] = steps[t]->target;
-        else x[t] = steps[t]->target = take_mean(steps[t], vectors, means[t][0], means[t][1]);
+        if (t && t >= tile->count) x[t] = x[0];
+        else if (steps[t]->target_count == 1) x[t] = steps[t]->target_rows[0];
+        else x[t] = take_mean(steps[t], vectors, means[t][0], means[t][1]);
     }
     quantizer q = {{0}, {0}, {0}};
     if (tile->group_count) prepare_quantizer(&q, x, vectors);
 
     /* |g| <= EV_MAX_WEIGHT rate. An exact step may have up to 128 rows, whose sum times 2^bits must
      * fit 16 bits too, so it gives up some bits. */
-    float max_gradient = (float)(EV_MAX_WEIGHT + tile->steps->row_count / 17) * params->rate;
+    float max_gradient = (float)(EV_MAX_WEIGHT + steps[0]->row_count / 17) * params->rate;
     rounding r = rounding_for(max_gradient, tile->random_bits >> 16);
     uvec gradients[EV_MAX_PAIRS / LANES];
-    score_pairs(tile, params->rate, r, gradients, vectors, prefetch);
+    score_pairs(tile, x, params->rate, r, gradients, vectors, prefetch);
 
     bytes weights[MAX_GROUPS];
     quad totals = {0};
     if (tile->group_count)
         totals = score_negatives(tile, x, &q, params, weights, vectors, prefetch);
-    update_pairs(tile, (const word *)gradients, r, vectors, prefetch);
+    update_pairs(tile, x, (const word *)gradients, r, vectors, prefetch);
     if (tile->group_count) update_targets(tile, x, weights, totals, params, vectors, prefetch);
 
-    for (size_t t = 0; t < tile->negative_count; t++)
-        if (steps[t]->mean_count > 1) add_change(steps[t], vectors, means[t][0], means[t][1]);
+    for (size_t t = 0; t < tile->count; t++)
+        if (steps[t]->target_count > 1) add_change(steps[t], vectors, means[t][0], means[t][1]);
 }
 
 static TARGET void train_tile(ev_tile *tile, const ev_params *params, ev_prefetch *prefetch) {

@@ -8,7 +8,6 @@ MAX_JOB: int
 MAX_NEGATIVES: int
 MAX_HOT: int
 MAX_CONTEXTS: int
-MAX_POOL: int
 LINE_VALUES: int
 
 def kernels() -> list[str]:

@@ -1,4 +1,4 @@
-# distutils: sources = csrc/sgns.c csrc/contexts.c csrc/batches.c csrc/layer.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c csrc/simd/vnni.c csrc/simd/sdot.c
+# distutils: sources = csrc/sgns.c csrc/queue.c csrc/contexts.c csrc/batches.c csrc/layer.c csrc/noise.c csrc/simd/dispatch.c csrc/simd/portable.c csrc/simd/avx2.c csrc/simd/avx512.c csrc/simd/vnni.c csrc/simd/sdot.c
 """The pair generators and the trainer."""
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
@@ -11,7 +11,7 @@ from extvec._native import tree
 
 cdef extern from "sgns.h" nogil:
     enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
-    enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_POOL, EV_MAX_PAIRS, EV_MAX_HOT
+    enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_PAIRS, EV_MAX_HOT
 
     ctypedef enum ev_generator:
         pass
@@ -95,7 +95,7 @@ cdef extern from "sgns.h" nogil:
 
 MAX_JOB = EV_MAX_JOB
 MAX_NEGATIVES, MAX_CONTEXTS, MAX_HOT = EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_HOT
-MAX_POOL, LINE_VALUES = EV_MAX_POOL, EV_LINE_VALUES
+LINE_VALUES = EV_LINE_VALUES
 
 _GENERATORS = ("window", "arcs", "bags", "listed")  # in the order of ev_generator
 
@@ -232,7 +232,7 @@ cdef class Trainer:
                 and 0 < noise.shape[0] == prediction.shape[0] and noise.shape[1] == 2):
             raise ValueError("the matrices and the noise table do not fit each other")
         if not (1 <= negative < EV_MAX_PAIRS and 2 <= sharing["step_pairs"] <= EV_MAX_CONTEXTS
-                and 1 <= sharing["pooled_pairs"] <= min(sharing["step_pairs"], EV_MAX_POOL)
+                and 1 <= sharing["pooled_pairs"] <= sharing["step_pairs"]
                 and 0 < hot_share <= 1):
             raise ValueError("negatives or their sharing are out of range")
 

@@ -49,7 +49,7 @@ def sharing(
     usual_weight = negative / max(per_pair, _WIDEST_GROUP / usual_pairs)
     shared = not settings.exact and most_targets >= 6 and alpha <= spec.max_sharing_rate
     step_pairs = max(int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS)), 2)
-    pooled_pairs = int(min(1.5 * _WIDEST_GROUP / per_pair, step_pairs, sgns.MAX_POOL))
+    pooled_pairs = int(min(1.5 * _WIDEST_GROUP / per_pair, step_pairs))
     return {
         "step_pairs": step_pairs,
         "negatives_per_pair": per_pair if shared else 0,

@@ -69,19 +69,23 @@ static void train_batch(const ev_kernel *kernel, ev_value *rows, size_t stride, 
         kernel->begin_group(groups + g, &params, (uint32_t)ev_random_next(random));
     }
     for (size_t first = 0; first < TARGETS; first += EV_TILE) {
-        ev_step steps[EV_TILE], *each[EV_TILE] = {steps, steps + 1, steps + 2, steps + 3};
-        ev_value *contexts[EV_MAX_PAIRS], **next = contexts;
+        ev_step steps[EV_TILE];
+        const ev_step *each[EV_TILE] = {steps, steps + 1, steps + 2, steps + 3};
+        ev_value *targets[EV_TILE], *contexts[EV_MAX_PAIRS], **next = contexts;
         float weights[EV_MAX_PAIRS] = {0};
-        ev_tile tile = {.steps = steps, .rows = contexts, .weights = weights, .groups = groups};
+        ev_tile tile = {.steps = each, .rows = contexts, .weights = weights, .groups = groups};
         for (size_t t = first; t < first + EV_TILE && t < TARGETS; t++, tile.count++) {
+            targets[tile.count] = rows + t * stride;
+            steps[tile.count] = (ev_step){.target_rows = targets + tile.count,
+                                          .target_count = 1,
+                                          .first_row = (uint16_t)(next - contexts),
+                                          .row_count = (uint16_t)(t + 2)};
             for (size_t c = 0; c <= t + 1; c++) {
                 weights[next - contexts] = (float)(1 + c % 2);
                 *next++ = rows + (TARGETS + t * CONTEXTS + c) * stride;
             }
-            steps[tile.count] = (ev_step){rows + t * stride, NULL, 1, (uint16_t)(t + 2), 0, 0};
             tile.negative_weights[tile.count] = NEGATIVE_WEIGHT;
         }
-        tile.negative_steps = each, tile.negative_count = tile.count;
         tile.group_count = 1 + first / EV_TILE;
         tile.random_bits = ev_random_next(random);
         kernel->train_tile(&tile, &params, &(ev_prefetch){0});

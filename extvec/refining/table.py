@@ -1,11 +1,13 @@
 """The table of n-gram vectors, and fitting it to word vectors by ridge regression."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads scipy.sparse, which takes half a second, only on first use
 from numpy.typing import NDArray
-from scipy import sparse
 
 from extvec._native.ridge import sweep
 from extvec.parallel import ordered_map
@@ -35,7 +37,7 @@ class NgramTable:
         incidence = _incidence(*ngram_hashes(words), len(words), self.hashes).tocoo()
         cells = incidence.row, self.rows[incidence.col]
         weights = ngram_weights(self.hashes[incidence.col])
-        selection = sparse.csr_array((weights, cells), (len(words), len(self.matrix)))
+        selection = scipy.sparse.csr_array((weights, cells), (len(words), len(self.matrix)))
         return np.asarray(selection @ self.matrix)
 
 
@@ -65,7 +67,9 @@ def fit_table(words: Sequence[str], targets: Matrix, threads: int) -> tuple[Ngra
     return NgramTable(hashes[kept], rows[kept], matrix), estimates
 
 
-def solve_ridge(features: sparse.csr_array, targets: Matrix, threads: int) -> tuple[Matrix, Matrix]:
+def solve_ridge(
+    features: scipy.sparse.csr_array, targets: Matrix, threads: int
+) -> tuple[Matrix, Matrix]:
     """The Z that minimises |targets - features Z|² + PENALTY |Z|², and features Z.
 
     By dual coordinate ascent. Columns are independent, so threads do not change the result.
@@ -91,17 +95,17 @@ def solve_ridge(features: sparse.csr_array, targets: Matrix, threads: int) -> tu
 
 def _incidence(
     owners: NDArray[np.int32], found: NDArray[np.uint64], words: int, hashes: NDArray[np.uint64]
-) -> sparse.csr_array:
+) -> scipy.sparse.csr_array:
     """A row for each word and a column for each of `hashes`, with 1 where the word has it."""
     columns = np.searchsorted(hashes, found)
     known = columns < len(hashes)
     known[known] = hashes[columns[known]] == found[known]
     cells = owners[known], columns[known].astype(np.int32)
-    present = sparse.csr_array((np.ones(len(cells[0]), bool), cells), (words, len(hashes)))
+    present = scipy.sparse.csr_array((np.ones(len(cells[0]), bool), cells), (words, len(hashes)))
     return present.astype(np.float32)
 
 
-def _shared_rows(incidence: sparse.csr_array) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+def _shared_rows(incidence: scipy.sparse.csr_array) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
     """Each n-gram's row of the table (-1 past its limit), and an n-gram of each row.
 
     N-grams that occur in just the same words would get the same vector, so they share a row.

@@ -89,6 +89,15 @@ def _read_into(file: BufferedReader, matrix: NDArray[Any]) -> int:
     return _sum(matrix)
 
 
+def _write_from(file: BinaryIO, arrays: Iterable[NDArray[Any]]) -> Iterator[int]:
+    """Yields the sums. They are of copies, as the arrays may be changing."""
+    for array in arrays:
+        words = array.view("<u8").reshape(-1, 1)
+        for rows in row_blocks(words):
+            file.write((block := words[rows].copy()).data)
+            yield _sum(block)
+
+
 def _read_floats_into(file: BufferedReader, layers: Layers) -> Iterator[int]:
     for matrix in layers.both:
         for rows in row_blocks(matrix):
@@ -181,18 +190,28 @@ def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
 
 
 class Checkpoints:
-    """Training waits while the matrices are handed to the system, but not for the disk."""
+    """Training waits while the matrices are handed to the system, but not for the disk.
+
+    With `overlap` it does not wait at all, and a checkpoint may hold a little work from after its
+    position. That suits several threads, whose result depends on timing anyway.
+    """
 
     def __init__(
-        self, path: Path, identity: Identity, arrays: list[NDArray[Any]], interval: float
+        self,
+        path: Path,
+        identity: Identity,
+        arrays: list[NDArray[Any]],
+        interval: float,
+        overlap: bool = False,
     ) -> None:
         self.path = path
         self.seconds = 0.0  # for which training has waited
         self._identity = identity
         self._arrays = arrays
         self._interval = interval
+        self._overlap = overlap
         self._last_time = time.monotonic()
-        self._last_cost = 0.0
+        self._last_cost = 0.0  # of handing the arrays to the system
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         remove_leftovers(path)
@@ -208,10 +227,10 @@ class Checkpoints:
         copied = threading.Event()
         self._writing = self._writer.submit(self._write, progress, copied)
         self._writing.add_done_callback(lambda _: copied.set())
-        copied.wait()
+        if not self._overlap or not progress.position:  # a run starts from an untrained layer
+            copied.wait()
         self._last_time = time.monotonic()
-        self._last_cost = self._last_time - started
-        self.seconds += self._last_cost
+        self.seconds += self._last_time - started
 
     def close(self, interrupted: bool, quiet: bool) -> None:
         if self._wait() and interrupted:
@@ -237,6 +256,7 @@ class Checkpoints:
         return True
 
     def _write(self, progress: ResumePoint, copied: threading.Event) -> None:
+        started = time.monotonic()
         header = {
             "format": _FORMAT,
             "version": _VERSION,
@@ -247,7 +267,6 @@ class Checkpoints:
         with atomic_file(self.path) as temporary:
             with open(temporary, "wb") as file:
                 file.write(line := json.dumps(header).encode() + b"\n")
-                for matrix in self._arrays:
-                    file.write(matrix.data)
-                file.write(_checksum(line, map(_sum, self._arrays)))
+                file.write(_checksum(line, _write_from(file, self._arrays)))
+            self._last_cost = time.monotonic() - started
             copied.set()

@@ -108,7 +108,8 @@ def fit(
                 initial.fill(layers, vocabulary)
         checkpoints = None
         if checkpoint and identity and run.checkpoint_every:
-            checkpoints = Checkpoints(checkpoint, identity, state(), run.checkpoint_every)
+            overlap = run.threads > 1 and comm.size == 1
+            checkpoints = Checkpoints(checkpoint, identity, state(), run.checkpoint_every, overlap)
             if progress.replica and report.seconds > _SECONDS_WORTH_SAVING:
                 checkpoints.save(progress)
         monitor = _train(seeded, dataset, layers, progress, run, checkpoints, comm, report)
@@ -164,7 +165,7 @@ def _train(
     report.tokens += (pool.position - start.position) * dataset.corpus_tokens / start.jobs_per_epoch
     report.loss, report.bytes_sent = pool.recent_loss, sum(comm.allgather(comm.bytes_sent))
     if not comm.rank:
-        layers.warn_if_at_limit()
+        layers.warn_if_at_limit(run.threads)
     return monitor
 
 

@@ -73,8 +73,10 @@ class Layers:
 
         list(ordered_map(fill, row_blocks(embedding), threads))
 
-    def warn_if_at_limit(self) -> None:
-        if any(max(int(matrix.max()), -int(matrix.min())) >= LARGEST for matrix in self.both):
+    def warn_if_at_limit(self, threads: int) -> None:
+        parts = [part for matrix in self.both for part in np.array_split(matrix, threads)]
+        sizes = ordered_map(lambda p: max(p.max(initial=0), -int(p.min(initial=0))), parts, threads)
+        if max(sizes) >= LARGEST:
             warn(
                 f"some values were held at the limit of {LARGEST / self.scale:.0f}; "
                 "try a lower --alpha, or a --dim under the number of words"

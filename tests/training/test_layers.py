@@ -22,11 +22,11 @@ def test_integers_become_floats_in_place(dim):
 def test_a_value_at_the_limit_is_told(recwarn, value):
     layers = Layers(100, 100, 300)
     layers.both[0][3, 0] = LARGEST - 1
-    layers.warn_if_at_limit()
+    layers.warn_if_at_limit(3)
     assert not recwarn
     layers.both[1][7, 299] = value
     with pytest.warns(ExtvecWarning, match="limit of 8"):
-        layers.warn_if_at_limit()
+        layers.warn_if_at_limit(3)
 
 
 def test_a_matrix_is_interleaved_over_the_nodes():

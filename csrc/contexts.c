@@ -96,7 +96,7 @@ INLINE void window_pairs(job *j, int64_t first, int64_t start, int64_t end, int6
     }
 }
 
-/* A counting sort of the arcs' ends. Node 0 takes both ends of what is no arc, to spare a branch. */
+/* A counting sort of the arcs' ends. To spare a branch, node 0 takes those of what is no arc. */
 INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
     const ev_symbols *c = j->corpus;
     ev_graph *g = &j->scratch->graph;
@@ -122,10 +122,10 @@ INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
         uint64_t draws = draws_at(j, arc, 1);
         uint16_t head = c->heads[arc], dependent = DEPENDENT(arc);
         uint32_t up = g->next[dependent].head++, down = g->next[head].dependent++;
-        g->entries[down] =
-            (ev_entry){sampled_context(j, c->of_head[arc], draws), up, head, dependent};
-        g->entries[up] =
-            (ev_entry){sampled_context(j, c->of_dependent[arc], draws >> 32), down, dependent, head};
+        uint32_t of_head = sampled_context(j, c->of_head[arc], draws);
+        uint32_t of_dependent = sampled_context(j, c->of_dependent[arc], draws >> 32);
+        g->entries[down] = (ev_entry){of_head, up, head, dependent};
+        g->entries[up] = (ev_entry){of_dependent, down, dependent, head};
     }
 }
 

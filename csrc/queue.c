@@ -15,10 +15,16 @@ static inline void add_stats(ev_worker *w) {
     const ev_tile *tile = &w->tile;
     size_t size = w->sgns->kernel->group_size, negatives = tile->group_count * size;
     w->stats.products += 3 * (tile->count * negatives + tile->row_count);
-    if (w->until_loss--) return;
+    if (!tile->steps[0]->pairs || w->until_loss--) return;
     w->until_loss = LOSS_INTERVAL - 1;
-    for (size_t i = 0; i < tile->row_count; i++)
-        add_loss(&w->stats, tile->pair_weights[i], tile->scores[i]);
+    for (size_t t = 0, at = 0; t < tile->count; t++) {
+        /* A step that fills a pool stands for all of it, and the others for nothing. */
+        const ev_step *step = tile->steps[t];
+        float own = 0;
+        for (size_t i = at; i < at + step->row_count; i++) own += fmaxf(tile->pair_weights[i], 0);
+        for (size_t end = at + step->row_count; at < end; at++)
+            add_loss(&w->stats, tile->pair_weights[at] * step->pairs / own, tile->scores[at]);
+    }
     for (size_t i = 0; i < EV_TILE * negatives; i++)
         add_loss(&w->stats, -tile->negative_weights[i / size % EV_TILE], tile->negative_scores[i]);
 }

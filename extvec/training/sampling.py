@@ -37,7 +37,7 @@ def sharing(
     """The fields of ev_sharing in csrc/batches.h. docs/kernel.md gives the reasons."""
     negative, spec = settings.negative, settings.spec
     # A shared negative has the weight of this many that are drawn for one pair.
-    weight = 5 * min(0.025 / alpha, 1) ** 1.2
+    weight = 5 * min(0.025 / alpha, 1) ** 0.85
     # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
     per_pair = min(max(negative, 15) / weight, negative)
 
@@ -49,7 +49,7 @@ def sharing(
     usual_weight = negative / max(per_pair, _WIDEST_GROUP / usual_pairs)
     shared = not settings.exact and most_targets >= 6 and alpha <= spec.max_sharing_rate
     step_pairs = max(int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS)), 2)
-    pooled_pairs = int(min(1.5 * _WIDEST_GROUP / per_pair, step_pairs))
+    pooled_pairs = int(min(1.2 * _WIDEST_GROUP / per_pair, step_pairs))
     return {
         "step_pairs": step_pairs,
         "negatives_per_pair": per_pair if shared else 0,
@@ -57,8 +57,8 @@ def sharing(
             min(60, 3.2 / alpha) * negative / per_pair, most_targets * usual_weight
         ),
         "batch_repeats": 0.1 / alpha,
-        "score_change": 1.2,
-        "max_score_change": 3,
+        "score_change": 4,
+        "max_score_change": 10,
         "pooled_pairs": max(pooled_pairs, 1),
     }
 

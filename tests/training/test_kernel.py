@@ -262,6 +262,12 @@ def test_the_mean_step_in_bags_is_the_gradient(kernel, pooled_pairs):
         for rows in (slice(words), slice(words, None)):
             assert np.linalg.norm((step - wanted)[rows]) < 0.04 * np.linalg.norm(wanted[rows])
 
+    # The loss is sampled, and must be that of untrained vectors whichever steps it takes.
+    layers.both[1][:] = 0
+    for seed in range(20):
+        *_, loss, pairs = worker.train(generator, 0, length, 0, seed, 1e-9)
+        assert loss / pairs == pytest.approx((1 + NEGATIVE) * np.log(2), rel=1e-3)
+
 
 @pytest.mark.parametrize("dim", [1, 20, 100, 200, 300])
 def test_exact_cbow_steps_match_numpy(kernel, dim):

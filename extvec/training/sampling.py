@@ -39,7 +39,7 @@ def sharing(
     # A shared negative has the weight of this many that are drawn for one pair.
     weight = 5 * min(0.025 / alpha, 1) ** 0.85
     # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
-    per_pair = min(max(negative, 15) / weight, negative)
+    per_pair = min(max(negative, 10) / weight, negative)
 
     # In a tiny vocabulary one row is many of a batch's negatives, and takes all their steps.
     noise = noise_weights(predicted_counts)

@@ -25,8 +25,7 @@ typedef struct {
     float max_score_change;   /* see kernel.h */
 
     /* Steps whose target is a context, and that have fewer pairs than this, pool them: one step
-     * meets the negatives for each so many, and as many as two thirds of that would get. From 1 to
-     * step_pairs. */
+     * meets the negatives for each so many. From 1 to step_pairs. */
     uint32_t pooled_pairs;
 } ev_sharing;
 
@@ -39,7 +38,7 @@ typedef struct {
     size_t group_count;
     float batch_weight; /* for now; from an eighth of the sharing's to all of it */
 
-    /* The batch of the first group, which every tile joins: a hash table of its words' pairs. */
+    /* The first group's batch, which every tile with negatives joins: its words' pairs, hashed. */
     struct {
         uint32_t key, pairs;
     } seen[EV_SEEN_WORDS];

@@ -127,6 +127,7 @@ INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
         g->entries[down] = (ev_entry){of_head, up, head, dependent};
         g->entries[up] = (ev_entry){of_dependent, down, dependent, head};
     }
+#undef DEPENDENT
 }
 
 /* Returns how many symbols the bags have. */
@@ -172,8 +173,8 @@ INLINE void graph_pairs(job *j, size_t sentence, size_t length, bool all) {
     }
 }
 
-/* Lines that follow each other with the same target make one step. Pair p of the epoch is pair
- * p / streams of part p % streams. The last few keep their places. */
+/* Pair p of the epoch is pair p / streams of part p % streams, but the last few keep their places.
+ * Pairs with the same target that are adjacent in that order make one step. */
 INLINE void listed_pairs(job *j, int64_t start, int64_t end) {
     const ev_symbols *c = j->corpus;
     int64_t streams = c->streams, length = streams > 1 ? c->offsets[c->sentences] / 2 / streams : 0;

@@ -33,7 +33,7 @@ static ev_step *split_target(const ev_worker *w, const ev_pair_block *block, siz
 static void pool_negatives(ev_worker *w) {
     uint32_t size = w->sgns->sharing.pooled_pairs, words = w->embedding.shared.words;
     uint32_t pool = ev_below((uint32_t)ev_random_next(&w->batches.random), size);
-    uint32_t groups = w->batches.groups_for[(2 * size + 1) / 3];
+    uint32_t groups = w->batches.groups_for[size];
     for (ev_step *step = w->queue.steps, *end = step + w->queue.step_count; step < end; step++) {
         uint32_t pooled = -(uint32_t)((step->word >= words) & (step->pairs < size));
         pool += step->pairs & pooled;

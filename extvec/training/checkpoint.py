@@ -9,7 +9,7 @@ import json
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from io import BufferedReader
@@ -192,8 +192,8 @@ def _changes(header: dict[str, Any], identity: Identity) -> list[str]:
 class Checkpoints:
     """Training waits while the matrices are handed to the system, but not for the disk.
 
-    With `overlap` it does not wait at all, and a checkpoint may hold a little work from after its
-    position. That suits several threads, whose result depends on timing anyway.
+    With `overlap` it goes on meanwhile, so a checkpoint may hold work from after its position.
+    That suits several threads, whose result depends on timing anyway.
     """
 
     def __init__(
@@ -211,7 +211,7 @@ class Checkpoints:
         self._interval = interval
         self._overlap = overlap
         self._last_time = time.monotonic()
-        self._last_cost = 0.0  # of handing the arrays to the system
+        self._last_cost = 0.0
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         remove_leftovers(path)
@@ -225,9 +225,16 @@ class Checkpoints:
         started = time.monotonic()
         self._wait()
         copied = threading.Event()
-        self._writing = self._writer.submit(self._write, progress, copied)
-        self._writing.add_done_callback(lambda _: copied.set())
-        if not self._overlap or not progress.position:  # a run starts from an untrained layer
+
+        def on_copied(*_: object) -> None:
+            if not copied.is_set():
+                self._last_cost = time.monotonic() - started
+            copied.set()
+
+        self._writing = self._writer.submit(self._write, progress, on_copied)
+        self._writing.add_done_callback(on_copied)
+        # A run that is resumed at 0 takes its prediction layer, which must be zero, from the file.
+        if not self._overlap or not progress.position:
             copied.wait()
         self._last_time = time.monotonic()
         self.seconds += self._last_time - started
@@ -255,8 +262,7 @@ class Checkpoints:
             return False
         return True
 
-    def _write(self, progress: ResumePoint, copied: threading.Event) -> None:
-        started = time.monotonic()
+    def _write(self, progress: ResumePoint, on_copied: Callable[[], None]) -> None:
         header = {
             "format": _FORMAT,
             "version": _VERSION,
@@ -268,5 +274,4 @@ class Checkpoints:
             with open(temporary, "wb") as file:
                 file.write(line := json.dumps(header).encode() + b"\n")
                 file.write(_checksum(line, _write_from(file, self._arrays)))
-            self._last_cost = time.monotonic() - started
-            copied.set()
+            on_copied()

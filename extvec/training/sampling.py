@@ -49,16 +49,16 @@ def sharing(
     usual_weight = negative / max(per_pair, _WIDEST_GROUP / usual_pairs)
     shared = not settings.exact and most_targets >= 6 and alpha <= spec.max_sharing_rate
     step_pairs = max(int(min(0.8 / alpha, sgns.MAX_NEGATIVES / per_pair, sgns.MAX_CONTEXTS)), 2)
-    pooled_pairs = int(min(1.2 * _WIDEST_GROUP / per_pair, step_pairs))
+    # A pool nearly fills one group.
+    pooled_pairs = int(min(0.8 * _WIDEST_GROUP / per_pair, step_pairs))
+    batch_weight = min(min(60, 3.2 / alpha) * negative / per_pair, 20 * max(negative, 3))
     return {
         "step_pairs": step_pairs,
         "negatives_per_pair": per_pair if shared else 0,
-        "batch_weight": min(
-            min(60, 3.2 / alpha) * negative / per_pair, most_targets * usual_weight
-        ),
+        "batch_weight": min(batch_weight, most_targets * usual_weight),
         "batch_repeats": 0.1 / alpha,
         "score_change": 4,
-        "max_score_change": 10,
+        "max_score_change": 5 if spec.shared_vocabulary else 10,
         "pooled_pairs": max(pooled_pairs, 1),
     }
 

@@ -88,6 +88,18 @@ def test_pairs_match_the_reference(sentences, model, min_count, window):
     assert generated(dataset, generator) == reference_pairs(sentences, model, min_count, window)
 
 
+@pytest.mark.parametrize("model", ["lg", "ext"])
+def test_a_word_with_more_contexts_than_a_block_holds_keeps_them_all(model):
+    dependents = 7000 if model == "lg" else 300  # in ext, they are each other's contexts too
+    sentences = [
+        CUP_UD,
+        [("root", 0, "root"), *((f"w{i % 50}", 1, "dep") for i in range(dependents))],
+    ]
+    dataset = dataset_of(sentences, model)
+    generator = dataset.generator(np.ones(len(dataset.vocabulary.counts)), 5)
+    assert generated(dataset, generator) == reference_pairs(sentences, model, 1, 5)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_subsampled_pairs_do_not_depend_on_the_cuts(model):
     long_sentence = [(f"w{i % 7}", i, "dep") for i in range(300)]

@@ -14,7 +14,7 @@ from treebanks import CUP_UD, planted, write_conllu
 
 import extvec
 from extvec import ExtvecError, ExtvecWarning
-from extvec.training.checkpoint import Checkpoints, Identity, read_checkpoint
+from extvec.training.checkpoint import Checkpoints, Identity, ResumePoint, read_checkpoint
 from extvec.training.layers import Layers
 from extvec.training.options import Settings
 from extvec.training.workers import WorkerPool
@@ -141,6 +141,22 @@ def test_replicas_of_one_epoch_are_saved_between_them(corpus, tmp_path, monkeypa
     monkeypatch.setattr("extvec.training.fit._SECONDS_WORTH_SAVING", 0)
     extvec.train(corpus, dim=8, epochs=1, replicas=3, output=tmp_path / "x", quiet=True)
     assert [(at.replica, at.position) for at in saved] == [(1, 0), (2, 0)]
+
+
+def test_a_checkpoint_written_beside_training_is_whole(tmp_path):
+    path, layers, identity = (
+        tmp_path / "x",
+        Layers(20_000, 20_000, 64),
+        Identity(Settings(), 1, [0]),
+    )
+    checkpoints = Checkpoints(path, identity, list(layers.both), 600, overlap=True)
+    checkpoints.save(ResumePoint(1, 2))
+    deadline = time.monotonic() + 60
+    while not path.exists() and time.monotonic() < deadline:
+        for matrix in layers.both:
+            matrix += 1
+    checkpoints.close(False, True)
+    assert read_checkpoint(path, identity, layers, 1).position == 1
 
 
 def wait_until(condition):

@@ -26,11 +26,11 @@ TRANSPORT = {"UCX_TLS": "self,sm", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "shm"
 SPEED_ROUNDS = 3
 
 
-def train(model: str, ranks: int, **changes: int) -> tuple[float, float]:
+def train(model: str, ranks: int, threads: int = 1, **changes: int) -> tuple[float, float]:
     """Tokens per second, and the megabytes that each rank sent for a million of its own tokens."""
     settings = SETTINGS | changes
     command = [*LAUNCHER, "-n", ranks, sys.executable, "-m", "extvec", "train", "--distributed"]
-    command += [uncompressed_corpus(), "-o", WORK / "ranks", "--model", model, "--threads", 1]
+    command += [uncompressed_corpus(), "-o", WORK / "ranks", "--model", model, "--threads", threads]
     for name, value in settings.items():
         command += [flag(name), value]
     run = subprocess.run(
@@ -48,14 +48,17 @@ def train(model: str, ranks: int, **changes: int) -> tuple[float, float]:
 
 
 def compare_speed(model: str) -> None:
-    """Short runs alternate, as a shared machine drifts over minutes."""
-    print_header("Model", "1 rank, tokens/s", "2 ranks", "Ratio", "MB a million tokens")
-    ratios = []
+    """Short runs alternate, as a shared machine drifts over minutes. Two threads of one rank show
+    what a second core gives with no merging."""
+    print_header("Model", "1 rank, tokens/s", "× for 2 ranks", "× for 2 threads", "MB sent")
+    rows = []
     for _ in range(SPEED_ROUNDS):
-        (one, _), (two, traffic) = (train(model, ranks, epochs=2) for ranks in (1, 2))
-        ratios.append(two / one)
-        print_row(model, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", f"{traffic:.0f}")
-    print_row("median", "", "", f"{statistics.median(ratios):.2f}", "")
+        (one, _), (ranks, traffic), (threads, _) = (
+            train(model, *shape, epochs=2) for shape in ((1, 1), (2, 1), (1, 2))
+        )
+        rows.append((round(one), ranks / one, threads / one, round(traffic)))
+        print_row(model, *rows[-1])
+    print_row("median", *map(statistics.median, zip(*rows, strict=True)))
 
 
 def main() -> None:

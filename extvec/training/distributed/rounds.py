@@ -18,6 +18,7 @@ from extvec.training.signals import HeldSignals
 from extvec.training.workers import WorkerPool
 
 _JOBS_PER_THREAD = 2  # in a round
+_FEWEST_JOBS = 8  # in a round, or merging would be a large share of it
 _FEWEST_ROUNDS = 32  # an epoch
 # A word is merged every sqrt(this / n) rounds, where a rank trains it n times a round. The square
 # root gives the least staleness for the traffic.
@@ -37,7 +38,7 @@ def merge_periods(per_round: NDArray[np.float64], words: int, rounds: int) -> ND
 
 def rounds_per_epoch(jobs_per_epoch: int, threads: int) -> int:
     """A power of two, so that every period divides it."""
-    wanted = max(jobs_per_epoch / (_JOBS_PER_THREAD * threads), _FEWEST_ROUNDS)
+    wanted = max(jobs_per_epoch / max(_JOBS_PER_THREAD * threads, _FEWEST_JOBS), _FEWEST_ROUNDS)
     return 1 << math.floor(math.log2(min(wanted, jobs_per_epoch)))
 
 
@@ -70,10 +71,7 @@ class Rounds:
         # The ranks have the cores; threads of the BLAS would only fight them.
         with HeldSignals() as signals, threadpool_limits(1, "blas"):
             while pool.position < self._schedule.jobs and not (comm.stopping or monitor.stopped):
-                pool.run(
-                    number * per_epoch // self._rounds,
-                    monitor.update,
-                )
+                pool.run(number * per_epoch // self._rounds, monitor.update)
                 unfinished = pool.position < self._schedule.jobs
                 due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
                 received, wishes = zip(*comm.allgather((signals.received, due)), strict=True)

@@ -51,14 +51,12 @@ def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
 
     model = extvec.load_model(WORK / "scale.extvec")
     matrices = 2 * len(model.embedding) * row_bytes(model.settings["dim"])[0]
-    checkpoints = re.search(r"([\d.]+) s more for checkpoints", text)
     print_row(
         f"{model.summary['tokens'] / 1e6:.0f}M",
         f"{len(model.embedding):,}",
         epochs,
         f"{seconds:.0f}",
         re.search(r"pairs in ([\d.]+) s", text)[1],
-        checkpoints[1] if checkpoints else "",
         *(f"{size / 1e6:,.0f}" for size in (*peaks, matrices)),
     )
     shutil.rmtree(WORK / "scale.extvec")
@@ -67,7 +65,7 @@ def measure(corpus: list[Path], min_count: int, epochs: int) -> None:
 
 def main() -> None:
     small, large = uncompressed_corpus(), grown_corpus(10)
-    times = ("Whole command, s", "Training, s", "Checkpoints, s")
+    times = ("Whole command, s", "Training, s")
     sizes = ("MB reading", "MB training", "MB writing", "MB of matrices")
     print_header("Tokens", "Rows", "Epochs", *times, *sizes)
     measure([small], min_count=10, epochs=1)

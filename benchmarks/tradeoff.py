@@ -116,7 +116,7 @@ def draw(results: dict[str, dict[str, float]]) -> None:
     minutes = [0.5, 1, 3, 10, 30, 60]
     axes.set_xticks([60 * each for each in minutes], [f"{each} min" for each in minutes])
     axes.minorticks_off()
-    axes.set_xlim(25, 12_000)
+    axes.set_xlim(20, 8_000)
     axes.margins(y=0.1)
     axes.grid(color="#eeeeee")
     axes.spines[["top", "right"]].set_visible(False)

@@ -15,7 +15,8 @@ static ev_noise_cell noise[WORDS];
 int main(int count, char **arguments) {
     if (count != 3) return 2;
     const ev_kernel *kernel;
-    for (size_t i = 0; strcmp((kernel = ev_kernel_at(i))->name, arguments[1]);) i++;
+    for (size_t i = 0; (kernel = ev_kernel_at(i)) && strcmp(kernel->name, arguments[1]);) i++;
+    if (!kernel) return 2;
     uint64_t random = 1;
     for (size_t i = 0; i < WORDS * STRIDE; i++) {
         uint64_t bits = ev_random_next(&random);
@@ -33,7 +34,13 @@ int main(int count, char **arguments) {
                     .stride = STRIDE,
                     .noise = noise,
                     .negative = 15,
-                    .sharing = {16, 3, 300, 4, 4, 5, 4}};
+                    .sharing = {.step_pairs = 16,
+                                .negatives_per_pair = 3,
+                                .batch_weight = 300,
+                                .batch_repeats = 4,
+                                .score_change = 4,
+                                .max_score_change = 5,
+                                .pooled_pairs = 4}};
     ev_job job = {.end = atoi(arguments[2]), .rate = 0.025f};
     ev_train_stats stats = {0};
     ev_train(ev_worker_new(&sgns, NULL, NULL), &corpus, &job, &stats);

@@ -15,7 +15,7 @@ FILES = [
 FLAGS = ["-std=c11", "-O3", "-ffp-contract=fast", "-fno-math-errno", "-static", f"-I{SOURCE}"]
 COMPILERS = {"GCC": ["aarch64-linux-gnu-gcc"], "Clang": ["clang", "--target=aarch64-linux-gnu"]}
 KERNELS = ("portable", "sdot")
-# One instruction a block, and a line of log for each block that is run.
+# One instruction a block, and a line of log for each that is run (QEMU 7).
 QEMU = ["qemu-aarch64", "-cpu", "max", "-singlestep", "-d", "exec,nochain"]
 
 
@@ -23,7 +23,10 @@ def count(program: Path, kernel: str, tokens: int) -> tuple[int, int]:
     """Instructions and pairs."""
     command = [*QEMU, program, kernel, str(tokens)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        return sum(1 for _ in process.stderr), int(process.stdout.read())
+        instructions, pairs = sum(1 for _ in process.stderr), process.stdout.read()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return instructions, int(pairs)
 
 
 def per_pair(program: Path, kernel: str) -> int:

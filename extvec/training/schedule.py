@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
 
 def jobs_per_epoch(settings: Settings, tokens: int) -> int:
-    """So that a job is some 20 to 50 ms of work."""
+    """So that a job is some 10 to 50 ms of work."""
     cost = stride_of(settings.dim) / 320 * (settings.negative + 5) / 20
     cost *= settings.spec.token_cost(settings.window)
     cost *= 8 if settings.exact else 1

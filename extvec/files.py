@@ -117,7 +117,7 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
         try:
             yield temporary
             refuse_input(path)  # a command may open its input as it writes
-            flush_to_disk(temporary)
+            _flush_to_disk(temporary)
             temporary.replace(os.path.realpath(path))
         finally:
             temporary.unlink(missing_ok=True)
@@ -144,7 +144,7 @@ def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
         try:
             yield temporary
             for file in temporary.iterdir():
-                flush_to_disk(file)
+                _flush_to_disk(file)
             _swap_in(temporary, Path(os.path.realpath(path)), marker)
         finally:
             shutil.rmtree(temporary, ignore_errors=True)
@@ -201,7 +201,7 @@ def _temporary_name(path: StrPath) -> Path:
     return Path(os.path.realpath(path)).parent / f".tmp-{secrets.token_hex(4)}-{Path(path).name}"
 
 
-def flush_to_disk(path: Path) -> None:
+def _flush_to_disk(path: Path) -> None:
     with open(path, "rb") as file:
         os.fsync(file.fileno())
 

@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -13,7 +12,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from extvec.errors import ExtvecError
-from extvec.files import flush_to_disk
 from extvec.files import kind_of as kind_of
 from extvec.guard import note_input
 from extvec.parallel import ordered_map
@@ -33,11 +31,7 @@ class Format:
     def write_manifest(self, folder: Path, fields: Mapping[str, Any]) -> None:
         """Write it last, as it holds the checksums of the folder's other files."""
         files = sorted(folder.iterdir())
-        with ThreadPoolExecutor(1) as flusher:  # the disk works while the checksums are computed
-            flushed = flusher.map(flush_to_disk, files)
-            crcs = list(ordered_map(_crc32, files, 4))
-            list(flushed)
-        checksums = dict(zip((f.name for f in files), crcs, strict=True))
+        checksums = dict(zip((f.name for f in files), ordered_map(_crc32, files, 4), strict=True))
         content = {"format": f"extvec-{self.kind}", "version": self.version, **fields}
         (folder / self.manifest).write_bytes(_manifest_bytes(content | {"checksums": checksums}))
 

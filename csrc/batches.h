@@ -8,8 +8,7 @@
  * A negative takes its batch's whole step at once, which overshoots when the targets point the same
  * way. Clipping alone would let the positive pairs win, so batches also shrink while their steps
  * are large. When a batch ends never depends on its own negatives, which would bias the draws. */
-#ifndef EV_BATCHES_H
-#define EV_BATCHES_H
+#pragma once
 
 #include "layer.h"
 #include "noise.h"
@@ -80,5 +79,3 @@ static inline void ev_touch_pages(const ev_value *row, size_t stride) {
     EV_PREFETCH_FAR(row);
     EV_PREFETCH_FAR(row + stride - 1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Counting, for each cell of a sparse matrix, the sentences or arcs that hold it. */
-#ifndef EV_CELLS_H
-#define EV_CELLS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ bool ev_cells_add(ev_cells *cells, uint32_t row, uint32_t column, uint32_t sourc
 
 /* Move the cells to the first `size` slots, by row, then column. None can be added afterwards. */
 void ev_cells_sort(ev_cells *cells);
-
-#endif

@@ -1,6 +1,5 @@
 /* From token columns to targets and their contexts: the only place where the models differ. */
-#ifndef EV_CONTEXTS_H
-#define EV_CONTEXTS_H
+#pragma once
 
 #include "reader.h"
 
@@ -105,5 +104,3 @@ typedef struct {
  * cutting the corpus into ranges gives the same pairs. Returns false if the sink did. */
 bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t seed,
                  ev_scratch *scratch, ev_sink *sink, void *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* Byte strings to dense ids, in order of first appearance. One thread at a time. */
-#ifndef EV_INTERN_H
-#define EV_INTERN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -58,5 +57,3 @@ size_t ev_intern_lines(ev_interner *table, const char *text, size_t size, uint32
                        size_t count);
 
 void ev_interner_free(ev_interner *table);
-
-#endif

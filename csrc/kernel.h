@@ -7,8 +7,7 @@
  *
  * Rows are 16-bit fixed point (see ev_scale), with stochastic rounding. Pairs with shared negatives
  * use quantized rows: the direction y / |y| in 8 bits, and the norm |y| as a float. */
-#ifndef EV_KERNEL_H
-#define EV_KERNEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -139,6 +138,4 @@ extern const ev_kernel ev_kernel_portable;
 extern const ev_kernel ev_kernel_avx2, ev_kernel_avx512, ev_kernel_vnni;
 #elif defined(__aarch64__)
 extern const ev_kernel ev_kernel_sdot;
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* A fixed-size map from 64-bit keys to 32-bit values, in memory that the caller owns. */
-#ifndef EV_KEYMAP_H
-#define EV_KEYMAP_H
+#pragma once
 
 #include "intern.h"
 
@@ -17,5 +16,3 @@ void ev_keymap_build(ev_keymap_slot *slots, size_t slot_count, const uint64_t *k
 /* Absent keys, EV_NO_KEY among them, give EV_NONE. */
 void ev_keymap_get(const ev_keymap_slot *slots, size_t slot_count, const uint64_t *keys,
                    uint32_t *values, size_t count);
-
-#endif

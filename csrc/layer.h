@@ -3,8 +3,7 @@
  * When two threads write one row at once, its cache lines pass between their cores at every step,
  * and that happens mostly to the commonest rows. So a thread trains its own copy of such a row, and
  * exchanges it every so often: shared += share * (copy - base), then copy = base = shared. */
-#ifndef EV_LAYER_H
-#define EV_LAYER_H
+#pragma once
 
 #include "kernel.h"
 
@@ -53,5 +52,3 @@ void ev_layer_exchange(ev_layer *layer, const ev_value *row);
 
 /* Exchanges every hot row. */
 void ev_layer_end(ev_layer *layer);
-
-#endif

@@ -1,8 +1,7 @@
 /* The arithmetic of merging ranks' changes; see training/distributed/merge.py.
  *
  * Rows are laid out as kernel.h says. The caller has checked every index and size. */
-#ifndef EV_MERGE_H
-#define EV_MERGE_H
+#pragma once
 
 #include "kernel.h"
 
@@ -32,5 +31,3 @@ void ev_merge_unpack(const ev_message *message);
 
 /* Fills the buffer with the rows' new values, and writes the same to both matrices. */
 void ev_merge_combine(const ev_message *message, const ev_owner *owner);
-
-#endif

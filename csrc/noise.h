@@ -1,6 +1,5 @@
 /* Draws from a fixed distribution in constant time (Walker's alias method). */
-#ifndef EV_NOISE_H
-#define EV_NOISE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -27,5 +26,3 @@ static inline uint32_t ev_noise_draw(const ev_noise_cell *table, uint32_t count,
     uint32_t moves = -(uint32_t)((uint32_t)scaled >= table[cell].threshold);
     return cell ^ (moves & (cell ^ table[cell].alias));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Posting lists, which are sorted sets of 32-bit ids: making, searching and intersecting them. */
-#ifndef EV_POSTINGS_H
-#define EV_POSTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ size_t ev_intersect(ev_set a, ev_set b, uint32_t *out, bool portable);
  * out[starts[k]..starts[k+1]). A key of `lists` or more is left out. `starts` is lists + 1 zeros,
  * `out` has room for `size`, and size is under 2^32. */
 void ev_invert(const uint32_t *keys, size_t size, uint32_t lists, uint32_t *starts, uint32_t *out);
-
-#endif

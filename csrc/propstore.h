@@ -4,8 +4,7 @@
  * of one label are adjacent in any posting list, and their sentences ascend. A relation is
  * 2 * label towards dependents, and 2 * label + 1 towards the head.
  * The arrays' contents are not trusted: whatever is used as an index is checked first. */
-#ifndef EV_PROPSTORE_H
-#define EV_PROPSTORE_H
+#pragma once
 
 #include "cells.h"
 #include "postings.h"
@@ -59,5 +58,3 @@ typedef struct {
 /* Count, within the query's sentences, each relation (row) and neighbour (column) of the tokens
  * that any of its terms selects. Returns 0 or an error. */
 int ev_store_count(const ev_store *store, ev_query query, ev_cells *cells);
-
-#endif

@@ -1,6 +1,5 @@
 /* One thread's state. sgns.c fills its queue with steps, and queue.c trains them in tiles. */
-#ifndef EV_QUEUE_H
-#define EV_QUEUE_H
+#pragma once
 
 #include "sgns.h"
 
@@ -42,5 +41,3 @@ struct ev_worker {
 
 /* Empties the queue. Returns false if training has been stopped. */
 bool ev_run_queue(ev_worker *worker);
-
-#endif

@@ -1,7 +1,6 @@
 /* SplitMix64 (Steele, Lea and Flood 2014). Its n-th output needs no earlier one, so a draw can be
  * tied to a position in the corpus rather than to the thread that gets there. */
-#ifndef EV_RANDOM_H
-#define EV_RANDOM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -23,5 +22,3 @@ static inline uint64_t ev_random_at(uint64_t seed, uint64_t position) {
 static inline uint32_t ev_below(uint32_t bits, uint32_t bound) {
     return (uint32_t)((uint64_t)bits * bound >> 32);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Blocks of CoNLL-U, other tables of tokens or plain text to token columns. Blocks are independent
  * of each other, so threads can read them in any order. Any bytes are safe to pass, and only UTF-8
  * is let into the strings. */
-#ifndef EV_READER_H
-#define EV_READER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -105,5 +104,3 @@ static inline bool ev_block_fault(ev_block *block, ev_read_fault fault, size_t l
     block->skipped += passable;
     return passable;
 }
-
-#endif

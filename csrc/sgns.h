@@ -1,7 +1,6 @@
 /* Skip-gram and CBOW with negative sampling. Threads share the two matrices with no lock (Hogwild),
  * and write nothing else that is shared. */
-#ifndef EV_SGNS_H
-#define EV_SGNS_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -48,5 +47,3 @@ void ev_worker_free(ev_worker *worker);
 
 /* No state carries over from job to job but the matrices. Returns false if it was stopped. */
 bool ev_train(ev_worker *, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats);
-
-#endif

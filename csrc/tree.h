@@ -1,7 +1,6 @@
 /* Collapses prepositions, so that every parser's trees give the same kind of context, and makes the
  * contexts' keys. */
-#ifndef EV_TREE_H
-#define EV_TREE_H
+#pragma once
 
 #include "reader.h"
 
@@ -44,5 +43,3 @@ bool ev_collapse(const ev_collapse_rules *rules, size_t length, const uint16_t *
  * key that its head gets and the inverse one that its dependent gets; UINT64_MAX if it is no arc. */
 void ev_context_keys(const ev_graphs *graphs, const uint32_t *words, const uint32_t *labels,
                      uint64_t *of_head, uint64_t *of_dependent);
-
-#endif

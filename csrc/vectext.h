@@ -1,6 +1,5 @@
 /* Rows of float32 numbers to and from text, whatever the locale. */
-#ifndef EV_VECTEXT_H
-#define EV_VECTEXT_H
+#pragma once
 
 #include <stddef.h>
 
@@ -30,5 +29,3 @@ typedef struct {
  * after max_rows rows, or at the start of the first line that is not such a row. */
 ev_parsed ev_parse_rows(const char *text, size_t size, size_t dim, size_t max_rows, float *matrix,
                         char *keys);
-
-#endif

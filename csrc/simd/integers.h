@@ -1,6 +1,5 @@
 /* Vectors of 16-bit and 8-bit integers, as wide as those of vector.h. See template.h. */
-#ifndef EV_INTEGERS_H
-#define EV_INTEGERS_H
+#pragma once
 
 #include "kernel.h"
 #include "vector.h"
@@ -163,5 +162,3 @@ INLINE shorts add_step(shorts value, shorts fraction, shorts other, rounding r) 
 INLINE shorts add_sum(shorts value, shorts fraction, shorts sum, rounding r) {
     return add_dithered(value, add_saturating(fraction_of(sum, fraction), r.dither), r);
 }
-
-#endif

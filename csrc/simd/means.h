@@ -1,6 +1,5 @@
 /* Targets that are the mean of several rows, as in CBOW. See template.h. */
-#ifndef EV_MEANS_H
-#define EV_MEANS_H
+#pragma once
 
 #include "pairs.h"
 
@@ -48,5 +47,3 @@ NOINLINE void add_change(const ev_step *step, size_t vectors, const shorts *afte
                          const shorts *before) {
     FOR_PANELS(MEAN_PANEL, vectors, change_panel(width, first, step, after, before));
 }
-
-#endif

@@ -9,8 +9,7 @@
  *
  * A step g y is -b (u / UNIT) q', with the byte b = round(|g| |y| / u) for a u that is fixed for
  * the job. So is g x. */
-#ifndef EV_NEGATIVES_H
-#define EV_NEGATIVES_H
+#pragma once
 
 #include "quantized.h"
 
@@ -189,5 +188,3 @@ static TARGET float end_group(ev_negatives *group, const ev_params *params, uint
     quad totals = sum_four(squares, gradients, (vec){0}, (vec){0});
     return totals[0] / totals[1];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A target's pairs in 16 bits: its contexts, and negatives that are not shared. See template.h. */
-#ifndef EV_PAIRS_H
-#define EV_PAIRS_H
+#pragma once
 
 #include "integers.h"
 #include "kernel.h"
@@ -94,5 +93,3 @@ INLINE void update_panel(int width, size_t first, shorts *x, ev_value *const *ro
     } while (++i < count);
     UNROLL for (int v = 0; v < width; v++) x[first + v] = add_dithered(before[v], steps[v], r);
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * With DOT_BYTES (VNNI, sdot), one instruction adds four products of bytes to each 32-bit lane.
  * Without it, two instructions add two products to each 16-bit lane. */
-#ifndef EV_QUANTIZED_H
-#define EV_QUANTIZED_H
+#pragma once
 
 #include "pairs.h"
 
@@ -126,5 +125,3 @@ INLINE void add_weighted_four(weighted_sum sums[4], const word *weights, const b
     UNROLL for (int i = 0; i < 4; i++) rows[i] = (bytes)load_once((const shorts *)zipped + i);
     UNROLL for (int n = 0; n < 4; n++) add_weighted(sums + n, weights + n, rows);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Vectors of LANES floats, in GCC and Clang vector extensions. See template.h. */
-#ifndef EV_VECTOR_H
-#define EV_VECTOR_H
+#pragma once
 
 #include <stdint.h>
 
@@ -124,5 +123,3 @@ INLINE vec exponential(vec x) {
         UNROLL for (int width = 1; width < (most); width++)                         \
             if (first + (size_t)width == (length)) __VA_ARGS__;                     \
     } while (0)
-
-#endif

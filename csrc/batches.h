@@ -1,13 +1,8 @@
-/* One thread's negative samples: drawing them, and how long a batch of targets shares them.
+/* One thread's negative samples: drawing them, and deciding when a batch ends.
  *
- * A step of m pairs with k negatives each is trained against K shared ones, with the weight m k /
- * K. That is right on average over draws. A target that comes again and again within a batch sees
- * just one draw, with the sum of those weights, and learns the draw instead of the distribution. So
- * a batch ends early when its targets repeat.
- *
- * A negative takes its batch's whole step at once, which overshoots when the targets point the same
- * way. Clipping alone would let the positive pairs win, so batches also shrink while their steps
- * are large. When a batch ends never depends on its own negatives, which would bias the draws. */
+ * A step of m pairs with k negatives each meets K shared ones, each with the weight m k / K. That
+ * is right on average over draws. docs/kernel.md says why batches end early or shrink. When a batch
+ * ends never depends on its own negatives, which would bias the draws. */
 #pragma once
 
 #include "layer.h"
@@ -18,34 +13,38 @@
 typedef struct {
     uint32_t step_pairs;      /* a target with more is split; 2 to EV_MAX_CONTEXTS */
     float negatives_per_pair; /* K / m, before rounding to groups; 0 to draw for each pair */
-    float batch_weight;       /* a batch ends once its weights add up to this, */
-    float batch_repeats;      /* or its pairs follow, on average, this many of the same word */
+    float batch_weight;       /* a batch ends once its weights add up to this */
+    float batch_repeats;      /* or once a pair follows this many of its symbol, on average */
     float score_change;       /* batches shrink until they change their scores by about this */
     float max_score_change;   /* see kernel.h */
 
     /* Steps whose target is a context, and that have fewer pairs than this, pool them: one step
-     * meets the negatives for each so many. From 1 to step_pairs. */
+     * meets the negatives for the whole pool, and the others meet none. From 1 to step_pairs. */
     uint32_t pooled_pairs;
 } ev_sharing;
 
-enum { EV_MAX_GROUPS = EV_MAX_NEGATIVES / 4, EV_SPARE_NEGATIVES = 32, EV_SEEN_WORDS = 512 };
+enum {
+    EV_MAX_GROUPS = EV_MAX_NEGATIVES / EV_MIN_GROUP_SIZE,
+    EV_DRAWN_AHEAD = 2 * EV_MAX_GROUP_SIZE,    /* at once, so that their cache misses overlap */
+    EV_SEEN_SLOTS = 4 * EV_MAX_BATCH * EV_TILE /* several for each step, so that few collide */
+};
 
 typedef struct {
-    ev_negatives groups[EV_MAX_GROUPS];
+    ev_group groups[EV_MAX_GROUPS];
     float weight_sums[EV_MAX_GROUPS];        /* of each group's batch so far */
     uint8_t groups_for[EV_MAX_CONTEXTS + 1]; /* by a step's pairs */
     size_t group_count;
-    float batch_weight; /* for now; from an eighth of the sharing's to all of it */
+    float batch_weight; /* the current limit, at most sharing.batch_weight */
 
-    /* The first group's batch, which every tile with negatives joins: its words' pairs, hashed. */
+    /* A hash table of each symbol's pairs in the first group's batch, which all tiles join. */
     struct {
         uint32_t key, pairs;
-    } seen[EV_SEEN_WORDS];
-    uint32_t salt; /* key = word + salt, so a new salt empties the table */
+    } seen[EV_SEEN_SLOTS];
+    uint32_t salt; /* key = symbol + salt, so a new salt empties the table */
     uint64_t pairs, repeats;
 
-    ev_value *spare[EV_SPARE_NEGATIVES]; /* drawn, but in no group yet */
-    size_t spare_count;
+    ev_value *drawn[EV_DRAWN_AHEAD]; /* negatives that are in no group yet */
+    size_t drawn_count;
     uint64_t random, noise_random; /* apart, so that the next draws can be prefetched */
 
     /* The caller sets these, and then calls ev_batches_init. */

@@ -8,6 +8,7 @@
  * where they can, and copy more than they need. */
 #define INLINE static inline __attribute__((always_inline))
 
+/* How far a job has got. */
 typedef struct {
     const ev_symbols *corpus;
     uint64_t seed;
@@ -15,30 +16,31 @@ typedef struct {
     ev_sink *sink;
     void *state;
     bool stopped;
-    size_t targets, first, end; /* in the block; the target in hand has contexts [first, end) */
+    size_t targets, first, end; /* in the block; the current target has contexts [first, end) */
     size_t twice;               /* how many of those count twice */
-} job;
+} cursor;
 
-/* Two 32-bit draws for a token's word (0) or for its arc (1). */
-static inline uint64_t draws_at(const job *j, int64_t token, int which) {
+/* Two 32-bit draws for a token's word or for its arc. */
+enum { FOR_WORD, FOR_ARC };
+static inline uint64_t draws_at(const cursor *j, int64_t token, int which) {
     return ev_random_at(j->seed, 2 * (uint64_t)token + (uint64_t)which);
 }
 
-/* Branch-free, as the outcome is a coin toss. */
-static inline uint32_t sampled(const job *j, uint32_t symbol, uint32_t rare, uint64_t draw) {
+/* The symbol, or EV_NONE if subsampling drops it. Branch-free, as the outcome is random. */
+static inline uint32_t sampled(const cursor *j, uint32_t symbol, uint32_t rare, uint64_t draw) {
     uint32_t common = -(uint32_t)(symbol < rare);
     return symbol | (common & -(uint32_t)((uint32_t)draw > j->corpus->keep[symbol & common]));
 }
 
-static inline uint32_t sampled_context(const job *j, uint32_t symbol, uint64_t draw) {
+static inline uint32_t sampled_context(const cursor *j, uint32_t symbol, uint64_t draw) {
     return sampled(j, symbol, j->corpus->rare_contexts, draw);
 }
 
-static inline uint32_t sampled_word(const job *j, int64_t token) {
-    return sampled(j, j->corpus->words[token], j->corpus->rare_words, draws_at(j, token, 0));
+static inline uint32_t sampled_word(const cursor *j, int64_t token) {
+    return sampled(j, j->corpus->words[token], j->corpus->rare_words, draws_at(j, token, FOR_WORD));
 }
 
-INLINE void send_block(job *j) {
+INLINE void send_block(cursor *j) {
     ev_pair_block *block = &j->scratch->block;
     block->target_count = j->targets, block->context_count = j->end;
     j->stopped = j->stopped || (j->targets && !j->sink(j->state, block));
@@ -46,39 +48,40 @@ INLINE void send_block(job *j) {
     j->targets = j->first = j->end = 0;
 }
 
-INLINE void end_target(job *j, uint32_t target) {
+INLINE void end_target(cursor *j, uint32_t target) {
     ev_pair_block *block = &j->scratch->block;
     size_t count = j->end - j->first;
-    block->targets[j->targets] = (ev_target){target, (uint16_t)count, (uint16_t)(count + j->twice)};
+    block->targets[j->targets] = (ev_target){
+        .symbol = target, .contexts = (uint16_t)count, .pairs = (uint16_t)(count + j->twice)};
     j->targets += count > 0, j->first = j->end, j->twice = 0;
     if (j->targets == EV_BLOCK_TARGETS || j->end > EV_BLOCK_CONTEXTS - 2 * EV_MAX_WINDOW - 1)
         send_block(j);
 }
 
 /* Gives the target list[from, to) as contexts. It goes on in a new block if this one is full. */
-INLINE void add_contexts(job *j, uint32_t target, const uint32_t *list, size_t from, size_t to) {
+INLINE void add_contexts(cursor *j, uint32_t target, const uint32_t *list, size_t from, size_t to) {
     do {
-        size_t count = to - from < EV_COPY ? to - from : EV_COPY;
-        memcpy(j->scratch->block.contexts + j->end, list + from, EV_COPY * sizeof *list);
+        size_t count = to - from < EV_COPY_SIZE ? to - from : EV_COPY_SIZE;
+        memcpy(j->scratch->block.contexts + j->end, list + from, EV_COPY_SIZE * sizeof *list);
         j->end += count, from += count;
         if (j->end >= EV_BLOCK_CONTEXTS) end_target(j, target);
     } while (from < to);
 }
 
 /* The target is list[at], and meets the rest of list[from, to). */
-INLINE void add_others(job *j, const uint32_t *list, size_t from, size_t at, size_t to) {
+INLINE void add_others(cursor *j, const uint32_t *list, size_t from, size_t at, size_t to) {
     add_contexts(j, list[at], list, from, at);
     add_contexts(j, list[at], list, at + 1, to);
 }
 
 /* The targets are tokens [start, end) of the sentence [first, last). */
-INLINE void window_pairs(job *j, int64_t first, int64_t start, int64_t end, int64_t last) {
-    uint32_t *words = j->scratch->line.words, *draws = j->scratch->line.draws;
+INLINE void window_pairs(cursor *j, int64_t first, int64_t start, int64_t end, int64_t last) {
+    uint32_t *words = j->scratch->window.words, *draws = j->scratch->window.draws;
     size_t window = j->corpus->window, left = window, right = window;
     for (int64_t t = start - 1; t >= first && left > 0; t--)
         left -= (words[left - 1] = sampled_word(j, t)) != EV_NONE;
     for (int64_t t = start; t < end; t++) {
-        draws[right] = (uint32_t)(draws_at(j, t, 0) >> 32);
+        draws[right] = (uint32_t)(draws_at(j, t, FOR_WORD) >> 32);
         words[right] = sampled_word(j, t);
         right += words[right] != EV_NONE;
     }
@@ -96,8 +99,8 @@ INLINE void window_pairs(job *j, int64_t first, int64_t start, int64_t end, int6
     }
 }
 
-/* A counting sort of the arcs' ends. To spare a branch, node 0 takes those of what is no arc. */
-INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
+/* A counting sort of the arcs' ends. To save a branch, a root's missing arc goes to node 0. */
+INLINE void sample_graph(const cursor *j, size_t sentence, size_t length) {
     const ev_symbols *c = j->corpus;
     ev_graph *g = &j->scratch->graph;
     const int64_t *offsets = (c->dependents ? c->arc_offsets : c->offsets) + sentence;
@@ -113,19 +116,22 @@ INLINE void sample_graph(const job *j, size_t sentence, size_t length) {
     for (uint16_t node = 1; node <= length; node++) {
         uint32_t word = g->words[node] = sampled_word(j, c->offsets[sentence] + node - 1);
         uint32_t heads = g->next[node].head, dependents = g->next[node].dependent;
-        g->entries[g->first[node] = at] = (ev_entry){word, 0, node, node};
+        g->first[node] = at;
+        g->entries[at] = (ev_entry){.symbol = word, .node = node, .neighbour = node};
         g->next[node].head = at + 1, g->next[node].dependent = at + 1 + heads;
         at += 1 + heads + dependents;
     }
     g->first[length + 1] = at;
     for (int64_t arc = first; arc < end; arc++) {
-        uint64_t draws = draws_at(j, arc, 1);
+        uint64_t draws = draws_at(j, arc, FOR_ARC);
         uint16_t head = c->heads[arc], dependent = DEPENDENT(arc);
         uint32_t up = g->next[dependent].head++, down = g->next[head].dependent++;
         uint32_t of_head = sampled_context(j, c->of_head[arc], draws);
         uint32_t of_dependent = sampled_context(j, c->of_dependent[arc], draws >> 32);
-        g->entries[down] = (ev_entry){of_head, up, head, dependent};
-        g->entries[up] = (ev_entry){of_dependent, down, dependent, head};
+        g->entries[down] = (ev_entry){
+            .symbol = of_head, .reverse = up, .node = head, .neighbour = dependent};
+        g->entries[up] = (ev_entry){
+            .symbol = of_dependent, .reverse = down, .node = dependent, .neighbour = head};
     }
 #undef DEPENDENT
 }
@@ -147,7 +153,7 @@ INLINE size_t fill_bags(ev_graph *g, size_t length, bool with_near) {
 }
 
 /* A neighbour shares two bags with the node, its own and the node's; a word two arcs away, one. */
-INLINE void add_near_words(job *j, const ev_graph *g, size_t node) {
+INLINE void add_near_words(cursor *j, const ev_graph *g, size_t node) {
     for (size_t at = g->first[node] + 1, end = g->first[node + 1]; at < end; at++) {
         ev_entry arc = g->entries[at];
         bool kept = g->words[arc.neighbour] != EV_NONE;
@@ -159,7 +165,7 @@ INLINE void add_near_words(job *j, const ev_graph *g, size_t node) {
 
 /* A word meets the contexts in its bag. With `all`, they too meet the rest of the bag, and the word
  * meets the words near it. */
-INLINE void graph_pairs(job *j, size_t sentence, size_t length, bool all) {
+INLINE void graph_pairs(cursor *j, size_t sentence, size_t length, bool all) {
     ev_graph *g = &j->scratch->graph;
     sample_graph(j, sentence, length);
     size_t symbols = fill_bags(g, length, all);
@@ -175,7 +181,7 @@ INLINE void graph_pairs(job *j, size_t sentence, size_t length, bool all) {
 
 /* Pair p of the epoch is pair p / streams of part p % streams, but the last few keep their places.
  * Pairs with the same target that are adjacent in that order make one step. */
-INLINE void listed_pairs(job *j, int64_t start, int64_t end) {
+INLINE void listed_pairs(cursor *j, int64_t start, int64_t end) {
     const ev_symbols *c = j->corpus;
     int64_t streams = c->streams, length = streams > 1 ? c->offsets[c->sentences] / 2 / streams : 0;
     uint32_t target = EV_NONE;
@@ -185,7 +191,7 @@ INLINE void listed_pairs(job *j, int64_t start, int64_t end) {
         if (word == EV_NONE) continue;
         if (word != target || j->end == EV_BLOCK_CONTEXTS) end_target(j, target);
         target = word;
-        uint32_t context = sampled_context(j, c->words[t + 1], draws_at(j, t + 1, 0));
+        uint32_t context = sampled_context(j, c->words[t + 1], draws_at(j, t + 1, FOR_WORD));
         j->scratch->block.contexts[j->end] = context;
         j->end += context != EV_NONE;
     }
@@ -201,7 +207,7 @@ static size_t sentence_of(const ev_symbols *corpus, int64_t token) {
     return low;
 }
 
-INLINE void sentence_pairs(job *j, int64_t start, int64_t end) {
+INLINE void sentence_pairs(cursor *j, int64_t start, int64_t end) {
     const ev_symbols *c = j->corpus;
     for (size_t s = sentence_of(c, start); s < c->sentences && !j->stopped; s++) {
         int64_t first = c->offsets[s], last = c->offsets[s + 1];
@@ -215,8 +221,8 @@ INLINE void sentence_pairs(job *j, int64_t start, int64_t end) {
 
 bool ev_generate(const ev_symbols *corpus, int64_t start, int64_t end, uint64_t seed,
                  ev_scratch *scratch, ev_sink *sink, void *state) {
-    job j = {.corpus = corpus, .seed = seed, .scratch = scratch, .sink = sink, .state = state};
-    send_block(&j); /* which is empty, and so only sets it up */
+    cursor j = {.corpus = corpus, .seed = seed, .scratch = scratch, .sink = sink, .state = state};
+    send_block(&j); /* an empty block is not sent, so this only sets it up */
     if (corpus->generator == EV_LISTED) listed_pairs(&j, start, end);
     else sentence_pairs(&j, start, end);
     send_block(&j);

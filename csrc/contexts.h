@@ -1,4 +1,4 @@
-/* From token columns to targets and their contexts: the only place where the models differ. */
+/* From token columns to targets and their contexts. */
 #pragma once
 
 #include "reader.h"
@@ -44,8 +44,8 @@ typedef struct {
 
 enum {
     EV_BLOCK_TARGETS = 1024,
-    EV_BLOCK_CONTEXTS = 4096 + 2 * EV_MAX_WINDOW,
-    EV_COPY = 8, /* lists are copied so many symbols at a time, so each has that much to spare */
+    EV_BLOCK_CONTEXTS = 4 * EV_BLOCK_TARGETS + 2 * EV_MAX_WINDOW, /* with room for a window */
+    EV_COPY_SIZE = 8, /* symbols copied at a time; each list has that much padding */
     EV_MAX_ENTRIES = EV_MAX_SENTENCE + 2 * EV_MAX_ARCS + 2
 };
 
@@ -58,8 +58,8 @@ typedef struct {
 typedef struct {
     size_t target_count, context_count;
     ev_target targets[EV_BLOCK_TARGETS];
-    uint32_t contexts[EV_BLOCK_CONTEXTS + EV_COPY]; /* target by target */
-    uint8_t times[EV_BLOCK_CONTEXTS + EV_COPY];     /* 1 or 2 */
+    uint32_t contexts[EV_BLOCK_CONTEXTS + EV_COPY_SIZE]; /* target by target */
+    uint8_t times[EV_BLOCK_CONTEXTS + EV_COPY_SIZE];     /* how often each counts: 1 or 2 */
 } ev_pair_block;
 
 /* Returns false to stop. */
@@ -82,7 +82,7 @@ typedef struct {
     ev_entry entries[EV_MAX_ENTRIES];
 
     /* What subsampling keeps of the entries' symbols, and of their neighbours' words. */
-    uint32_t bags[EV_MAX_ENTRIES + EV_COPY], near[EV_MAX_ENTRIES + EV_COPY];
+    uint32_t bags[EV_MAX_ENTRIES + EV_COPY_SIZE], near[EV_MAX_ENTRIES + EV_COPY_SIZE];
     uint32_t in_bags[EV_MAX_ENTRIES], in_near[EV_MAX_ENTRIES]; /* each entry's place there */
     uint16_t bag_nodes[EV_MAX_ENTRIES];
 } ev_graph;
@@ -92,9 +92,9 @@ typedef struct {
     ev_pair_block block;
     union {
         struct {
-            uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW + EV_COPY];
+            uint32_t words[EV_MAX_JOB + 2 * EV_MAX_WINDOW + EV_COPY_SIZE];
             uint32_t draws[EV_MAX_JOB + 2 * EV_MAX_WINDOW];
-        } line;
+        } window;
         ev_graph graph;
     };
 } ev_scratch;

@@ -1,12 +1,18 @@
-/* The arithmetic of negative sampling, built once for each instruction set (see simd/).
- *
- * A pair is a target x, a prediction row y, and a weight w: positive for a context, negative for a
- * negative sample. Its score is x.y, and its gradient, as in word2vec, is
- * g = rate * w * sigmoid(-sign(w) * x.y). The step is x += g y and y += g x.
- * A target is the mean of a list of embedding rows, and each of them takes its whole step.
- *
- * Rows are 16-bit fixed point (see ev_scale), with stochastic rounding. Pairs with shared negatives
- * use quantized rows: the direction y / |y| in 8 bits, and the norm |y| as a float. */
+/* The arithmetic of negative sampling. Read plain.h first: it trains one tile in scalar C. simd/
+ * holds the fast version, which is built once for each instruction set. Each of these words has one
+ * meaning throughout the trainer:
+ *   symbol    a word or a dependency context
+ *   row       a symbol's embedding or prediction values; a "vector" is always a SIMD register
+ *   target    the x that predicts: an embedding row, or in CBOW the mean of several
+ *   pair      a target x and a prediction row y, whose score is x.y
+ *   weight    w, how often a pair counts: positive for a context, negative for a negative sample
+ *   gradient  g = rate w sigmoid(-sign(w) x.y), as in word2vec
+ *   update    what is added to a row: g y to x, and g x to y
+ *   step      one occurrence of a target, with its pairs
+ *   tile      up to EV_TILE steps that are trained in one call
+ *   group     negatives that many steps share, one for each lane of a vector
+ *   batch     the tiles that share a group, until the group is updated and drawn again
+ * Rows are 16-bit fixed point, rounded stochastically. simd/quantized.h draws their layout. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,29 +22,29 @@
 typedef int16_t ev_value;
 
 enum {
-    EV_LINE_VALUES = 32,   /* rows are aligned to cache lines, and padded with zeros */
-    EV_TILE = 4,           /* steps that go through the kernel together */
-    EV_MAX_GROUP = 16,     /* negatives that are drawn, scored and updated together */
-    EV_MAX_NEGATIVES = 64, /* shared ones, for one step */
-    EV_MAX_BATCH = 32,     /* the tiles that share one group */
-    EV_MAX_CONTEXTS = 16,  /* of a step with shared negatives */
-    EV_MAX_WEIGHT = 2,     /* of a context */
-    EV_MAX_PAIRS = 128     /* in a tile; a multiple of 16, above EV_TILE * EV_MAX_CONTEXTS */
+    EV_CACHE_LINE = 64, /* in bytes; rows are aligned to lines, and padded with zeros */
+    EV_LINE_VALUES = EV_CACHE_LINE / sizeof(ev_value),
+    EV_TILE = 4,            /* steps; a 32-bit lane holds a byte of each */
+    EV_MIN_GROUP_SIZE = 4,  /* the lanes of a 128-bit vector */
+    EV_MAX_GROUP_SIZE = 16, /* the lanes of a 512-bit vector */
+    EV_MAX_NEGATIVES = 64,  /* shared negatives of one step */
+    EV_MAX_BATCH = 32,      /* tiles */
+    EV_MAX_CONTEXTS = 16,   /* of a step with shared negatives */
+    EV_MAX_WEIGHT = 2,      /* of a context */
+    EV_MAX_PAIRS = 128      /* in a tile; whole vectors, and above EV_TILE * EV_MAX_CONTEXTS */
 };
 
-/* Gradient clipping for shared negatives. One has the weight of several, and a whole batch's step
- * at once, so its rare large steps would overshoot. There are three bounds:
- * - a pair's step |g| |y|, and |g| |x|, in units of rate * max_weight;
- * - a target's sum of |g|;
- * - the mean change that a negative's step d makes to the scores of its batch, d.d / sum |g|,
- *   which is ev_params.max_score_change. */
-#define EV_MAX_STEP 8.0f
-#define EV_MAX_TARGET_GRADIENT 1.5f
+/* A shared negative has the weight of several, so its rare large updates would overshoot. They are
+ * clipped by these two bounds, as plain.h shows, and by ev_params.max_score_change. */
+#define EV_MAX_UPDATE 8.0f          /* the length of a pair's update, over rate * max_weight */
+#define EV_MAX_TARGET_GRADIENT 1.5f /* the sum of |g| over a step's shared negatives */
 
-/* The integer that stands for 1. Rows are about as long whatever their dimension, so their values
- * shrink as it grows. */
+/* The integer that stands for 1. A row's norm hardly depends on its dimension, so wider rows have
+ * smaller values, and get more bits after the point. */
 static inline float ev_scale(size_t stride) {
-    return (float)(1024 << ((stride > 32) + (stride > 128) + (stride > 608)));
+    enum { SCALE = 1 << 10, MOST_AT_10_BITS = 32, MOST_AT_11_BITS = 128, MOST_AT_12_BITS = 608 };
+    return (float)(SCALE << ((stride > MOST_AT_10_BITS) + (stride > MOST_AT_11_BITS) +
+                             (stride > MOST_AT_12_BITS)));
 }
 
 static inline ev_value ev_saturate(int32_t value) {
@@ -47,61 +53,60 @@ static inline ev_value ev_saturate(int32_t value) {
 }
 
 /* The bytes of a quantized row: whole cache lines. */
-static inline size_t ev_quantized_size(size_t stride) { return (stride + 63) / 64 * 64; }
+static inline size_t ev_quantized_size(size_t stride) {
+    return (stride + EV_CACHE_LINE - 1) / EV_CACHE_LINE * EV_CACHE_LINE;
+}
 
-/* What is the same throughout a job. */
 typedef struct {
-    size_t stride;
+    size_t stride; /* the values in a row, with its padding */
     float rate;
-    float max_weight; /* at least any |w| of a shared negative */
-    float max_score_change;
+    float max_weight;       /* at least any |w| of a shared negative */
+    float max_score_change; /* clips a negative's update d for a whole batch, on d.d / sum |g| */
 } ev_params;
 
-/* A target with its pairs. */
 typedef struct {
-    ev_value *const *target_rows;
-    uint32_t word;                 /* for the caller: the one that it is for */
-    uint16_t target_count;         /* 1 is the fast case */
-    uint16_t first_row, row_count; /* of the tile's `rows`; at least 1 */
-
-    /* For the caller: how many pairs its negatives stand for, how many groups they fill, and how
-     * many of the queue's rows are to be prefetched by then. */
-    uint16_t pairs, groups, wanted_end;
+    ev_value *const *target_rows; /* the target is their mean */
+    uint32_t symbol;              /* whose occurrence this is */
+    uint16_t target_row_count;
+    uint16_t first_row, row_count; /* its part of the tile's `rows`; at least one */
+    uint16_t pairs;                /* how many its shared negatives stand for */
+    uint16_t group_count;          /* of shared negatives */
+    uint16_t prefetch_end;         /* where its part of the queue's prefetch_rows ends */
 } ev_step;
 
-/* A group of negatives that a batch of tiles shares. Targets are scored against the thread's
- * quantized copies, so the matrix is read only as the batch begins and written only as it ends. */
+/* Targets are scored against the group's quantized copies, so the matrix is read only as a batch
+ * begins and written only as it ends. */
 typedef struct {
-    _Alignas(64) float norms[EV_MAX_GROUP];
-    float gradient_sums[EV_MAX_GROUP];
-    uint32_t offsets[4 * EV_MAX_GROUP];
-    uint32_t weights[EV_MAX_BATCH * EV_MAX_GROUP]; /* |g| |x| in bytes, a word a tile */
-    ev_value *rows[EV_MAX_GROUP];
+    _Alignas(EV_CACHE_LINE) float norms[EV_MAX_GROUP_SIZE];
+    float gradient_sums[EV_MAX_GROUP_SIZE];                  /* of |g| over the batch */
+    uint32_t corrections[4 * EV_MAX_GROUP_SIZE];             /* four vectors; see ZERO_POINT */
+    uint32_t coefficients[EV_MAX_BATCH * EV_MAX_GROUP_SIZE]; /* |g| |x|, a byte for each step */
+    ev_value *rows[EV_MAX_GROUP_SIZE];
     uint8_t *negatives; /* room for two quantized copies of each row */
-    uint8_t *targets;   /* and for one of each target in the batch */
+    uint8_t *targets;   /* room for one of each target in the batch */
     size_t tiles;       /* in the batch so far */
-} ev_negatives;
+} ev_group;
 
 typedef struct {
-    const ev_step *const *steps; /* each is scored before any is taken */
-    size_t count;                /* 1 to EV_TILE */
-    ev_value *const *rows;       /* of the steps' pairs */
-    const float *weights;        /* likewise, and then any 15 numbers */
-    ev_negatives *groups;        /* every target is trained against these */
+    const ev_step *const *steps;
+    size_t count;          /* 1 to EV_TILE */
+    ev_value *const *rows; /* the steps' contexts, and their negatives if those are not shared */
+    const float *weights;  /* one for each of `rows`; EV_MAX_CONTEXTS - 1 more must be readable */
+    ev_group *groups;      /* every target is trained against these */
     size_t group_count;
-    float negative_weights[EV_TILE]; /* |w|; 0 past `count` */
+    float negative_weights[EV_TILE]; /* each step's |w|; 0 past `count` */
     uint64_t random_bits;
 
-    /* Out: the pairs step by step, and the negatives by group and step. */
+    /* Results, for the loss. Pairs are in order of step, and negatives of group and then step. */
     size_t row_count;
-    _Alignas(64) float pair_weights[EV_MAX_PAIRS + EV_MAX_CONTEXTS];
-    _Alignas(64) float scores[EV_MAX_PAIRS];
-    _Alignas(64) float negative_scores[EV_TILE * EV_MAX_NEGATIVES];
+    _Alignas(EV_CACHE_LINE) float pair_weights[EV_MAX_PAIRS + EV_MAX_CONTEXTS];
+    _Alignas(EV_CACHE_LINE) float scores[EV_MAX_PAIRS];
+    _Alignas(EV_CACHE_LINE) float negative_scores[EV_TILE * EV_MAX_NEGATIVES];
 } ev_tile;
 
-/* Rows that will be needed soon. The kernel fetches them one at a time amid its arithmetic, as a
- * core can wait for only so many lines at once. With each, it sends for the one EV_FAR_ROWS on,
- * which may be past `end`. */
+/* Rows that will be needed soon. The kernel prefetches them one at a time amid its arithmetic, as a
+ * core can wait for only so many lines at once. With each, it starts to load the row EV_FAR_ROWS
+ * later into the second-level cache; that one may lie past `end`. */
 enum { EV_FAR_ROWS = 40 };
 typedef struct {
     const ev_value *const *next, *const *end;
@@ -109,17 +114,17 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    uint32_t group_size; /* one negative for each lane of a register */
+    uint32_t group_size;
 
-    /* Copies the group's rows. */
-    void (*begin_group)(ev_negatives *group, const ev_params *params, uint32_t random_bits);
+    /* Makes the quantized copies of the group's rows. */
+    void (*begin_batch)(ev_group *group, const ev_params *params, uint32_t random_bits);
 
-    /* Scores all the tile's pairs, then updates the targets and the rows that are not shared. */
+    /* Scores all the tile's pairs, then updates every row but the shared negatives. */
     void (*train_tile)(ev_tile *tile, const ev_params *params, ev_prefetch *prefetch);
 
-    /* Updates the negatives of a batch that is not empty, and prefetches as many `upcoming`.
+    /* Updates the negatives of a batch that is not empty, and prefetches the `upcoming` ones.
      * Returns the mean change of the batch's scores before clipping, sum d.d / sum |g|. */
-    float (*end_group)(ev_negatives *group, const ev_params *params, uint32_t random_bits,
+    float (*end_batch)(ev_group *group, const ev_params *params, uint32_t random_bits,
                        ev_value *const *upcoming);
 } ev_kernel;
 
@@ -133,9 +138,6 @@ typedef struct {
 /* The kernels that this CPU can run, fastest first; NULL past the last. */
 const ev_kernel *ev_kernel_at(size_t index);
 
-extern const ev_kernel ev_kernel_portable;
-#if defined(__x86_64__)
-extern const ev_kernel ev_kernel_avx2, ev_kernel_avx512, ev_kernel_vnni;
-#elif defined(__aarch64__)
-extern const ev_kernel ev_kernel_sdot;
-#endif
+/* Each exists only on its own kind of CPU. */
+extern const ev_kernel ev_kernel_portable, ev_kernel_avx2, ev_kernel_avx512, ev_kernel_vnni,
+    ev_kernel_sdot;

@@ -34,15 +34,16 @@ static void exchange(const ev_layer *layer, size_t index) {
     ev_value *restrict shared = shared_row(layer, index);
     ev_value *restrict copy = row_of(layer, layer->copies, index);
     ev_value *restrict base = row_of(layer, layer->bases, index);
-    int16_t share = (int16_t)(layer->share * 0x1p14f);
+    enum { SHARE_BITS = 14, ONE = 1 << SHARE_BITS }; /* the most with which 1 fits 16 bits */
+    int16_t share = (int16_t)(layer->share * ONE);
     for (size_t i = 0, stride = layer->row_size / sizeof *copy; i < stride; i++) {
-        int32_t change = (copy[i] * share - base[i] * share + 0x2000) >> 14;
+        int32_t change = (copy[i] * share - base[i] * share + ONE / 2) >> SHARE_BITS;
         shared[i] = copy[i] = base[i] = ev_saturate(shared[i] + change);
     }
 }
 
 void ev_layer_begin(ev_layer *layer) {
-    layer->due = SIZE_MAX;
+    layer->pending = SIZE_MAX;
     for (size_t i = 0; i < copy_count(layer); i++) {
         memcpy(row_of(layer, layer->bases, i), shared_row(layer, i), layer->row_size);
         memcpy(row_of(layer, layer->copies, i), row_of(layer, layer->bases, i), layer->row_size);
@@ -50,10 +51,10 @@ void ev_layer_begin(ev_layer *layer) {
 }
 
 void ev_layer_exchange(ev_layer *layer, const ev_value *row) {
-    if (layer->due != SIZE_MAX) exchange(layer, layer->due);
+    if (layer->pending != SIZE_MAX) exchange(layer, layer->pending);
     size_t index = ((uintptr_t)row - (uintptr_t)layer->copies) / layer->row_size;
-    layer->due = index < copy_count(layer) ? index : SIZE_MAX;
-    for (size_t at = 0; layer->due != SIZE_MAX && at < layer->row_size; at += 64)
+    layer->pending = index < copy_count(layer) ? index : SIZE_MAX;
+    for (size_t at = 0; layer->pending != SIZE_MAX && at < layer->row_size; at += EV_CACHE_LINE)
         EV_PREFETCH_LINE((const char *)shared_row(layer, index) + at);
 }
 

@@ -1,13 +1,13 @@
 /* One thread's view of a matrix, with its own copies of the commonest ("hot") rows.
  *
- * When two threads write one row at once, its cache lines pass between their cores at every step,
+ * When two threads write one row at once, its cache lines pass between the cores at every update,
  * and that happens mostly to the commonest rows. So a thread trains its own copy of such a row, and
  * exchanges it every so often: shared += share * (copy - base), then copy = base = shared. */
 #pragma once
 
 #include "kernel.h"
 
-enum { EV_MAX_HOT = 256 };
+enum { EV_MAX_HOT = 256 }; /* words, and as many contexts; rarer rows seldom collide */
 
 /* Words and contexts each come commonest first. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     uintptr_t origins[4];     /* for each of those and the rest: where row 0 would lie */
     ev_value *copies, *bases; /* a base is the shared row as this thread last saw it */
     float share;
-    size_t due; /* a copy whose shared row is being prefetched, or SIZE_MAX */
+    size_t pending; /* a copy whose shared row is being prefetched, or SIZE_MAX */
 } ev_layer;
 
 static inline size_t ev_layer_size(ev_matrix m, size_t stride) {
@@ -35,7 +35,7 @@ static inline size_t ev_layer_size(ev_matrix m, size_t stride) {
 /* `memory` has ev_layer_size bytes, aligned to cache lines. */
 ev_layer ev_layer_of(ev_matrix shared, size_t stride, uint8_t *changed, float share, void *memory);
 
-/* Where this thread trains that row. Branch-free, as whether it is hot is a coin toss. */
+/* Where this thread trains that row. Branch-free, as hot rows come in no pattern. */
 static inline ev_value *ev_layer_row(const ev_layer *layer, uint32_t row) {
     if (layer->changed) layer->changed[row] = 1;
     size_t part =

@@ -7,10 +7,14 @@
 #define TARGET
 #include "simd/vector.h"
 
-enum { ROWS_AHEAD = 4, COMPONENT_QUADS = EV_COMPONENTS / 4 };
+enum {
+    ROWS_AHEAD = 4, /* how far prefetching runs ahead */
+    AT_ONCE = 8,    /* components whose sums stay in registers */
+    COMPONENT_QUADS = EV_COMPONENTS / 4
+};
 
-INLINE size_t row_ahead(const ev_message *s, size_t i) {
-    return (size_t)s->rows[i + ROWS_AHEAD < s->count ? i + ROWS_AHEAD : i];
+INLINE size_t row_ahead(const ev_message *m, size_t i) {
+    return (size_t)m->rows[i + ROWS_AHEAD < m->count ? i + ROWS_AHEAD : i];
 }
 
 /* Also prefetches a row. */
@@ -28,10 +32,11 @@ INLINE float squared_norm(const vec *row, size_t vectors) {
 }
 
 INLINE void project(const vec *change, size_t vectors, const vec *components, quad *along) {
-    for (int first = 0; first < EV_COMPONENTS; first += 8, components += 8 * vectors) {
-        vec s[8] = {{0}};
+    for (int first = 0; first < EV_COMPONENTS; first += AT_ONCE, components += AT_ONCE * vectors) {
+        vec s[AT_ONCE] = {{0}};
         for (size_t v = 0; v < vectors; v++) {
-            UNROLL for (size_t k = 0; k < 8; k++) s[k] += change[v] * components[k * vectors + v];
+            UNROLL for (size_t k = 0; k < AT_ONCE; k++)
+                s[k] += change[v] * components[k * vectors + v];
         }
         *along++ = sum_four(s[0], s[1], s[2], s[3]);
         *along++ = sum_four(s[4], s[5], s[6], s[7]);
@@ -45,12 +50,12 @@ INLINE float squared_along(const quad *along) {
 }
 
 /* min(1, sum |d|^2 / |sum d|^2) */
-INLINE float scale_for(float separately, float summed) {
+INLINE float factor_for(float separately, float summed) {
     return separately >= summed ? 1 : separately > 0 ? separately / summed : 0;
 }
 
 /* With D the sum of the changes and P the projection on the components,
- * result = base + scale (D - P D) + principal_scale P D. */
+ * result = base + factor (D - P D) + principal_factor P D. */
 INLINE void combine_row(ev_value *result, const ev_value *base, const ev_value *const *versions,
                         size_t count, size_t stride, const vec *components) {
     size_t vectors = stride / LANES;
@@ -68,71 +73,66 @@ INLINE void combine_row(ev_value *result, const ev_value *base, const ev_value *
         UNROLL for (int q = 0; q < COMPONENT_QUADS; q++) sum_along[q] += along[q];
     }
     float summed_along = squared_along(sum_along), summed = squared_norm(sum, vectors);
-    float scale = scale_for(squares - squares_along, summed - summed_along);
-    float principal_scale = scale_for(squares_along, summed_along);
-    for (size_t v = 0; v < vectors; v++) sum[v] *= scale;
-    for (int first = 0; first < EV_COMPONENTS; first += 8, components += 8 * vectors) {
-        vec more[8];
-        UNROLL for (int k = 0; k < 8; k++)
-            more[k] = splat((principal_scale - scale) * sum_along[(first + k) / 4][k % 4]);
+    float factor = factor_for(squares - squares_along, summed - summed_along);
+    float principal_factor = factor_for(squares_along, summed_along);
+    for (size_t v = 0; v < vectors; v++) sum[v] *= factor;
+    for (int first = 0; first < EV_COMPONENTS; first += AT_ONCE, components += AT_ONCE * vectors) {
+        vec extra[AT_ONCE];
+        UNROLL for (int k = 0; k < AT_ONCE; k++)
+            extra[k] = splat((principal_factor - factor) * sum_along[(first + k) / 4][k % 4]);
         for (size_t v = 0; v < vectors; v++) {
             vec value = sum[v];
-            UNROLL for (size_t k = 0; k < 8; k++) value += more[k] * components[k * vectors + v];
+            UNROLL for (size_t k = 0; k < AT_ONCE; k++)
+                value += extra[k] * components[k * vectors + v];
             sum[v] = value;
         }
     }
     for (size_t i = 0; i < stride; i++) {
-        int32_t nearest = (int32_t)(((float *)sum)[i] + TO_INTEGER) - (int32_t)TO_INTEGER;
+        int32_t nearest = (int32_t)(((float *)sum)[i] + ROUNDING_BIAS) - (int32_t)ROUNDING_BIAS;
         result[i] = ev_saturate(base[i] + nearest);
     }
 }
 
-typedef enum { PACK, UNPACK, COMBINE } task;
-
-INLINE void do_rows(task what, const ev_message *s, const ev_owner *o) {
-    size_t stride = s->stride;
-    const ev_value *versions[o ? o->ranks : 1];
-    for (size_t i = s->first; i < s->end; i++) {
-        ev_value *copy = s->buffer + i * stride, *row = s->matrix + (size_t)s->rows[i] * stride;
-        const ev_value *upcoming = s->matrix + row_ahead(s, i) * stride;
-        if (what == PACK) copy_row(copy, row, stride, upcoming);
-        if (what == UNPACK) copy_row(row, copy, stride, upcoming);
-        if (what != COMBINE) continue;
-
+INLINE void combine_rows(const ev_message *m, const ev_owner *o) {
+    size_t stride = m->stride;
+    const ev_value *versions[o->ranks];
+    for (size_t i = m->first; i < m->end; i++) {
+        ev_value *copy = m->buffer + i * stride, *row = m->matrix + (size_t)m->rows[i] * stride;
+        const ev_value *upcoming = m->matrix + row_ahead(m, i) * stride;
         size_t count = 0;
         for (size_t rank = 0; rank < o->ranks; rank++) {
-            if (!o->changed[rank * s->count + i]) continue;
+            if (!o->changed[rank * m->count + i]) continue;
             versions[count++] = rank == o->rank ? row : o->next[rank];
             if (rank != o->rank) o->next[rank] += stride;
         }
-        ev_value *base = o->merged + (size_t)s->rows[i] / o->ranks * stride;
+        ev_value *base = o->merged + (size_t)m->rows[i] / o->ranks * stride;
         if (count == 1) copy_row(copy, versions[0], stride, copy);
         else combine_row(copy, base, versions, count, stride, (const vec *)o->components);
         copy_row(row, copy, stride, upcoming);
-        copy_row(base, copy, stride, o->merged + row_ahead(s, i) / o->ranks * stride);
+        copy_row(base, copy, stride, o->merged + row_ahead(m, i) / o->ranks * stride);
+    }
+}
+
+void ev_merge_copy(const ev_message *message, bool pack) {
+    const ev_message m = *message;
+    for (size_t i = m.first; i < m.end; i++) {
+        ev_value *copy = m.buffer + i * m.stride, *row = m.matrix + (size_t)m.rows[i] * m.stride;
+        const ev_value *upcoming = m.matrix + row_ahead(&m, i) * m.stride;
+        copy_row(pack ? copy : row, pack ? row : copy, m.stride, upcoming);
     }
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2,fma"))) static void do_rows_avx2(task what, const ev_message *s,
+__attribute__((target("avx2,fma"))) static void combine_avx2(const ev_message *m,
                                                              const ev_owner *o) {
-    do_rows(what, s, o);
+    combine_rows(m, o);
 }
 #endif
 
-static void run(task what, const ev_message *s, const ev_owner *o) {
+void ev_merge_combine(const ev_message *m, const ev_owner *o) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        do_rows_avx2(what, s, o);
-        return;
-    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) combine_avx2(m, o);
+    else
 #endif
-    do_rows(what, s, o);
-}
-
-void ev_merge_pack(const ev_message *message) { run(PACK, message, NULL); }
-void ev_merge_unpack(const ev_message *message) { run(UNPACK, message, NULL); }
-
-void ev_merge_combine(const ev_message *message, const ev_owner *owner) {
-    run(COMBINE, message, owner);
+        combine_rows(m, o);
 }

@@ -22,12 +22,12 @@ typedef struct {
     ev_value *merged; /* row r as of its last merge, at r / ranks */
     size_t rank, ranks;
     const uint8_t *changed;  /* [ranks][count]: whether that rank changed that row */
-    const ev_value **next;   /* by rank, its copies of those of the part; not its own */
+    const ev_value **next;   /* by rank, the next row received from it */
     const float *components; /* [EV_COMPONENTS][stride], aligned; orthonormal or zero */
 } ev_owner;
 
-void ev_merge_pack(const ev_message *message);
-void ev_merge_unpack(const ev_message *message);
+/* Copies the rows to the buffer, or without `pack` from it. */
+void ev_merge_copy(const ev_message *message, bool pack);
 
 /* Fills the buffer with the rows' new values, and writes the same to both matrices. */
 void ev_merge_combine(const ev_message *message, const ev_owner *owner);

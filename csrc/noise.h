@@ -1,16 +1,14 @@
 /* Draws from a fixed distribution in constant time (Walker's alias method). */
 #pragma once
 
-#include <stddef.h>
-
 #include "random.h"
 
 typedef struct {
     uint32_t threshold, alias;
 } ev_noise_cell;
 
-/* `weights` are positive and are overwritten. `work` has room for `count` entries. */
-void ev_noise_build(ev_noise_cell *table, double *weights, uint32_t *work, uint32_t count);
+/* `masses` are positive, need not sum to 1, and are overwritten. `work` has `count` entries. */
+void ev_noise_build(ev_noise_cell *table, double *masses, uint32_t *work, uint32_t count);
 
 /* A cell in the high half, and the place within it in the low. All 64 bits pick the cell: 32 would
  * favour some of a million cells by a part in 4,000. */

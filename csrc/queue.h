@@ -4,36 +4,37 @@
 #include "sgns.h"
 
 enum {
-    QUEUE_ROWS = EV_BLOCK_CONTEXTS + EV_COPY, /* and as many steps */
-    SPARE_WANTED = EV_FAR_ROWS + 32           /* pages are touched this far ahead, in bursts */
+    QUEUE_ROWS = EV_BLOCK_CONTEXTS + EV_COPY_SIZE, /* the queue holds as many steps */
+    TOUCH_BURST = 32,                              /* rows; see ev_touch_pages */
+    TOUCH_AHEAD = EV_FAR_ROWS + TOUCH_BURST,
+    WEIGHT_PADDING = EV_MAX_CONTEXTS - 1 /* see ev_tile.weights */
 };
 
-/* A block's steps wait here, so that their rows can be on the way from memory before they are
- * needed. */
+/* A block's steps wait here, so that their rows can be prefetched before they are needed. */
 typedef struct {
-    size_t step_count, row_count, wanted_count;
-    const ev_value *const *touched; /* the first wanted row whose pages are not touched yet */
+    size_t step_count, row_count, prefetch_count;
+    const ev_value *const *touched; /* the first of prefetch_rows whose pages are untouched */
     ev_step steps[QUEUE_ROWS];
     ev_value *target_rows[QUEUE_ROWS], *rows[QUEUE_ROWS];
-    float weights[QUEUE_ROWS + 15];
-    const ev_value *wanted[2 * QUEUE_ROWS + SPARE_WANTED]; /* rows that may not be in the cache */
+    float weights[QUEUE_ROWS + WEIGHT_PADDING];
+    const ev_value *prefetch_rows[2 * QUEUE_ROWS + TOUCH_AHEAD]; /* may not be in the cache */
 } queue;
 
-/* Steps that want as many groups of negatives, and wait for enough to fill a tile. */
+/* Steps with the same number of groups wait here until they fill a tile. */
 typedef struct {
     const ev_step *steps[EV_TILE];
-    uint32_t words[EV_TILE];
+    uint32_t symbols[EV_TILE];
     size_t count;
-} next_tile;
+} pending_tile;
 
 struct ev_worker {
     ev_tile tile;
-    next_tile next_tiles[EV_MAX_GROUPS + 1];
+    pending_tile pending_tiles[EV_MAX_GROUPS + 1];
     ev_batches batches;
     const ev_sgns *sgns;
     ev_layer embedding, prediction;
-    uint32_t until_loss;
-    int32_t until_exchange;
+    uint32_t tiles_until_loss;
+    int32_t pairs_until_exchange;
     ev_train_stats stats;
     queue queue;
     ev_scratch scratch;

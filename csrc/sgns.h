@@ -39,11 +39,10 @@ typedef struct {
 
 typedef struct ev_worker ev_worker;
 
-/* One for each thread; NULL if out of memory. The arguments must outlive it. The last two are both
- * NULL, or this thread's own byte for each row, which it sets when it may change the row. */
+/* One for each thread, which frees it with free(); NULL if out of memory. The arguments outlive
+ * it. The last two are both NULL, or a byte for each row, set when this thread may change it. */
 ev_worker *ev_worker_new(const ev_sgns *sgns, uint8_t *changed_embedding,
                          uint8_t *changed_prediction);
-void ev_worker_free(ev_worker *worker);
 
 /* No state carries over from job to job but the matrices. Returns false if it was stopped. */
 bool ev_train(ev_worker *, const ev_symbols *corpus, const ev_job *job, ev_train_stats *stats);

@@ -52,10 +52,7 @@ static uint64_t spread_digits(uint32_t number) {
 
 /* Writes the nine digits of `number` before `end`. `low` is its last eight, spread. */
 static void put_digits(uint32_t number, uint64_t low, char *end) {
-    low |= 0x3030303030303030;
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    low = __builtin_bswap64(low);
-#endif
+    low |= 0x3030303030303030; /* little-endian, as conllu.c asserts */
     end[-9] = (char)('0' + number / 100000000);
     memcpy(end - 8, &low, sizeof low);
 }

@@ -2,40 +2,33 @@
 #pragma once
 
 #include "integers.h"
-#include "kernel.h"
 
 enum {
-    QUADS = LANES / 4,
-    PAIR_PANEL = REGISTERS == 32 ? 10 : 5,
-    /* Vectors whose products are summed in 32 bits. 2 BLOCK v^2 < 2^32 while the values' root mean
-     * square v is under 31% of their range; in trained rows it is under 12%. */
-    BLOCK = 20
+    PAIR_PANEL = REGISTERS == 32 ? 10 : 5, /* so that x and its update fit the registers */
+    PREFETCH_PANEL = 5,                    /* cache lines, or half a row of 300 dimensions */
+    MAX_SCORE = 30,                        /* the range of `exponential` */
+    /* Vectors whose squares are summed in 32 bits. 2 MAX_SUMMED v^2 < 2^32 while the values' root
+     * mean square v is under 31% of their range; in trained rows it is under 12%. */
+    MAX_SUMMED = 20
 };
-
-/* Runs a statement, which sees `first` and `end`, over each block of a row. */
-#define FOR_BLOCKS(vectors, ...)                                     \
-    for (size_t first = 0, end; first < (vectors); first = end) {    \
-        end = first + BLOCK < (vectors) ? first + BLOCK : (vectors); \
-        __VA_ARGS__;                                                 \
-    }
 
 INLINE void prefetch_row(ev_prefetch *prefetch, size_t vectors) {
     if (prefetch->next == prefetch->end) return;
     const ev_value *far = prefetch->next[EV_FAR_ROWS], *row = *prefetch->next++;
-    FOR_PANELS(5, vectors * SHORTS / EV_LINE_VALUES, {
+    FOR_PANELS(PREFETCH_PANEL, vectors * SHORTS / EV_LINE_VALUES, {
         UNROLL for (int i = 0; i < width; i++) EV_PREFETCH_FAR(far + (first + i) * EV_LINE_VALUES);
         UNROLL for (int i = 0; i < width; i++) EV_PREFETCH_LINE(row + (first + i) * EV_LINE_VALUES);
     });
 }
 
-/* sigmoid(-x) */
-INLINE vec falling_sigmoid(vec x) { return 1.0f / (1.0f + exponential(clamp(x, 30.0f))); }
+INLINE vec sigmoid_of_minus(vec x) { return 1.0f / (1.0f + exponential(clamp(x, MAX_SCORE))); }
 
 /* x.x for x = row >> shift, for four rows. The lanes are unsigned but convert to floats as
  * signed, so they are halved before and doubled after. */
 INLINE quad squares_of_four(ev_value *const *rows, size_t vectors, int shift) {
     quad squares = {0};
-    FOR_BLOCKS(vectors, {
+    for (size_t first = 0, end; first < vectors; first = end) {
+        end = first + MAX_SUMMED < vectors ? first + MAX_SUMMED : vectors;
         uvec sums[4] = {{0}};
         for (size_t v = first; v < end; v++) {
             UNROLL for (int n = 0; n < 4; n++) {
@@ -45,7 +38,7 @@ INLINE quad squares_of_four(ev_value *const *rows, size_t vectors, int shift) {
         }
         squares += 2 * sum_four(as_floats(sums[0] >> 1), as_floats(sums[1] >> 1),
                                 as_floats(sums[2] >> 1), as_floats(sums[3] >> 1));
-    });
+    }
     return squares;
 }
 
@@ -68,28 +61,28 @@ INLINE void score_panel(int width, size_t first, const shorts *target, ev_value 
 
 /* The scores of LANES pairs, from the transposed sums of each four. */
 INLINE vec join_scores(const vec *parts) {
-    bytes chunks[QUADS];
-    UNROLL for (int l = 0; l < QUADS; l++) chunks[l] = (bytes)parts[l];
+    bytes chunks[CHUNKS];
+    UNROLL for (int l = 0; l < CHUNKS; l++) chunks[l] = (bytes)parts[l];
     transpose_chunks(chunks);
     vec scores = (vec)chunks[0];
-    UNROLL for (int l = 1; l < QUADS; l++) scores += (vec)chunks[l];
+    UNROLL for (int l = 1; l < CHUNKS; l++) scores += (vec)chunks[l];
     return scores;
 }
 
 /* x += sum g_i y_i, and y_i += g_i x, for a panel of x that stays in registers. */
 INLINE void update_panel(int width, size_t first, shorts *x, ev_value *const *rows,
-                         const word *gradients, size_t count, rounding r) {
-    shorts before[PAIR_PANEL], steps[PAIR_PANEL];
-    UNROLL for (int v = 0; v < width; v++) before[v] = x[first + v], steps[v] = r.dither;
+                         const any_uint32 *gradients, size_t count, rounding r) {
+    shorts before[PAIR_PANEL], updates[PAIR_PANEL];
+    UNROLL for (int v = 0; v < width; v++) before[v] = x[first + v], updates[v] = r.dither;
     size_t i = 0;
     do {
-        shorts *y = (shorts *)rows[i] + first, g = splat_fraction(gradients[i]);
+        shorts *y = (shorts *)rows[i] + first, g = splat_q15(gradients[i]);
         OPAQUE(y);
         UNROLL for (int v = 0; v < width; v++) {
             shorts value = load_once(y + v);
-            steps[v] = add_saturating(steps[v], fraction_of(value, g));
-            y[v] = add_step(value, g, before[v], r);
+            updates[v] = add_saturating(updates[v], mul_q15(value, g));
+            y[v] = add_product(value, g, before[v], r);
         }
     } while (++i < count);
-    UNROLL for (int v = 0; v < width; v++) x[first + v] = add_dithered(before[v], steps[v], r);
+    UNROLL for (int v = 0; v < width; v++) x[first + v] = add_dithered(before[v], updates[v], r);
 }

@@ -10,7 +10,7 @@
 INLINE uint8_t to_byte(int x) { return (uint8_t)(x > 127 ? 127 : x < -128 ? -128 : x); }
 
 LANEWISE(shorts, add_saturating, shorts, 8, ev_saturate(a[i] + b[i]))
-LANEWISE(shorts, fraction_of, shorts, 8, (int16_t)((a[i] * b[i] + 0x4000) >> 15))
+LANEWISE(shorts, mul_q15, shorts, 8, (int16_t)((a[i] * b[i] + Q15_ONE / 2) >> 15))
 LANEWISE(uvec, short_products, shorts, 4,
          (uint32_t)(a[2 * i] * b[2 * i]) + (uint32_t)(a[2 * i + 1] * b[2 * i + 1]))
 LANEWISE(bytes, narrow_shorts, shorts, 16, to_byte(i < 8 ? a[i] : b[i - 8]))

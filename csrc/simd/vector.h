@@ -1,4 +1,5 @@
-/* Vectors of LANES floats, in GCC and Clang vector extensions. See template.h. */
+/* Vectors in the extensions of GCC and Clang, on which + and * work lane by lane. A vector has
+ * LANES lanes of 32 bits, and four lanes make a chunk. See template.h. */
 #pragma once
 
 #include <stdint.h>
@@ -22,14 +23,14 @@
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES), may_alias));
-typedef float unaligned_vec __attribute__((vector_size(4 * LANES), may_alias, aligned(4)));
 typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t iquad __attribute__((vector_size(16)));
 
-/* A float of 1.5 * 2^23 has steps of 1, so x + TO_INTEGER has round(x) in its low bits. */
-#define TO_INTEGER 12582912.0f
+/* Floats near 1.5 * 2^23 are whole numbers, so x + ROUNDING_BIAS has round(x) in its low bits. */
+#define ROUNDING_BIAS 0x1.8p23f
+enum { MANTISSA_BITS = 23, CHUNKS = LANES / 4, CHUNK_BYTES = 16 };
 
-/* SHUFFLE applies a pattern within each 128 bits, which is one cheap instruction everywhere. */
+/* In each chunk, SHUFFLE picks four lanes from a (0 to 3) and b (4 to 7), in one instruction. */
 #define AT(base, i) (base + (i & 3) + (i >> 2) * LANES)
 #define QUAD(base, p, q, r, s) AT(base, p), AT(base, q), AT(base, r), AT(base, s)
 #define CHUNK(i) i, i + 1, i + 2, i + 3
@@ -84,7 +85,7 @@ INLINE quad max_four(quad a, quad b) {
 
 INLINE float sum_lanes(quad x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
-/* Within each 128 bits, {sum(a), sum(b), sum(c), sum(d)}, by transposing and adding. */
+/* Within each chunk, {sum(a), sum(b), sum(c), sum(d)}, by transposing and adding. */
 #define DEFINE_TRANSPOSED_SUM(name, vector)                                 \
     INLINE vector name(vector a, vector b, vector c, vector d) {            \
         vector ab = SHUFFLE(a, b, 0, 4, 1, 5) + SHUFFLE(a, b, 2, 6, 3, 7);  \
@@ -106,15 +107,16 @@ INLINE quad sum_four(vec a, vec b, vec c, vec d) {
 /* e^x = 2^n 2^f, with n = round(x log2 e) added to the exponent and 2^f by its Taylor series.
  * Within 0.01%, for |x| up to 30. */
 INLINE vec exponential(vec x) {
-    vec power = x * 1.44269504f, shifted = power + TO_INTEGER;
-    vec f = power - (shifted - TO_INTEGER), ff = f * f;
+    const float log2_e = 1.44269504f; /* the k-th term of the series is (f ln 2)^k / k! */
+    vec power = x * log2_e, shifted = power + ROUNDING_BIAS;
+    vec f = power - (shifted - ROUNDING_BIAS), ff = f * f;
     vec series = (1.0f + f * 0.69314718f) +
                  ff * ((0.24022651f + f * 0.05550411f) + ff * 0.00961813f);
-    return (vec)((uvec)series + ((uvec)shifted << 23));
+    return (vec)((uvec)series + ((uvec)shifted << MANTISSA_BITS));
 }
 
-/* Runs a statement over `length` items in panels of at most `most`. It sees `first`, and a
- * `width` that the compiler knows. */
+/* Runs a statement over `length` items in panels of at most `most`, few enough to stay in
+ * registers. The statement sees `first`, and a `width` that the compiler knows. */
 #define FOR_PANELS(most, length, ...)                                               \
     do {                                                                            \
         size_t first = 0;                                                           \

@@ -7,7 +7,7 @@ import numpy as np
 
 
 cdef extern from "merge.h" nogil:
-    enum: EV_COMPONENTS, EV_LINE_VALUES
+    enum: EV_CACHE_LINE, EV_COMPONENTS, EV_LINE_VALUES
 
     ctypedef struct ev_message:
         int16_t *matrix
@@ -24,8 +24,7 @@ cdef extern from "merge.h" nogil:
         const int16_t **next
         const float *components
 
-    void ev_merge_pack(const ev_message *)
-    void ev_merge_unpack(const ev_message *)
+    void ev_merge_copy(const ev_message *, bint)
     void ev_merge_combine(const ev_message *, const ev_owner *)
 
 
@@ -38,7 +37,7 @@ cdef check_matrix(matrix, size_t rows, size_t stride):
 
 
 cdef ev_message message(int16_t[:, ::1] matrix, const int64_t[::1] rows,
-                          int16_t[:, ::1] buffer, size_t part, size_t parts) except *:
+                        int16_t[:, ::1] buffer, size_t part, size_t parts) except *:
     if part >= parts:
         raise ValueError("no such part")
     cdef size_t count = rows.shape[0], first = count * part // parts, i
@@ -49,21 +48,22 @@ cdef ev_message message(int16_t[:, ::1] matrix, const int64_t[::1] rows,
             raise IndexError("a row is out of range")
     if buffer.shape[0] != rows.shape[0] or buffer.shape[1] != matrix.shape[1]:
         raise ValueError("the buffer does not fit the rows")
-    return ev_message(&matrix[0, 0], matrix.shape[1], &rows[0], count, &buffer[0, 0], first, end)
+    return ev_message(matrix=&matrix[0, 0], stride=matrix.shape[1], rows=&rows[0], count=count,
+                      buffer=&buffer[0, 0], first=first, end=end)
 
 
 def pack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
          int16_t[:, ::1] buffer not None, size_t part=0, size_t parts=1):
     cdef ev_message c = message(matrix, rows, buffer, part, parts)
     with nogil:
-        ev_merge_pack(&c)
+        ev_merge_copy(&c, True)
 
 
 def unpack(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
            int16_t[:, ::1] buffer not None, size_t part=0, size_t parts=1):
     cdef ev_message c = message(matrix, rows, buffer, part, parts)
     with nogil:
-        ev_merge_unpack(&c)
+        ev_merge_copy(&c, False)
 
 
 def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
@@ -76,7 +76,7 @@ def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
         raise ValueError("the flags do not fit the rows")
     check_matrix(merged, (matrix.shape[0] + ranks - 1) // ranks, c.stride)
     check_matrix(components, EV_COMPONENTS, c.stride)
-    if <uintptr_t>&components[0, 0] % 64:
+    if <uintptr_t>&components[0, 0] % EV_CACHE_LINE:
         raise ValueError("the components must be aligned to cache lines")
     cdef uintptr_t[::1] starts = np.empty(ranks, np.uintp)
     with nogil:
@@ -87,7 +87,8 @@ def combine(int16_t[:, ::1] matrix not None, const int64_t[::1] rows not None,
                 count += changed[sender, i] != 0
     if <size_t>received.shape[0] != count or received.shape[1] != buffer.shape[1]:
         raise ValueError("the received rows do not fit the flags")
-    cdef ev_owner owner = ev_owner(&merged[0, 0], rank, ranks, &changed[0, 0],
-                                   <const int16_t **>&starts[0], &components[0, 0])
+    cdef ev_owner owner = ev_owner(
+        merged=&merged[0, 0], rank=rank, ranks=ranks, changed=&changed[0, 0],
+        next=<const int16_t **>&starts[0], components=&components[0, 0])
     with nogil:
         ev_merge_combine(&c, &owner)

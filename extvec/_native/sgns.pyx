@@ -10,7 +10,7 @@ from extvec._native import tree
 
 
 cdef extern from "sgns.h" nogil:
-    enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_LINE_VALUES
+    enum: EV_MAX_WINDOW, EV_MAX_JOB, EV_CACHE_LINE, EV_LINE_VALUES
     enum: EV_MAX_NEGATIVES, EV_MAX_CONTEXTS, EV_MAX_PAIRS, EV_MAX_HOT
 
     ctypedef enum ev_generator:
@@ -89,7 +89,6 @@ cdef extern from "sgns.h" nogil:
     void ev_noise_build(ev_noise_cell *, double *, uint32_t *, uint32_t)
     ev_worker *ev_worker_new(const ev_sgns *, uint8_t *, uint8_t *)
     void ev_stop(ev_sgns *)
-    void ev_worker_free(ev_worker *)
     bint ev_train(ev_worker *, const ev_symbols *, const ev_job *, ev_train_stats *)
 
 
@@ -204,12 +203,13 @@ cdef class Generator:
 
 cdef ev_matrix matrix_of(int16_t[:, ::1] values, uint32_t words, uint32_t hot_words,
                          uint32_t hot_contexts) except *:
-    if (<uintptr_t>&values[0, 0] | 2 * values.shape[1]) % 64:
+    if (<uintptr_t>&values[0, 0] | sizeof(int16_t) * values.shape[1]) % EV_CACHE_LINE:
         raise ValueError("rows must be aligned to cache lines")
     if words > values.shape[0] or max(hot_words, hot_contexts) > EV_MAX_HOT:
         raise ValueError("too many words or hot rows")
-    return ev_matrix(&values[0, 0], values.shape[0], words, min(hot_words, words),
-                     min(hot_contexts, values.shape[0] - words))
+    return ev_matrix(values=&values[0, 0], rows=values.shape[0], words=words,
+                     hot_words=min(hot_words, words),
+                     hot_contexts=min(hot_contexts, values.shape[0] - words))
 
 
 cdef class Trainer:
@@ -258,7 +258,7 @@ cdef class Worker:
             raise MemoryError()
 
     def __dealloc__(self):
-        ev_worker_free(self.c)
+        free(self.c)
 
     def train(self, Generator generator not None, int64_t start, int64_t end,
               uint64_t sampling_seed, uint64_t noise_seed, float rate):
@@ -267,7 +267,8 @@ cdef class Worker:
         if (kind != "window" and self.trainer.c.cbow
                 or kind == "window" and self.trainer.c.first_predicted):
             raise ValueError("the trainer does not fit this kind of generator")
-        cdef ev_job job = ev_job(start, end, sampling_seed, noise_seed, rate)
+        cdef ev_job job = ev_job(start=start, end=end, sampling_seed=sampling_seed,
+                                 noise_seed=noise_seed, rate=rate)
         cdef ev_train_stats stats
         with nogil:
             ev_train(self.c, &generator.c, &job, &stats)

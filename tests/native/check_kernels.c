@@ -1,10 +1,11 @@
-/* Holds every kernel against scalar code, without Python: for sanitizers and for other CPUs under
+/* Holds every kernel against csrc/plain.h, without Python: for sanitizers and for other CPUs under
  * an emulator. The VNNI source is also built here for AVX2, so that more CPUs check it. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plain.h"
 #include "problem.h"
 
 #if defined(__x86_64__) && !defined(ONLY)
@@ -35,93 +36,87 @@ typedef union {
 #include "simd/template.h"
 #endif
 
+/* The rows are two for each target, then the targets' contexts, then the negatives. */
 enum {
     TARGETS = 2 * EV_TILE - 1,
     CONTEXTS = 8,
     GROUPS = 2,
-    FIRST_NEGATIVE = TARGETS * (1 + CONTEXTS),
-    ROWS = FIRST_NEGATIVE + GROUPS * EV_MAX_GROUP
+    FIRST_CONTEXT = 2 * TARGETS,
+    FIRST_NEGATIVE = FIRST_CONTEXT + TARGETS * CONTEXTS,
+    ROWS = FIRST_NEGATIVE + GROUPS * EV_MAX_GROUP_SIZE
 };
-static const float RATE = 0.01f, NEGATIVE_WEIGHT = 2;
 
-static void add_steps(const ev_value *rows, double *steps, size_t x, size_t y, size_t stride,
-                 float weight) {
-    double score = 0;
-    for (size_t i = 0; i < stride; i++) score += rows[x * stride + i] * rows[y * stride + i];
-    score /= ev_scale(stride) * ev_scale(stride);
-    double g = RATE * weight / (1 + exp(weight > 0 ? score : -score));
-    for (size_t i = 0; i < stride; i++) {
-        steps[x * stride + i] += g * rows[y * stride + i];
-        steps[y * stride + i] += g * rows[x * stride + i];
-    }
-}
-
-/* Two tiles of one batch. The rows are the targets, then their contexts, then the negatives. */
-static void train_batch(const ev_kernel *kernel, ev_value *rows, size_t stride, uint64_t *random) {
-    static ev_negatives groups[GROUPS];
-    const ev_params params = {stride, RATE, NEGATIVE_WEIGHT, 3};
-    size_t size = kernel->group_size, row_size = ev_quantized_size(stride);
+/* Trains two tiles of one batch. With `updates`, the plain version takes the kernel's place. */
+static void train_batch(const ev_kernel *kernel, const ev_params *params, float negative_weight,
+                        ev_value *rows, double *updates, uint64_t *random) {
+    static ev_group groups[GROUPS];
+    size_t size = kernel->group_size, stride = params->stride;
+    size_t bytes_in_row = ev_quantized_size(stride);
     for (size_t g = 0; g < GROUPS; g++) {
         for (size_t n = 0; n < size; n++)
             groups[g].rows[n] = rows + (FIRST_NEGATIVE + g * size + n) * stride;
-        groups[g].negatives = aligned_alloc(64, 2 * size * row_size);
-        groups[g].targets = aligned_alloc(64, 2 * EV_TILE * row_size);
-        kernel->begin_group(groups + g, &params, (uint32_t)ev_random_next(random));
+        groups[g].negatives = aligned_alloc(EV_CACHE_LINE, 2 * size * bytes_in_row);
+        groups[g].targets = aligned_alloc(EV_CACHE_LINE, 2 * EV_TILE * bytes_in_row);
+        kernel->begin_batch(groups + g, params, (uint32_t)ev_random_next(random));
     }
     for (size_t first = 0; first < TARGETS; first += EV_TILE) {
         ev_step steps[EV_TILE];
         const ev_step *each[EV_TILE] = {steps, steps + 1, steps + 2, steps + 3};
-        ev_value *targets[EV_TILE], *contexts[EV_MAX_PAIRS], **next = contexts;
+        ev_value *targets[EV_TILE][2], *contexts[EV_MAX_PAIRS], **next = contexts;
         float weights[EV_MAX_PAIRS] = {0};
         ev_tile tile = {.steps = each, .rows = contexts, .weights = weights, .groups = groups};
         for (size_t t = first; t < first + EV_TILE && t < TARGETS; t++, tile.count++) {
-            targets[tile.count] = rows + t * stride;
-            steps[tile.count] = (ev_step){.target_rows = targets + tile.count,
-                                          .target_count = 1,
+            for (size_t r = 0; r < 2; r++) targets[tile.count][r] = rows + (2 * t + r) * stride;
+            steps[tile.count] = (ev_step){.target_rows = targets[tile.count],
+                                          .target_row_count = t % 3 == 2 ? 2 : 1,
                                           .first_row = (uint16_t)(next - contexts),
                                           .row_count = (uint16_t)(t + 2)};
             for (size_t c = 0; c <= t + 1; c++) {
-                weights[next - contexts] = (float)(1 + c % 2);
-                *next++ = rows + (TARGETS + t * CONTEXTS + c) * stride;
+                weights[next - contexts] = (float[]){1, 2, -1}[c % 3];
+                *next++ = rows + (FIRST_CONTEXT + t * CONTEXTS + c) * stride;
             }
-            tile.negative_weights[tile.count] = NEGATIVE_WEIGHT;
+            tile.negative_weights[tile.count] = negative_weight;
         }
         tile.group_count = 1 + first / EV_TILE;
         tile.random_bits = ev_random_next(random);
-        kernel->train_tile(&tile, &params, &(ev_prefetch){0});
+        if (updates) ev_plain_tile(&tile, params, size, rows, updates);
+        else kernel->train_tile(&tile, params, &(ev_prefetch){0});
     }
-    for (ev_negatives *group = groups; group < groups + GROUPS; group++) {
-        kernel->end_group(group, &params, (uint32_t)ev_random_next(random), group->rows);
+    for (ev_group *group = groups; group < groups + GROUPS; group++) {
+        if (!updates)
+            kernel->end_batch(group, params, (uint32_t)ev_random_next(random), group->rows);
         free(group->negatives), free(group->targets);
     }
 }
 
-/* Steps must match on average, since rounding is at random. */
-static bool batch_matches(const ev_kernel *kernel, size_t stride) {
+/* Rounding is stochastic, so the updates need only match on average. */
+static bool matches_plain(const ev_kernel *kernel, size_t stride, float negative_weight,
+                          float max_weight) {
     enum { RUNS = 32 };
+    const double byte_tolerance = 0.05, short_tolerance = 1e-3, rounding_per_value = 0.2;
+    /* The bound on a whole batch is not part of a tile, so it is set out of reach. */
+    ev_params p = {.stride = stride, .rate = 0.01f, .max_weight = max_weight,
+                   .max_score_change = 1e9f};
     size_t size = ROWS * stride;
     ev_value *before = random_rows(ROWS, stride, 1), *rows = random_rows(ROWS, stride, 1);
-    double *expected = calloc(size, sizeof *expected), *steps = calloc(size, sizeof *steps);
-    for (size_t t = 0; t < TARGETS; t++) {
-        for (size_t c = 0; c <= t + 1; c++)
-            add_steps(before, expected, t, TARGETS + t * CONTEXTS + c, stride, (float)(1 + c % 2));
-        for (size_t n = 0; n < (1 + t / EV_TILE) * kernel->group_size; n++)
-            add_steps(before, expected, t, FIRST_NEGATIVE + n, stride, -NEGATIVE_WEIGHT);
-    }
+    double *expected = calloc(size, sizeof *expected), *mean = calloc(size, sizeof *mean);
     uint64_t random = stride;
+    train_batch(kernel, &p, negative_weight, before, expected, &random);
     for (int run = 0; run < RUNS; run++) {
-        train_batch(kernel, memcpy(rows, before, size * sizeof *rows), stride, &random);
-        for (size_t i = 0; i < size; i++) steps[i] += (double)(rows[i] - before[i]) / RUNS;
+        memcpy(rows, before, size * sizeof *rows);
+        train_batch(kernel, &p, negative_weight, rows, NULL, &random);
+        for (size_t i = 0; i < size; i++) mean[i] += (double)(rows[i] - before[i]) / RUNS;
     }
     bool same = true;
     for (size_t row = 0; row < ROWS; row++) {
-        double error = 0, step = 0;
+        double error = 0, length = 0;
         for (size_t i = row * stride; i < (row + 1) * stride; i++)
-            error += pow(steps[i] - expected[i], 2), step += pow(expected[i], 2);
-        double share = row < TARGETS || row >= FIRST_NEGATIVE ? 0.05 : 1e-3;
-        same &= sqrt(error) <= sqrt(step) * share + 0.2 * sqrt((double)stride);
+            error += pow(mean[i] - expected[i], 2), length += pow(expected[i], 2);
+        bool is_context = row >= FIRST_CONTEXT && row < FIRST_NEGATIVE;
+        same &= sqrt(error) <= sqrt(length) * (is_context ? short_tolerance : byte_tolerance) +
+                                   rounding_per_value * sqrt((double)stride);
     }
-    free(rows), free(before), free(expected), free(steps);
+    free(rows), free(before), free(expected), free(mean);
     return same;
 }
 
@@ -134,14 +129,16 @@ static double trained_loss(problem *p) {
         if (!run_job(p, worker, job, &stats)) return NAN;
         if (job >= 15 * JOBS) loss += stats.loss, pairs += stats.loss_pairs;
     }
-    ev_worker_free(worker), free_problem(p);
+    free(worker), free_problem(p);
     return loss / pairs;
 }
 
 static bool passes(const ev_kernel *kernel) {
     bool good = true;
-    for (size_t stride = EV_LINE_VALUES; stride <= 704; stride += stride < 352 ? 32 : 352)
-        good &= batch_matches(kernel, stride);
+    for (size_t stride = EV_LINE_VALUES; stride <= 704; stride += stride < 352 ? 32 : 352) {
+        good &= matches_plain(kernel, stride, 2, 2);
+        good &= matches_plain(kernel, stride, 80, 20); /* both of a tile's bounds clip */
+    }
     for (int kind = EV_WINDOW; kind <= EV_LISTED + 1; kind++) {
         for (int shared = kind == EV_WINDOW || kind == EV_BAGS; shared <= 1; shared++) {
             static problem p;
@@ -161,7 +158,8 @@ static bool exchanges_add_up(void) {
     ev_value shared[4][STRIDE] = {{100, 32000}, {0}, {100, 32000}}, memory[2][4 * STRIDE];
     ev_layer threads[2];
     for (int t = 0; t < 2; t++) {
-        ev_matrix matrix = {*shared, 4, 2, 1, 1};
+        ev_matrix matrix = {
+            .values = *shared, .rows = 4, .words = 2, .hot_words = 1, .hot_contexts = 1};
         threads[t] = ev_layer_of(matrix, STRIDE, NULL, t ? 0.5f : 1, memory[t]);
         ev_layer_begin(threads + t);
         for (uint32_t row = 0; row < 4; row++) {

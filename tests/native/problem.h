@@ -18,11 +18,16 @@ typedef struct {
 } problem;
 
 static ev_value *random_rows(size_t rows, size_t stride, uint64_t seed) {
-    ev_value *matrix = aligned_alloc(64, rows * stride * sizeof *matrix);
+    ev_value *matrix = aligned_alloc(EV_CACHE_LINE, rows * stride * sizeof *matrix);
     double size = ev_scale(stride) * 1.5 / pow((double)stride, 0.25);
     for (size_t i = 0; i < rows * stride; i++)
         matrix[i] = (ev_value)((ev_random_next(&seed) * 0x1p-63 - 1) * size);
     return matrix;
+}
+
+static ev_matrix random_matrix(size_t stride, uint64_t seed) {
+    return (ev_matrix){.values = random_rows(SYMBOLS, stride, seed), .rows = SYMBOLS, .words = 200,
+                       .hot_words = 30, .hot_contexts = 20};
 }
 
 static void make_problem(problem *p, const ev_kernel *kernel, ev_generator generator, bool cbow,
@@ -58,9 +63,11 @@ static void make_problem(problem *p, const ev_kernel *kernel, ev_generator gener
                         .noise = p->noise,
                         .negative = 5,
                         .cbow = cbow,
-                        .embedding = {random_rows(SYMBOLS, STRIDE, 4), SYMBOLS, 200, 30, 20},
-                        .prediction = {random_rows(SYMBOLS, STRIDE, 5), SYMBOLS, 200, 30, 20},
-                        .sharing = {16, shared ? 4 : 0, 30, 4, 1.2f, 3, 4},
+                        .embedding = random_matrix(STRIDE, 4),
+                        .prediction = random_matrix(STRIDE, 5),
+                        .sharing = {.step_pairs = 16, .negatives_per_pair = shared ? 4 : 0,
+                                    .batch_weight = 30, .batch_repeats = 4, .score_change = 1.2f,
+                                    .max_score_change = 3, .pooled_pairs = 4},
                         .hot_pairs = 8,
                         .hot_share = 1};
 }
@@ -71,6 +78,7 @@ static void free_problem(problem *p) {
 
 static bool run_job(const problem *p, ev_worker *worker, uint64_t number, ev_train_stats *stats) {
     int64_t start = (int64_t)(number % JOBS) * (TOKENS / JOBS);
-    ev_job job = {start, start + TOKENS / JOBS, ev_mix(number / JOBS), ev_mix(~number), 0.025f};
+    ev_job job = {.start = start, .end = start + TOKENS / JOBS, .rate = 0.025f,
+                  .sampling_seed = ev_mix(number / JOBS), .noise_seed = ev_mix(~number)};
     return ev_train(worker, &p->corpus, &job, stats);
 }

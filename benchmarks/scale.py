@@ -12,7 +12,8 @@ from pathlib import Path
 
 import extvec
 from benchmarks.standard import THREADS, WORK, data, print_header, print_row, uncompressed_corpus
-from extvec.files import atomic_file
+from extvec.storage.kinds import ANY_FILE
+from extvec.storage.writing import atomic_file
 from extvec.training.layers import row_bytes
 
 PHASE_MARKS = ("ext:", "training: 100%")  # in the log: training begins, and writing
@@ -22,7 +23,7 @@ def grown_corpus(copies: int) -> Path:
     """Copies of the standard corpus, each with its capitals rotated, so that each has new names."""
     path, capitals = WORK / f"wiki-{copies}x.conllu", string.ascii_uppercase.encode()
     if not path.exists():
-        with atomic_file(path) as temporary, open(temporary, "wb") as grown:
+        with atomic_file(path, ANY_FILE) as temporary, open(temporary, "wb") as grown:
             for copy in range(copies):
                 rotation = bytes.maketrans(capitals, capitals[copy:] + capitals[:copy])
                 with open(uncompressed_corpus(), "rb") as original:

@@ -23,7 +23,6 @@ from tqdm import tqdm
 import extvec
 import extvec.sentences
 from benchmarks.standard import WORK, data, print_header, print_row, standard_model
-from extvec.files import atomic_file
 from extvec.parallel import thread_count
 from extvec.parsing import DEFAULT_PARSER
 from extvec.parsing.parser import parser_digest
@@ -31,6 +30,8 @@ from extvec.sentences import CLASSIFIERS, TASKS
 from extvec.sentences.cache import cached_parses
 from extvec.sentences.tasks import read_task
 from extvec.sentences.workflow import train_and_score
+from extvec.storage.kinds import ANY_FILE
+from extvec.storage.writing import atomic_file
 
 # The paper's SVM, CNN and LSTM figures on TREC, SST-2 and SemEval.
 PAPER = {
@@ -87,7 +88,7 @@ def _measure(run: Run, file: Path) -> None:
         seed=run.seed,
     )
     result = train_and_score(classifier, task, WORK / "parses")
-    with atomic_file(file) as temporary:
+    with atomic_file(file, ANY_FILE) as temporary:
         temporary.write_text(json.dumps({**result, "seconds": time.perf_counter() - start}))
 
 

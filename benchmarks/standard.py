@@ -15,7 +15,9 @@ from extvec.corpus.sources import expand
 from extvec.corpus.words import Words
 from extvec.evaluation.analogy import analogy_accuracy
 from extvec.evaluation.datasets import read_questions
-from extvec.files import atomic_file, open_input
+from extvec.storage.kinds import ANY_FILE
+from extvec.storage.reading import open_input
+from extvec.storage.writing import atomic_file
 
 WORK = Path(__file__).parent / "work"
 MODELS = ("win5", "lg", "ext")
@@ -44,7 +46,7 @@ def uncompressed_corpus() -> Path:
     """The standard corpus as one CoNLL-U file."""
     sources, path = expand(data() / "wiki", "utf-8"), WORK / "wiki.conllu"
     if not path.exists():
-        with atomic_file(path) as temporary, open(temporary, "wb") as joined:
+        with atomic_file(path, ANY_FILE) as temporary, open(temporary, "wb") as joined:
             for source in sources:
                 with open_input(source.name) as stream:
                     shutil.copyfileobj(stream, joined)
@@ -58,7 +60,10 @@ def plain_text_corpus() -> Path:
         corpus = encode(uncompressed_corpus())
         text = Words(corpus, TreeOptions())
         words = np.array(text.words.tolist(), object)[text.word_ids(0, corpus.sentences)]
-        with atomic_file(path) as temporary, open(temporary, "w", encoding="utf-8") as file:
+        with (
+            atomic_file(path, ANY_FILE) as temporary,
+            open(temporary, "w", encoding="utf-8") as file,
+        ):
             file.writelines(" ".join(line) + "\n" for line in np.split(words, corpus.offsets[1:-1]))
     return path
 

@@ -5,8 +5,10 @@ import os
 import time
 
 from benchmarks.standard import SETTINGS, print_header, print_row, scores, uncompressed_corpus
+from extvec.training.inputs import Input
 from extvec.training.options import RunOptions, Settings
-from extvec.training.prepare import prepare
+from extvec.training.prepare import count, transform
+from extvec.training.ranks import Ranks
 from extvec.training.run import run_training
 from extvec.training.sampling import hot_rows, keep_chances
 from extvec.training.schedule import jobs_per_epoch
@@ -42,10 +44,12 @@ def main() -> None:
         uncompressed_corpus(),
         Settings.from_keywords({"model": args.model, **SETTINGS}),
     )
-    prepared = prepare(corpus, settings, RunOptions(quiet=True))
+    run = RunOptions(quiet=True)
+    words = transform(Input(corpus, settings, run, Ranks()), settings, run, Ranks.comm)
+    dataset = count(words, settings, run)
     print_header("Threads", "Collisions without copies", "With them")
     for threads in counts:
-        print_row(threads, *(f"{share:.1%}" for share in collisions(*prepared, threads)))
+        print_row(threads, *(f"{share:.1%}" for share in collisions(settings, dataset, threads)))
     if args.no_training:
         return
 

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 from extvec.errors import ExtvecError, check_choice
 
+OVERWRITE_HELP = "replace whatever has the output's name, unless it is an input"
+
 T = TypeVar("T", bound="Options")
 
 
@@ -23,8 +25,6 @@ class Option:
     bounds: tuple[float, float] | None = None
     metavar: str | None = None
     short: str | None = None
-    stored: bool = True  # in models and checkpoints
-    if_absent: Any = None  # what a stored file without it means, if that is not the default
 
     def keyword(self, name: str) -> str:
         return f"no_{name}" if self.default is True else name
@@ -94,9 +94,9 @@ class Options:
         """Undoes `to_stored`. An option that is newer than the file takes its default."""
         values = {}
         for name, each in cls.declared().items():
-            value = stored.get(name, each.default if each.if_absent is None else each.if_absent)
+            value = stored.get(name, each.default)
             values[name] = None if value is None is each.default else each.checked(name, value)
         return cls(**values)
 
     def to_stored(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name, each in self.declared().items() if each.stored}
+        return {name: getattr(self, name) for name in self.declared()}

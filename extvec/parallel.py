@@ -1,9 +1,8 @@
 """Threads whose results come back in order, with a bounded amount of work in flight.
 
-Each runs in its caller's context, so that guard.py hears of the files that it opens.
+Each runs in its caller's context, so that storage/guard.py hears of the files that it opens.
 """
 
-import math
 import queue
 import threading
 from collections import deque
@@ -12,8 +11,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-from extvec.cgroups import cpu_limit
 from extvec.errors import ExtvecError
+from extvec.system.limits import available_cpus
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -25,9 +24,7 @@ _PAUSE_SECONDS = 0.1
 def thread_count(requested: int | None) -> int:
     """The number asked for, or the CPUs that affinity and control groups leave this process."""
     if requested is None:
-        import joblib
-
-        return math.ceil(min(int(joblib.cpu_count()), cpu_limit(), MAX_THREADS))
+        return min(available_cpus(), MAX_THREADS)
     if not 1 <= requested <= MAX_THREADS:
         raise ExtvecError(f"--threads must be from 1 to {MAX_THREADS}, not {requested}")
     return requested

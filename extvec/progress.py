@@ -5,6 +5,8 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
+from extvec.errors import in_callers_terms
+
 
 def progress_bar(task: str, quiet: bool, unit: str = " tokens", **options: Any) -> "tqdm[NoReturn]":
     """In a log file, the bar takes a line every ten seconds."""
@@ -23,4 +25,4 @@ def progress_bar(task: str, quiet: bool, unit: str = " tokens", **options: Any) 
 
 def note(message: str, quiet: bool) -> None:
     if sys.stderr and not quiet:
-        tqdm.write(message, sys.stderr)
+        tqdm.write(in_callers_terms(message), sys.stderr)

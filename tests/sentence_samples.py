@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from conllu import Token, TokenList
 
-from extvec.model import Model
+from extvec.models.model import Model
 
 ANIMALS = ["dog", "cat", "horse", "fox", "rabbit", "bear"]
 PEOPLE = ["farmer", "doctor", "teacher", "girl", "boy", "soldier"]

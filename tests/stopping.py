@@ -4,7 +4,7 @@ PROGRAM = """
 import os, sys
 from extvec.cli import main
 from extvec.training.monitor import Monitor
-from extvec.training.checkpoint import Checkpoints
+from extvec.training.checkpointing import Checkpoints
 
 save, end_epoch = Checkpoints.save, Monitor.end_epoch
 

@@ -1,15 +1,14 @@
 """What launchers and control groups tell a process, as their manuals and sources have it."""
 
-import math
 import os
 import warnings
 
 import pytest
 
-from extvec import ExtvecWarning, cgroups
+from extvec import ExtvecWarning
 from extvec.parallel import thread_count
+from extvec.system import limits
 from extvec.training.distributed import launch
-from extvec.training.resources import available_memory
 
 SLURM_V2 = {
     "membership": "0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_0",
@@ -30,20 +29,34 @@ SYSTEMD_V1 = {
 }
 # The container sees its own group as the root, under the host's name for it.
 DOCKER = {"membership": "0::/docker/ab12", "memory.max": "3000", "cpu.max": "50000 100000"}
+# Others in the group hold memory too, of which only the caches can be had back.
+SHARED_V2 = DOCKER | {
+    "memory.max": "9000",
+    "memory.high": "8000",
+    "memory.current": "7000",
+    "memory.stat": "anon 4500\nfile 2300\nshmem 500\nactive_file 1000\ninactive_file 800\n"
+    "slab_reclaimable 200",
+}
+SHARED_V1 = SYSTEMD_V1 | {
+    "memory/user.slice/memory.limit_in_bytes": "8000",
+    "memory/user.slice/memory.usage_in_bytes": "7000",
+    "memory/user.slice/memory.stat": "inactive_file 5\ntotal_rss 5000\ntotal_active_file 1500\n"
+    "total_inactive_file 500",
+}
 
 
-@pytest.mark.parametrize("files", [SLURM_V2, SYSTEMD_V1, DOCKER, {}])
+@pytest.mark.parametrize("files", [SLURM_V2, SYSTEMD_V1, DOCKER, SHARED_V2, SHARED_V1, {}])
 def test_the_tightest_limit_of_any_enclosing_group_counts(files, tmp_path, monkeypatch):
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content + "\n")
-    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(cgroups, "_MOUNT", tmp_path)
+    monkeypatch.setattr(limits, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(limits, "_MOUNT", tmp_path)
     monkeypatch.setattr("joblib.cpu_count", lambda: 64)
     if files:
-        assert (available_memory(), thread_count(None)) == (3000, 1)
+        assert (limits.available_memory(), thread_count(None)) == (3000, 1)
     else:
-        assert (cgroups.memory_limit(), thread_count(None)) == (math.inf, 64)
+        assert limits.available_memory() > 3000 and thread_count(None) == 64
 
 
 def test_a_command_in_an_interactive_slurm_shell_is_alone(monkeypatch):

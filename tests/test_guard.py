@@ -78,7 +78,7 @@ def test_our_own_stale_files_go_and_a_users_file_gives_way_unharmed(folder):
         ("plot m.vec -o m.extvec/map.png", "its folder is an extvec model"),
         ("plot vectors.png -o vectors.png", "also an input"),
         ("train c.conllu -o m.extvec/inner", "its folder is an extvec model"),
-        ("train texts -output texts/a.conllu --min-count 1", "also an input"),
+        ("train texts -output texts/a.conllu --min-count 1 --overwrite", "also an input"),
         ("train m.extvec/words.txt --model win5 -o m", "also an input"),
         ("train c.conllu -o m -save-vocab m.extvec/counts.txt", "extvec model"),
         ("encode c.conllu -o m.extvec/kept", "its folder is an extvec model"),

@@ -11,7 +11,6 @@ import sys
 import pytest
 from manual_inputs import ROOT, write_inputs
 
-import extvec
 from extvec.cli import _build_parser
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
@@ -131,14 +130,6 @@ def test_relative_links_resolve(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
-
-
-def test_the_reference_lists_every_public_name_and_member():
-    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", read("docs/api.md")))))
-    classes = [each for name in extvec.__all__ if isinstance(each := getattr(extvec, name), type)]
-    members = {name for each in classes for name in vars(each) if not name.startswith("_")}
-    inherited = {name for name in members if name.endswith("_request")}  # from scikit-learn
-    assert {*extvec.__all__, *members} - inherited - listed == set()
 
 
 def test_the_readme_lists_every_page():

@@ -17,6 +17,11 @@ from extvec.corpus.sources import expand
 FACTS = {
     "model-v1.extvec": {"kind": "model", "words": 2},
     "model-v2.extvec": {"kind": "model", "words": 5},
+    "model-v3.extvec": {"kind": "model", "words": 5},
+    "cup-v3.corpus": {"kind": "corpus", "tokens": 7, "sentences": 1, "parsed": True},
+    "propstore-4": {"kind": "propstore", "sentences": 6, "supersenses": True},
+    "classifier-v4-svm": {"kind": "classifier", "classes": ["animal", "person"]},
+    "coref-3": {"kind": "coref", "system": "best"},
     "cup-v1.corpus": {"kind": "corpus", "tokens": 7, "sentences": 1, "parsed": True},
     "cup-v1.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},
     "cup-v2.checkpoint": {"kind": "checkpoint", "tokens": 7, "epochs_done": 1},

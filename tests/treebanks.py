@@ -7,6 +7,11 @@ from itertools import permutations
 
 import numpy as np
 
+from extvec.training.inputs import Input
+from extvec.training.options import RunOptions
+from extvec.training.prepare import count, transform
+from extvec.training.ranks import Ranks
+
 # A sentence is a list of (form, head, label).
 CUP_UD = [
     ("She", 2, "nsubj"),
@@ -134,3 +139,11 @@ def reference_pairs(sentences, model, min_count=1, window=5, graphs=None):
 def printed_pairs(outcome):
     assert outcome.status == 0, outcome.err
     return Counter(tuple(line.split("\t")) for line in outcome.out.split("\n")[:-1])
+
+
+def prepared(source, settings, known=((), ())):
+    """A run's first steps: read, transform and count."""
+    run = RunOptions(threads=2, quiet=True)
+    text = Input(source, settings, run, Ranks())
+    settings = settings.for_corpus(text.tokens)
+    return count(transform(text, settings, run, Ranks.comm), settings, run, known)

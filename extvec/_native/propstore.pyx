@@ -9,7 +9,7 @@ from libc.stdlib cimport free, malloc
 
 import numpy as np
 
-from extvec.stored import damaged
+from extvec.storage.folders import damaged
 
 FIELDS = ("form", "lemma", "pos", "sst")
 

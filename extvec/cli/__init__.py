@@ -5,7 +5,6 @@ so that `--help` comes at once.
 """
 
 import argparse
-import io
 import os
 import signal
 import sys
@@ -14,8 +13,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from extvec import __version__
-from extvec.errors import ExtvecError
-from extvec.guard import guarded
+from extvec.cli.terminal import controls_as_text
+from extvec.errors import ExtvecError, in_terms_of_flags
+from extvec.storage.guard import guarded
+from extvec.system.processes import end_broken_pipe
 
 _COMMAND_MODULES: list[str] = [
     # Training
@@ -80,21 +81,18 @@ def _reopen_closed_streams() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     _reopen_closed_streams()
     args = _parse_arguments(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # keys that the locale cannot spell
-    try:
-        with warnings.catch_warnings(), guarded():
-            warnings.showwarning = _show_warning
-            args.run(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader (`| head`) has all it wants; keep Python from flushing again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except (ExtvecError, OSError, MemoryError) as error:
-        print(f"extvec: error: {str(error) or 'out of memory'}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("extvec: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
+    with in_terms_of_flags(), controls_as_text():
+        try:
+            with warnings.catch_warnings(), guarded(bool(getattr(args, "overwrite", False))):
+                warnings.showwarning = _show_warning
+                args.run(args)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+            return end_broken_pipe()
+        except (ExtvecError, OSError, MemoryError) as error:
+            print(f"extvec: error: {str(error) or 'out of memory'}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            print("extvec: interrupted", file=sys.stderr)
+            return 128 + signal.SIGINT
     return 0

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.cli.parse import add_parser_argument
 from extvec.errors import ExtvecError
 from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, FEATURES, TASKS
@@ -44,6 +44,7 @@ def register(commands: Commands) -> None:
     add("--epochs", type=int, help=f"of the cnn or lstm (default: {DEFAULT_EPOCHS})")
     add("--seed", type=int, help="default: 1")
     add("--device", help="for torch, such as cpu or cuda:1 (default: a CUDA GPU if there is one)")
+    add_overwrite(parser)
     add_parser_argument(parser)
     parser.add_argument("--no-cache", action="store_true", help="neither read nor keep parses")
     parser.add_argument(
@@ -70,25 +71,24 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check_flags(args)
-    from extvec.files import check_replaceable
+    from extvec.models.loading import load
     from extvec.sentences import workflow
     from extvec.sentences.cache import cache_folder
     from extvec.sentences.estimators import SentenceClassifier, load_classifier
-    from extvec.sentences.features import open_vectors
-    from extvec.sentences.saved import CLASSIFIER_FORMAT
     from extvec.sentences.table import TableOptions, read_examples, read_texts
     from extvec.sentences.tasks import Task, read_task
+    from extvec.storage.writing import check_folder
 
     # Every file is read before any work, so that a bad row costs no training run.
     if args.save:
-        check_replaceable(args.save, CLASSIFIER_FORMAT.manifest)
+        check_folder(args.save, "classifier")
     table = TableOptions(args.text_column, args.label_column, args.encoding)
     train, dev, test = (
         read_examples(path, table) if path else None for path in (args.train, args.dev, args.test)
     )
     task = Task(train, dev, test) if train else args.task and read_task(args.task, args.data)
     texts = read_texts(args.predict, table) if args.predict else None
-    vectors = open_vectors(args.vectors)
+    vectors = load(args.vectors)
     cache = None if args.no_cache else cache_folder()
 
     if task:

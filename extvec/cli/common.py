@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import TypeAlias
 
+from extvec.options import OVERWRITE_HELP
+
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
@@ -38,6 +40,11 @@ def _add_parser(
     )
     parser.set_defaults(command=parser)
     return parser
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    """For every command that writes. `main` hands it to storage/guard.py."""
+    parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 
 if TYPE_CHECKING:
     from extvec.comparison.evidence import Change
@@ -36,6 +36,7 @@ def register(commands: Commands) -> None:
         help="rank words seen this often on each side (default: 50, or less in small corpora)",
     )
     add("-o", "--output", metavar="PICTURE", help="draw the first 12 moves: .png, .svg or .pdf")
+    add_overwrite(parser)
     add("--json", action="store_true", help="print a list of objects, most changed first")
     add("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import extvec
-from extvec.cli.common import Commands, add_command, add_group
+from extvec.cli.common import Commands, add_command, add_group, add_overwrite
 from extvec.coref import display
-from extvec.files import check_replaceable
+from extvec.storage.writing import check_folder
 
 _SYSTEMS = "lemma, dsm, embeddings, avc, mvc, sdsm, best-without-sdsm or best"
 
@@ -56,6 +56,7 @@ def register(commands: Commands) -> None:
     )
     _add_inputs(train)
     train.add_argument("-o", "--output", required=True, metavar="MODEL", help="a folder to write")
+    add_overwrite(train)
     train.add_argument("--system", default="best", help=f"{_SYSTEMS} (default: best)")
     train.add_argument("--seed", type=int, default=0)
 
@@ -151,9 +152,9 @@ def _ablate(args: argparse.Namespace) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from extvec.coref.model import COREF_FORMAT, train_coref
+    from extvec.coref.model import train_coref
 
-    check_replaceable(args.output, COREF_FORMAT.manifest)
+    check_folder(args.output, "coref")
     train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
     print(f"wrote {args.output}", file=sys.stderr)
 

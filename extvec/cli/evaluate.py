@@ -80,9 +80,11 @@ def _report(
     cells: Callable[[Any], list[str]],
 ) -> None:
     """Print every file's scores. A file that fails costs only its own, and the exit status."""
-    from extvec.tables import aligned
+    from extvec.storage.folders import verify_source
+    from extvec.storage.tables import aligned
 
     vectors, encoding = vectors_of(args), args.dataset_encoding
+    verify_source(vectors.path)
     scores: list[Any] = []
     failures = []
     for path in args.files:

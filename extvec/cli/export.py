@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
 from extvec.errors import ExtvecError
 
@@ -31,10 +31,12 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=["vec", "bin", "glove", "npy", "projector"],
-        help="word2vec text or binary, text without a header, NumPy with FILE.keys.txt, or "
-        "TensorBoard's projector with FILE.metadata.tsv (default: as FILE ends, or else vec)",
+        choices=["vec", "bin", "glove", "tsv", "csv", "npy", "projector"],
+        help="word2vec text or binary, text without a header, a table, NumPy with "
+        "FILE.keys.txt, or TensorBoard's projector with FILE.metadata.tsv (default: as FILE "
+        "ends, or else vec)",
     )
+    add_overwrite(parser)
     parser.add_argument(
         "--layer",
         choices=["embedding", "prediction"],
@@ -43,11 +45,9 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.files import check_writable, display_name
-    from extvec.model import load_model
+    from extvec.models.loading import load_model
+    from extvec.storage.reading import display_name
 
-    if args.output != "-":
-        check_writable(args.output)
     if os.path.isdir(args.vectors):
         model, what = load_model(args.vectors), args.what or "words"
         model.export(args.output, what, args.format, layer=args.layer, limit=args.limit)

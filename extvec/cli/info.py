@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.describe import describe, verify
+    from extvec.cli.describe import describe, verify
 
     facts = describe(args.model, args.encoding)
     if args.verify:

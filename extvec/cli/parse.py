@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.parsing import DEFAULT_PARSER, LAYOUTS
 
 
@@ -20,6 +20,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="FILE", help="compressed as its name says, or -"
     )
+    add_overwrite(parser)
     add_parser_argument(parser)
     parser.add_argument(
         "--layout",

@@ -2,7 +2,7 @@
 
 import argparse
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
 
 
@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
     add_vectors_argument(parser)
     parser.add_argument("keys", metavar="KEY", nargs="*", help="default: the first 100 keys")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".png, .svg or .pdf")
+    add_overwrite(parser)
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="neighbours of each key (default: 10)"
     )

@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-from extvec.cli.common import Commands, add_command, add_group, add_reading_arguments
+from extvec.cli.common import Commands, add_command, add_group, add_overwrite, add_reading_arguments
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 
@@ -30,6 +30,7 @@ def register(commands: Commands) -> None:
     build.add_argument("corpus", nargs="+", metavar="CORPUS", help="a file, a folder or -")
     build.add_argument("-o", "--output", required=True, metavar="STORE", help="a folder to write")
     build.add_argument("--wordnet", metavar="DIR", help="default: look in the usual places")
+    add_overwrite(build)
     add_reading_arguments(build)
     ReadOptions.add_flags(build, only=["fields"])
     TreeOptions.add_flags(build, only=["turkic"])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import extvec
 from extvec.cli.common import Commands, add_command
 from extvec.cli.vector_source import add_vectors_argument, vectors_of
+from extvec.errors import ExtvecError
 
 if TYPE_CHECKING:
     from extvec.vectors.vectors import Ranking, Vectors
@@ -110,6 +111,8 @@ def _add_ranking_arguments(parser: argparse.ArgumentParser, with_store: bool = F
 
 
 def _top(args: argparse.Namespace) -> int:
+    if args.top < 0:
+        raise ExtvecError(f"--top must be 0 (all) or more, not {args.top}")
     return args.top or sys.maxsize
 
 
@@ -118,7 +121,7 @@ def _neighbors(args: argparse.Namespace) -> None:
     rankings = vectors.neighbors(args.keys, _top(args), min_count=args.min_count)
     columns = _count_column(args, vectors)
     # Plain --json has one shape, whatever the model.
-    if "stability" in vectors._attributes and (args.counts or not args.json):
+    if "stability" in vectors.attributes and (args.counts or not args.json):
         columns["stability"] = lambda _, key: vectors.get_vecattr(key, "stability")
     _note_unseen(vectors, args.keys)
     for key in args.keys:
@@ -136,9 +139,9 @@ def _analogy(args: argparse.Namespace) -> None:
 
 
 def _contexts(args: argparse.Namespace) -> None:
-    from extvec.loading import load_predictor
+    from extvec.models.loading import load
 
-    source = load_predictor(args.vectors, args.limit, args.encoding)
+    source = load(args.vectors, limit=args.limit, encoding=args.encoding, verify=False)
     rankings = [
         source.predict_contexts(word, _top(args), min_count=args.min_count) for word in args.keys
     ]
@@ -150,19 +153,19 @@ def _contexts(args: argparse.Namespace) -> None:
 
 
 def _fillers(args: argparse.Namespace) -> None:
-    from extvec.loading import load_predictor
-    from extvec.vectors.relations import context_to_fill
+    from extvec.models.loading import load
 
-    source = load_predictor(args.vectors, args.limit, args.encoding)
-    contexts = {key: context_to_fill(source.contexts, key, args.relation) for key in args.keys}
+    source = load(args.vectors, limit=args.limit, encoding=args.encoding, verify=False)
     rankings = [
-        source.predict_words(contexts[key], _top(args), min_count=args.min_count)
+        source.predict_words(key, _top(args), relation=args.relation, min_count=args.min_count)
         for key in args.keys
     ]
     columns = _count_column(args, source.words)
     if args.store:
         store = extvec.load_propstore(args.store)
-        columns["seen"] = lambda key, word: source.count_arcs(store, word, contexts[key])
+        columns["seen"] = lambda key, word: source.count_arcs(
+            store, word, key, relation=args.relation
+        )
     _print(args, args.keys, rankings, columns)
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.cli.vector_source import add_vectors_argument
 from extvec.corpus.options import ReadOptions
 
@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="OUT", help="write OUT.vec and OUT.extvec"
     )
+    add_overwrite(parser)
     ReadOptions.add_flags(parser, only=["threads", "quiet"])
 
 
@@ -32,4 +33,5 @@ def run(args: argparse.Namespace) -> None:
         encoding=args.encoding,
         threads=args.threads,
         quiet=args.quiet,
+        overwrite=args.overwrite,
     )

@@ -5,11 +5,13 @@ import json
 import shutil
 from itertools import groupby
 
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.errors import warn
-from extvec.files import atomic_file
+from extvec.storage.kinds import starting_with
+from extvec.storage.writing import atomic_file
 
 _PAGE_RELATIONS = 12
+_WEB_PAGE = starting_with("a web page", rb"\s*<(!doctype )?html")
 
 
 def register(commands: Commands) -> None:
@@ -32,6 +34,7 @@ def register(commands: Commands) -> None:
     add("--top", type=int, default=10, metavar="N", help="words a relation; 0: all (default: 10)")
     add("--examples", type=int, metavar="N", help="lines for each (default: 0; with --html, 3)")
     add("--html", metavar="FILE", help="write one self-contained page")
+    add_overwrite(parser)
     add("--json", action="store_true", help="print a list of {relation, word, count, logdice}")
 
 
@@ -49,7 +52,7 @@ def _sketch(args: argparse.Namespace) -> None:
     groups = [list(rows) for _, rows in groupby(sketch, lambda row: row["relation"])]
     legend = "count and logDice" + " with each" * bool(args.versus)
     if args.html:
-        with atomic_file(args.html) as path:
+        with atomic_file(args.html, _WEB_PAGE) as path:
             path.write_text(as_html(groups, title, legend), "utf-8", "backslashreplace")
     if args.json:
         print(json.dumps(sketch, ensure_ascii=False))

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from extvec.cli import word2vec_flags
-from extvec.cli.common import Commands, add_command
+from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 from extvec.training.options import RunOptions, Settings
@@ -46,6 +46,7 @@ def register(commands: Commands) -> None:
     )
     encode.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     encode.add_argument("-o", "--output", required=True, metavar="FOLDER")
+    add_overwrite(encode)
     ReadOptions.add_flags(encode)
     TreeOptions.add_flags(encode, only=["tokenize"])
 
@@ -63,14 +64,14 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _pairs(args: argparse.Namespace) -> None:
-    from extvec.training.prepare import prepare
-    from extvec.training.raw_text import parsed
+    from extvec.training.inputs import Input
+    from extvec.training.prepare import count, transform
+    from extvec.training.ranks import Ranks
 
     args.quiet = args.quiet or not sys.stderr.isatty()
     settings, run = Settings.from_keywords(vars(args)), RunOptions.from_keywords(vars(args))
-    with parsed(args.corpus, settings, run) as (corpus, run):
-        settings, dataset = prepare(corpus, settings, run)
-    dataset.write_pairs(settings.window, sys.stdout.buffer)
+    words = transform(Input(args.corpus, settings, run, Ranks()), settings, run, Ranks.comm)
+    count(words, settings, run).write_pairs(settings.window, sys.stdout.buffer)
 
 
 def _encode(args: argparse.Namespace) -> None:

@@ -20,6 +20,6 @@ def add_vectors_argument(parser: argparse.ArgumentParser, with_what: bool = True
 
 
 def vectors_of(args: argparse.Namespace) -> "Vectors":
-    from extvec.loading import load_vectors
+    from extvec.models.loading import load_vectors
 
     return load_vectors(args.vectors, limit=args.limit, encoding=args.encoding, what=args.what)

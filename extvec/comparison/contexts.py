@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from extvec.comparison.shared import common_rows
-from extvec.model import Model
+from extvec.models.model import Model
 
 _NOISE_EXPONENT = 0.75
 _SHOWN = 5
@@ -15,6 +15,7 @@ class SharedContexts:
     """The contexts of both models that at least one has seen `min_count` times."""
 
     def __init__(self, a: Model, b: Model, min_count: int) -> None:
+        assert a.context_counts is not None and b.context_counts is not None
         rows_a, rows_b = common_rows(a.context_keys, b.context_keys)
         seen = np.maximum(a.context_counts[rows_a], b.context_counts[rows_b]) >= min_count
         self._keys = [a.context_keys[row] for row in rows_a[seen]]
@@ -36,6 +37,7 @@ class SharedContexts:
 
 class _Predictor:
     def __init__(self, model: Model, rows: NDArray[np.intp]) -> None:
+        assert model.context_counts is not None
         self._model = model
         self._contexts = model.vectors("contexts", "prediction").matrix[rows]
         self._log_noise = _NOISE_EXPONENT * np.log(model.context_counts[rows].clip(1))

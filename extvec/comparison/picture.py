@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from extvec.comparison.evidence import Change
 from extvec.comparison.shared import SharedWords
-from extvec.files import StrPath
+from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.drawing import COLOURS, add_labels, label, map_axes, picture, spread
 from extvec.vectors.search import unit_rows

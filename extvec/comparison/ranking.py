@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from extvec.comparison.evidence import Change, describe
 from extvec.comparison.picture import draw_moves
 from extvec.comparison.scores import distances, noise_level, standard_scores
-from extvec.comparison.shared import SharedWords, Side, Source, open_side
+from extvec.comparison.shared import SharedWords, Side, open_side
 from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath
+from extvec.models.loading import Source
+from extvec.storage.reading import StrPath
 from extvec.vectors.spelling import UnknownKeyError
 
 

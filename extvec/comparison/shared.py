@@ -1,8 +1,6 @@
 """The words that two sets of vectors share, and the rotation from one to the other."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -10,14 +8,12 @@ from numpy.typing import NDArray
 from scipy.linalg import orthogonal_procrustes
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, display_name
-from extvec.loading import load_vectors
-from extvec.model import Model, load_model
+from extvec.models.loading import Source, load, name_of
+from extvec.models.model import Model
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors
 
-Source: TypeAlias = StrPath | Model | Vectors
 Counts: TypeAlias = NDArray[np.int64]
 
 FEWEST_SHARED = 50
@@ -36,20 +32,12 @@ class Side:
 
     @property
     def counts(self) -> Counts | None:
-        return self.words._attributes.get("count")
+        return self.words.counts
 
 
 def open_side(source: Source, name: str, encoding: str = "utf-8") -> Side:
-    if isinstance(source, str | os.PathLike):
-        name = display_name(source)
-        if not Path(source).is_dir():
-            return Side(name, load_vectors(source, encoding=encoding))
-        source = load_model(source)
-    if isinstance(source, Model):
-        return Side(name, source.words, None if source.summary.get("from_vector_file") else source)
-    if not isinstance(source, Vectors):
-        raise ExtvecError(f"{name} must be a path, a Model or Vectors, not {type(source).__name__}")
-    return Side(name, source)
+    model = load(source, encoding=encoding)
+    return Side(name_of(source, name), model.words, None if model.prediction is None else model)
 
 
 class SharedWords:
@@ -118,6 +106,6 @@ def align(vectors: Source, reference: Source) -> Vectors:
     Each is a model folder, a vector file, a Model or Vectors. Lengths and cosines are kept.
     """
     shared = SharedWords(open_side(vectors, "the vectors"), open_side(reference, "the reference"))
-    words = shared.a.words
-    rotated = words.matrix @ shared.rotation()
-    return Vectors(words.keys, rotated, keep_case=words.keep_case, attributes=words._attributes)
+    words, rotation = shared.a.words, shared.rotation()
+    ngrams = words.ngrams and replace(words.ngrams, matrix=words.ngrams.matrix @ rotation)
+    return words.replace(matrix=words.matrix @ rotation, ngrams=ngrams, path=None)

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 from extvec.coref.documents import Document, Mention
 from extvec.errors import ExtvecError, warn
-from extvec.lines import read_lines
-from extvec.tables import split_line
+from extvec.storage.lines import read_lines
+from extvec.storage.tables import split_line
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
 

@@ -16,9 +16,9 @@ from extvec.coref.read import Mentions, checked_documents
 from extvec.coref.structured import MATRICES
 from extvec.coref.topics import by_topic
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath
 from extvec.parsing import DEFAULT_PARSER
 from extvec.sdsm.store import PropStore
+from extvec.storage.reading import StrPath
 from extvec.vectors.vectors import Vectors
 
 SPLITS = ("topics", "pairs")

@@ -43,12 +43,12 @@ class Topic:
 
 
 def parse_topics(
-    topics: Sequence[list[Document]], parser: Parser, wordnet: WordNet | None, rules: int
+    topics: Sequence[list[Document]], parser: Parser, wordnet: WordNet | None, options: TreeOptions
 ) -> list[Topic]:
     """Parse the sentences that have mentions, and find the event in each mention."""
     texts = {d.sentences[m.sentence]: None for t in topics for d in t for m in d.mentions}
     parses = list(parser.parse(texts))
-    trees = collapsed_trees(parses, TreeOptions(column="lemma", rules=rules))
+    trees = collapsed_trees(parses, options)
     analyses = dict(zip(texts, zip(parses, trees, strict=True), strict=True))
 
     def events(documents: list[Document]) -> list[Event]:

@@ -1,6 +1,5 @@
 """A coreference classifier to train, save and apply to new mentions."""
 
-import zlib
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -11,19 +10,17 @@ import numpy as np
 from extvec.coref.documents import Coreference
 from extvec.coref.forest import NODE, Forest
 from extvec.coref.learning import Classifier, Scores, check_seed, fit
-from extvec.coref.pairs import SYSTEMS, PairTable, Resources, check_system, gold_labels
+from extvec.coref.pairs import LEMMA_TREES, SYSTEMS, PairTable, Resources, check_system, gold_labels
 from extvec.coref.read import Mentions, checked_documents
 from extvec.coref.topics import by_topic
-from extvec.corpus.options import RULES
+from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, atomic_folder
 from extvec.parsing import DEFAULT_PARSER
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import HOW_TO_INSTALL
-from extvec.stored import Format, damaged, map_array
+from extvec.storage.folders import damaged, map_array, read_manifest, verify_folder, write_folder
+from extvec.storage.reading import StrPath
 from extvec.vectors.vectors import Vectors
-
-COREF_FORMAT = Format("coref", 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +30,7 @@ class CorefModel:
     _classifier: Classifier
     _features: list[str]
     _trained_with: dict[str, Any]
-    _rules: int = RULES  # by which the mentions' trees are collapsed
+    _trees: TreeOptions = LEMMA_TREES  # by which the mentions' trees are collapsed
 
     def predict(
         self,
@@ -53,7 +50,7 @@ class CorefModel:
         elif vectors is None:
             raise ExtvecError("the model was trained with --vectors, so it needs them")
         resources = self._matching(Resources(store, vectors, parser, wordnet))
-        table = PairTable(topics, resources, self._rules)
+        table = PairTable(topics, resources, self._trees)
         scores, threshold = self._scores(table), self._classifier.threshold
         ids = (pair for topic in table.ids for pair in combinations(topic, 2))
         pairs = [(*pair, score) for pair, score in zip(ids, scores.tolist(), strict=True)]
@@ -85,14 +82,12 @@ class CorefModel:
             "system": self._classifier.system,
             "threshold": self._classifier.threshold,
             "trained_with": self._trained_with,
-            "rules": self._rules,
-            "crc32": zlib.crc32(forest.nodes.tobytes()),
+            "trees": self._trees.to_stored(),
             "features": self._features,
             "roots": forest.roots,
         }
-        with atomic_folder(folder, COREF_FORMAT.manifest) as temporary:
+        with write_folder(folder, "coref", fields) as temporary:
             np.save(temporary / "nodes.npy", forest.nodes)
-            COREF_FORMAT.write_manifest(temporary, fields)
 
 
 def _describe(resources: Resources) -> dict[str, Any]:
@@ -132,16 +127,21 @@ def train_coref(
 def load_coref(folder: StrPath) -> CorefModel:
     """Open a model that `CorefModel.save` or `extvec coref train` wrote."""
     folder = Path(folder)
-    manifest = COREF_FORMAT.read_manifest(
-        folder, system=str, threshold=float, trained_with=dict, crc32=int, features=list, roots=list
+    manifest = read_manifest(
+        folder,
+        "coref",
+        system=str,
+        threshold=float,
+        trained_with=dict,
+        trees=dict,
+        features=list,
+        roots=list,
     )
+    verify_folder(folder)
     forest = Forest(np.array(map_array(folder / "nodes.npy", NODE, (None,))), manifest["roots"])
-    if zlib.crc32(forest.nodes.tobytes()) != manifest["crc32"]:
-        raise damaged(folder / "nodes.npy", "its checksum is wrong")
     if manifest["system"] not in SYSTEMS or not forest.is_sound(len(manifest["features"])):
         raise damaged(folder, "its trees are not those of a known system")
     check_system(manifest["system"], bool(manifest["trained_with"].get("vectors")))
-    if (rules := manifest.get("rules", 1)) not in range(1, RULES + 1):
-        raise damaged(folder, "no valid 'rules'")
+    trees = TreeOptions.from_stored(manifest["trees"])
     classifier = Classifier(manifest["system"], forest, manifest["threshold"])
-    return CorefModel(classifier, manifest["features"], manifest["trained_with"], rules)
+    return CorefModel(classifier, manifest["features"], manifest["trained_with"], trees)

@@ -12,16 +12,17 @@ from extvec.coref.forest import Features, Labels
 from extvec.coref.learning import Examples, Scores, cluster
 from extvec.coref.metrics import chain_scores
 from extvec.coref.structured import METRICS, StructuredFeatures
-from extvec.corpus.options import RULES
+from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath
-from extvec.loading import load_vectors
+from extvec.models.loading import load
 from extvec.parsing.parser import Parser
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import HOW_TO_INSTALL, find_wordnet
+from extvec.storage.reading import StrPath
 from extvec.vectors.vectors import Vectors
 
 SYSTEMS = ("lemma", "dsm", "embeddings", "avc", "mvc", "sdsm", "best-without-sdsm", "best")
+LEMMA_TREES = TreeOptions(column="lemma")
 
 
 class Resources:
@@ -35,7 +36,7 @@ class Resources:
         wordnet: StrPath | None,
     ) -> None:
         self.store = store if isinstance(store, PropStore) else PropStore(store)
-        self.vectors = vectors if isinstance(vectors, Vectors | None) else load_vectors(vectors)
+        self.vectors = None if vectors is None else load(vectors).words
         self.parser, self.wordnet = Parser(parser), find_wordnet(wordnet)
 
     def warn_without_wordnet(self) -> None:
@@ -68,9 +69,9 @@ class PairTable:
     """Pairs are in the order of topics, and within one in that of SciPy's condensed matrices."""
 
     def __init__(
-        self, topics: list[list[Document]], resources: Resources, rules: int = RULES
+        self, topics: list[list[Document]], resources: Resources, trees: TreeOptions = LEMMA_TREES
     ) -> None:
-        self.topics = parse_topics(topics, resources.parser, resources.wordnet, rules)
+        self.topics = parse_topics(topics, resources.parser, resources.wordnet, trees)
         self.ids = [[event.mention.id for event in topic.events] for topic in self.topics]
         counts = [len(ids) * (len(ids) - 1) // 2 for ids in self.ids]
         self.topic_of_pair = np.repeat(np.arange(len(counts)), counts)

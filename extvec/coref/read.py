@@ -8,12 +8,12 @@ from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
-from extvec import tables
 from extvec.coref.documents import Document, Mention, check_mentions
 from extvec.coref.ecb import read_folder
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, display_name, open_input
-from extvec.lines import read_lines
+from extvec.storage import tables
+from extvec.storage.lines import read_lines
+from extvec.storage.reading import StrPath, display_name, open_input
 
 Mentions = StrPath | Sequence[Document]
 

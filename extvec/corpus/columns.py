@@ -2,7 +2,6 @@
 
 import mmap
 import tempfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -11,17 +10,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from zlib_ng.zlib_ng import crc32
 
 from extvec._native import tree
 from extvec._native.reader import MAX_SENTENCE
 from extvec.corpus.strings import Strings, union
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, atomic_folder
 from extvec.parallel import ordered_map
 from extvec.specs import model_names
-from extvec.stored import Format, damaged, map_array
+from extvec.storage.folders import damaged, map_array, read_manifest, verify_folder, write_folder
+from extvec.storage.reading import StrPath
 
-CORPUS_FORMAT = Format("corpus", 2)  # version 1 has no "deps"
 COLUMN_TYPES: dict[str, DTypeLike] = {
     **dict.fromkeys(["form", "lemma", "pos", "deps", "label"], np.uint32),
     "head": np.uint16,
@@ -148,17 +147,17 @@ class Corpus:
 
     def save(self, path: StrPath) -> None:
         arrays = {"offsets": self.offsets, **self.columns}
-        with atomic_folder(path, CORPUS_FORMAT.manifest) as folder:
+        fields = {"tokens": self.tokens, "columns": list(self.columns)}
+        with write_folder(path, "corpus", fields) as folder:
             for name, array in arrays.items():
                 np.save(folder / f"{name}.npy", array)
             for name, strings in self.strings.items():
                 (folder / f"{name}.txt").write_bytes(strings.lines)
-            fields = {"tokens": self.tokens, "columns": list(self.columns), "crc32": self._crc32()}
-            CORPUS_FORMAT.write_manifest(folder, fields)
 
     @classmethod
     def load(cls, folder: Path) -> "Corpus":
-        manifest = CORPUS_FORMAT.read_manifest(folder, tokens=int, columns=list, crc32=int)
+        manifest = read_manifest(folder, "corpus", tokens=int, columns=list)
+        verify_folder(folder)
         names = [name for name in COLUMN_TYPES if name in manifest["columns"]]
         try:
             strings = {n: (folder / f"{n}.txt").read_bytes() for n in names if n != "head"}
@@ -170,8 +169,6 @@ class Corpus:
             {name: map_array(folder / f"{name}.npy", COLUMN_TYPES[name], shape) for name in names},
             {name: Strings(lines) for name, lines in strings.items()},
         )
-        if corpus._crc32() != manifest["crc32"]:
-            raise damaged(folder, "its checksum is wrong")
         if not corpus._is_sound():
             raise damaged(folder, "its columns do not fit together")
         return corpus
@@ -189,13 +186,11 @@ class Corpus:
             return tree.valid(offsets, self.columns["head"])
         return bool((offsets[1:] >= offsets[:-1]).all())
 
-    def _crc32(self) -> int:
-        crc = zlib.crc32(self.offsets.data)
-        for name in sorted(self.columns):
-            crc = zlib.crc32(self.columns[name].data, crc)
-            if name in self.strings:
-                crc = zlib.crc32(self.strings[name].lines, crc)
-        return crc
+    def checksums(self) -> dict[str, int]:
+        """Of each column and the sentences' ends, whatever files or encoding they came in."""
+        ends = crc32(self.offsets.data)
+        tables = {name: crc32(strings.lines, ends) for name, strings in self.strings.items()}
+        return {name: crc32(ids.data, tables.get(name, ends)) for name, ids in self.columns.items()}
 
 
 def _checked_heads(offsets: NDArray[np.int64], values: list[Any]) -> NDArray[np.uint16]:

@@ -14,7 +14,6 @@ from extvec.corpus import blocks
 from extvec.corpus.blocks import Piece
 from extvec.corpus.columns import (
     COLUMN_TYPES,
-    CORPUS_FORMAT,
     ColumnWriter,
     Corpus,
     needs_parse_error,
@@ -24,9 +23,11 @@ from extvec.corpus.punctuation import character_classes
 from extvec.corpus.sources import CorpusSource, Source, expand
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, check_replaceable, is_manifest
 from extvec.parallel import ordered_map, read_ahead
 from extvec.progress import progress_bar
+from extvec.storage.kinds import kind_of
+from extvec.storage.reading import StrPath
+from extvec.storage.writing import check_folder
 
 # Pieces (of 2 MiB) that files still waiting their turn may decompress in advance.
 _READ_AHEAD_PIECES = 64
@@ -72,7 +73,7 @@ def save_encoded(
     source: CorpusSource, folder: StrPath, options: ReadOptions, tokenize: bool = False
 ) -> None:
     """Write a folder that later commands open in place of the source. It has every column."""
-    check_replaceable(folder, CORPUS_FORMAT.manifest)
+    check_folder(folder, "corpus")
     options = replace(options, work_dir=options.work_dir or Path(folder).parent)
     corpus = encode(source, options, columns=("lemma", "pos", "deps"), tokenize=tokenize)
     if not corpus.tokens:
@@ -94,7 +95,7 @@ def encoded_folder(source: CorpusSource) -> Path | None:
 
 def _is_encoded(folder: Path) -> bool:
     # One that has lost its manifest is still no folder of text.
-    return is_manifest(folder / CORPUS_FORMAT.manifest) or os.path.isfile(folder / "form.npy")
+    return kind_of(folder) == "corpus" or os.path.isfile(folder / "form.npy")
 
 
 class _Reader:

@@ -7,33 +7,31 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
 from extvec.options import Options, option
 from extvec.parallel import thread_count
-
-# The version of the rules for lower-casing and collapsing. What is stored is looked up by its own.
-# Version 1 lower-cased İ to two characters, and marked only a bare nmod or obl, with one word.
-RULES = 2
+from extvec.storage.reading import StrPath
 
 FIELDS = ("id", "form", "lemma", "pos", "head", "deprel", "deps")
 _OTHER_FIELD_NAMES = {"upos": "pos", "word": "form", "xpos": "_", "feats": "_", "misc": "_"}
 MAX_COLUMNS = 64
 
 
-def normalise(text: str, keep_case: bool = False, turkic: bool = False, rules: int = RULES) -> str:
+def normalise(
+    text: str, keep_case: bool = False, turkic: bool = False, dotted_i: bool = False
+) -> str:
     """A form as a key: lower-cased, NFC, ASCII spaces made `_`. Safe on newline-joined forms."""
     if not keep_case:
         if turkic:  # composed first, or the I of a decomposed İ or Î would lose its dot
             text = unicodedata.normalize("NFC", text).replace("I", "ı")
-        if rules > 1:
+        if not dotted_i:
             text = text.replace("İ", "i").replace("I\u0307", "i")
         text = text.lower()
     return unicodedata.normalize("NFC", text).replace(" ", "_")
 
 
 def spellings(text: str, keep_case: bool = False) -> list[str]:
-    """The keys that a form may have in a file that does not record its rules, in order of trial."""
-    variants = ((False, 1), (False, RULES), (True, RULES))
+    """The keys that a form may have in a file, which does not say how it was made."""
+    variants = ((False, True), (False, False), (True, False))  # turkic, dotted_i
     return list(dict.fromkeys(normalise(text, keep_case, *variant) for variant in variants))
 
 
@@ -75,7 +73,10 @@ class TreeOptions(Options):
     )
     enhanced: bool = option(False, "take the arcs from DEPS, with no collapsing")
     tokenize: bool = option(False, "split punctuation off the words of plain text")
-    rules: int = option(RULES, type=int, bounds=(1, RULES), if_absent=1)
+
+    # No flag sets these. They describe vectors that were made in another way than ours are.
+    dotted_i: bool = option(False)  # İ is lower-cased to i and a combining dot, as by str.lower
+    bare_collapse: bool = option(False)  # only nmod and obl with no subtype get a marker, one word
 
     @property
     def columns(self) -> list[str]:
@@ -85,7 +86,7 @@ class TreeOptions(Options):
     def normalise(self, text: str) -> str:
         """A user's spelling of a key as it is stored. A part of speech keeps its case."""
         cut = text.rfind("_") if self.with_pos and "_" in text else len(text)
-        return normalise(text[:cut], self.keep_case, self.turkic, self.rules) + text[cut:]
+        return normalise(text[:cut], self.keep_case, self.turkic, self.dotted_i) + text[cut:]
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from typing import Any
 
 from extvec.corpus.memory import SHAPES, as_bytes, is_document
 from extvec.errors import ExtvecError, warn
-from extvec.files import COMPRESSION_SUFFIXES, StrPath, display_name, kind_of, open_input
-from extvec.guard import note_input
+from extvec.storage.guard import note_input
+from extvec.storage.kinds import kind_of
+from extvec.storage.reading import StrPath, display_name, open_input
 
 CorpusSource = StrPath | Iterable[StrPath] | Iterable[Iterable[Any]]
 
@@ -49,11 +50,9 @@ class Source:
     def read(self, start: int, size: int) -> bytes:
         """Bytes of a regular file as they are on the disk. Any thread may ask."""
         try:
-            descriptor = os.open(str(self.path), os.O_RDONLY)
-            try:
-                return os.pread(descriptor, size, start)
-            finally:
-                os.close(descriptor)
+            with open(str(self.path), "rb") as file:
+                file.seek(start)
+                return file.read(size)
         except OSError as error:
             raise ExtvecError(f"{self.name}: {error.strerror}") from error
 
@@ -77,10 +76,6 @@ def expand(source: CorpusSource, encoding: str) -> list[Source]:
         raise ExtvecError(f"--encoding {encoding}: no such text encoding") from None
     encoding = codecs.lookup(encoding).name
     return [source for item in items for source in _sources_in(item, encoding)]
-
-
-def without_compression_suffix(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
 
 
 def has_conll_suffix(path: StrPath) -> bool:

@@ -111,10 +111,10 @@ def _covers(relations: str, label: str) -> bool:
     return any(f"{label}:".startswith(f"{name}:") for name in relations.split(","))
 
 
-def _role(label: str, rules: int) -> int:
-    if rules > 1 and label == "fixed":
+def _role(label: str, bare_collapse: bool) -> int:
+    if not bare_collapse and label == "fixed":
         return tree.FIXED
-    if rules > 1 and _covers("nmod,obl", label) and label not in ("nmod:poss", "obl:agent"):
+    if not bare_collapse and _covers("nmod,obl", label) and label not in ("nmod:poss", "obl:agent"):
         return tree.NOMINAL
     return _ROLES.get(label, 0)
 
@@ -123,7 +123,7 @@ def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterato
     """The new heads and labels, span by span. Labels such as nmod:of are added to `names`."""
     case, nmod = names.add(b"case\nnmod\n").tolist()
     plain = Strings(names.lines()).tolist()
-    roles = np.array([_role(label, options.rules) for label in plain], np.uint8)
+    roles = np.array([_role(label, options.bare_collapse) for label in plain], np.uint8)
 
     def collapse(first: int, last: int) -> tuple[NDArray[Any], NDArray[Any], list[bytes]]:
         tokens = corpus.tokens_of(first, last)
@@ -137,7 +137,7 @@ def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterato
         forms = "_".join(corpus.strings["form"][form_id] for form_id in form_ids)
         label, marker = (
             plain[label_id],
-            ":" + normalise(forms, False, options.turkic, options.rules),
+            ":" + normalise(forms, False, options.turkic, options.dotted_i),
         )
         return int(names.add(f"{label.removesuffix(marker)}{marker}\n".encode())[0])
 

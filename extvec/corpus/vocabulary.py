@@ -23,6 +23,7 @@ class Symbols:
     names: list[str]
     counts: NDArray[np.int64]
     keys: NDArray[np.uint64]
+    left_out: int = 0  # words that fell under the cut-off
 
     def __len__(self) -> int:
         return len(self.names)
@@ -49,8 +50,9 @@ def frequent_words(
         ids = words.find(known)
         kept[ids[ids >= 0]] = counts[ids[ids >= 0]] > 0
     ids = np.flatnonzero(kept)
+    left_out = int(np.count_nonzero(counts)) - len(ids)
     ids = ids[np.lexsort((_alphabetical_ranks(words, ids), -counts[ids]))]
-    return Symbols(words.take(ids), counts[ids], ids.astype(np.uint64))
+    return Symbols(words.take(ids), counts[ids], ids.astype(np.uint64), left_out)
 
 
 def frequent_contexts(trees: Trees, min_count: int, known: Collection[str]) -> Symbols:

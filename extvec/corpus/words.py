@@ -17,8 +17,8 @@ def normalised(
     strings: Strings, options: TreeOptions, comm: Communicator = COMM_SELF
 ) -> tuple[Strings, NDArray[np.uint32]]:
     """The distinct normalised strings, and each given string's id among them."""
-    rules = options.keep_case, options.turkic, options.rules
-    return union([normalise(batch.decode(), *rules).encode() for batch in strings.batches()], comm)
+    case = options.keep_case, options.turkic, options.dotted_i
+    return union([normalise(batch.decode(), *case).encode() for batch in strings.batches()], comm)
 
 
 class Words:

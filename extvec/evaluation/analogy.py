@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.evaluation.datasets import Question, read_questions
 from extvec.evaluation.matching import matching_rows, why_uncovered, word_vectors
-from extvec.files import StrPath, display_name
+from extvec.storage.reading import StrPath, display_name
 from extvec.vectors.search import analogy_scores, best_rows, inverse_lengths
 from extvec.vectors.vectors import Vectors
 

@@ -7,9 +7,9 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, display_name
-from extvec.lines import line_error, read_lines
-from extvec.tables import SAMPLE_LINES, Row, guess_delimiter, split_line
+from extvec.storage.lines import line_error, read_lines
+from extvec.storage.reading import StrPath, display_name
+from extvec.storage.tables import SAMPLE_LINES, Row, guess_delimiter, split_line
 
 _SCORE = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", re.ASCII)
 _NO_SCORE = re.compile(r"nan|inf|n/?a|null|none|[-?]|#.*!|\d+[.,].*", re.I)

@@ -6,7 +6,7 @@ import numpy as np
 
 from extvec.corpus.options import normalise, spellings
 from extvec.vectors.arrays import Matrix
-from extvec.vectors.vectors import Vectors
+from extvec.vectors.vectors import Vectors, from_ngrams
 
 
 def matching_rows(
@@ -14,7 +14,7 @@ def matching_rows(
 ) -> dict[str, list[int]]:
     """For each word that has any, the rows of the keys that normalise as it does, in order."""
     # A file's keys may have been lower-cased by any of the rules. The Turkic one is the last.
-    order = -1 if vectors._options and vectors._options.turkic else 1
+    order = -1 if vectors.spelling.options.turkic else 1
     tried = {word: spellings(word, keep_case)[::order] for word in dict.fromkeys(words)}
     rows: dict[str, list[int]] = {each: [] for own in tried.values() for each in own}
     for row, key in enumerate(vectors.keys[:limit]):
@@ -29,7 +29,7 @@ def word_vectors(
 ) -> tuple[dict[str, int], Matrix]:
     """Each word's row in a small matrix: those of `rows`, then others that subwords can build."""
     unseen = [word for word in dict.fromkeys(others) if word not in rows and word not in vectors]
-    built = vectors._unseen_vectors(unseen)
+    built = from_ngrams(vectors, unseen)
     has_vector = built.any(axis=1)
     words = [*rows, *(unseen[at] for at in np.flatnonzero(has_vector))]
     known = vectors.matrix[[own[0] for own in rows.values()]]

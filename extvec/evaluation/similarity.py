@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from extvec.errors import ExtvecError
 from extvec.evaluation.datasets import read_pairs
 from extvec.evaluation.matching import matching_rows, why_uncovered, word_vectors
-from extvec.files import StrPath, display_name
+from extvec.storage.reading import StrPath, display_name
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors
 

@@ -1,8 +1,6 @@
 """Text files to one CoNLL-U file, as a stream, on several processes."""
 
 import os
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from itertools import chain, islice
@@ -13,13 +11,18 @@ import joblib
 
 from extvec.corpus.sources import expand
 from extvec.errors import ExtvecError
-from extvec.files import StrPath, check_writable, display_name, open_output
-from extvec.lines import Line, line_error
 from extvec.parallel import MAX_THREADS, thread_count
 from extvec.parsing import DEFAULT_PARSER
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, batches, shared_parser
 from extvec.parsing.passages import count_characters, read_passages, visible_length
 from extvec.progress import progress_bar
+from extvec.storage.kinds import starting_with
+from extvec.storage.lines import Line, line_error
+from extvec.storage.reading import StrPath, display_name
+from extvec.storage.writing import check_file, open_output
+from extvec.system.processes import exit_with_parent
+
+CONLLU_FILE = starting_with("CoNLL-U", rb"(\s|#.*\n)*1(-\d+)?(\t[^\t\n]*){9}")
 
 _JOB_CHARACTERS = 40_000
 # Starting a process and loading its parser takes about as long as two jobs.
@@ -55,9 +58,7 @@ def parse_files(
     workers = processes or min(thread_count(None), DEFAULT_MAX_PROCESSES)
     paths = [str(source.path) for source in expand(inputs, encoding)]
     if output != "-":
-        check_writable(output)
-        if os.path.exists(output) and any(p != "-" and os.path.samefile(p, output) for p in paths):
-            raise ExtvecError(f"{os.fspath(output)} is also an input; choose another output")
+        check_file(output, CONLLU_FILE)
     layout = layout or ("sentences" if tokenised else None)
     total = count_characters(paths, encoding)
     shared_parser(parser)
@@ -70,7 +71,7 @@ def parse_files(
     )
     sentences = tokens = 0
     with (
-        open_output(output) as stream,
+        open_output(output, CONLLU_FILE) as stream,
         progress_bar("parsing", not progress, unit=" characters", total=total) as bar,
     ):
         for result in _run_all(jobs, workers):
@@ -99,24 +100,13 @@ def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[_Parsed]:
         parallel = parallel or joblib.Parallel(
             processes,
             idle_worker_timeout=_IDLE_SECONDS,
-            initializer=_exit_with_parent,
+            initializer=exit_with_parent,
             initargs=(os.getpid(),),
         )
         try:
             yield from parallel(some)
         except BrokenExecutor as error:
             raise ExtvecError("a worker died; if memory ran out, lower --processes") from error
-
-
-def _exit_with_parent(parent: int) -> None:
-    """If the parent is killed, a worker would wait for ever to hand in its result."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _parse(

@@ -13,8 +13,8 @@ from conllu import Token, TokenList
 
 from extvec._native.reader import MAX_SENTENCE
 from extvec.errors import ExtvecError, import_extra
-from extvec.files import StrPath
 from extvec.parsing import DEFAULT_PARSER
+from extvec.storage.reading import StrPath
 
 # The longest sentence that the corpus reader takes.
 MAX_SENTENCE_TOKENS = MAX_SENTENCE

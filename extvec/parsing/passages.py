@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from extvec.errors import warn
-from extvec.files import StrPath, display_name, open_input
-from extvec.lines import Line, decode_lines, decode_pieces, line_error
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS
+from extvec.storage.lines import Line, decode_lines, decode_pieces, line_error
+from extvec.storage.reading import StrPath, display_name, open_input
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
 _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS

@@ -3,15 +3,13 @@
 docs/subwords.md gives the formulas, and what each step is worth.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.refining.refinement import Refinement
 from extvec.refining.table import fit_table
 from extvec.vectors.arrays import Matrix, row_blocks
 from extvec.vectors.search import check_finite, unit_rows
+from extvec.vectors.vectors import Vectors
 
 PREDICTION_WEIGHT = 0.5
 # The n-grams' share of a word's vector is a half at this count, and never under the least share.
@@ -19,26 +17,26 @@ HALF_SHARE_COUNT = 60
 LEAST_SHARE = 0.3
 
 
-def refine_words(
-    words: Sequence[str], counts: NDArray[np.int64], layers: list[Matrix], threads: int
-) -> Refinement:
-    """`layers` are the words' embeddings, then their prediction rows if they have any."""
-    means = layer_means(layers, counts)
+def refine_words(words: Vectors, predicted: Vectors | None, threads: int) -> Vectors:
+    """`predicted` are the same words in the prediction layer, if the model has them there."""
+    layers = [each.matrix for each in (words, predicted) if each is not None]
+    means = layer_means(layers, words.counts)
     # The prediction layer tells more of topic than of form, so the n-grams are not fitted to it.
     vectors = combined(layers[:1], means[:1])
-    table, estimates = fit_table(words, vectors, threads)
+    ngrams, estimates = fit_table(words.keys, vectors, threads)
     shares = np.full((len(words), 1), LEAST_SHARE, np.float32)
-    if counts.all():
-        shares[:, 0] = np.maximum(HALF_SHARE_COUNT / (HALF_SHARE_COUNT + counts), LEAST_SHARE)
+    if words.counts is not None and words.counts.all():
+        shares[:, 0] = np.maximum(HALF_SHARE_COUNT / (HALF_SHARE_COUNT + words.counts), LEAST_SHARE)
     for rows in row_blocks(vectors):
         own, share = combined([layer[rows] for layer in layers], means), shares[rows]
         vectors[rows] = unit_rows((1 - share) * own + share * unit_rows(estimates[rows]))
-    return Refinement(vectors, table)
+    return words.replace(matrix=vectors, ngrams=ngrams)
 
 
-def layer_means(layers: list[Matrix], counts: NDArray[np.int64]) -> list[Matrix]:
-    """Weighted as negatives are drawn. Where counts are unknown (0), Zipf's law stands in."""
-    weights = (counts if counts.all() else 1 / np.arange(1, len(counts) + 1)) ** 0.75
+def layer_means(layers: list[Matrix], counts: NDArray[np.int64] | None) -> list[Matrix]:
+    """Weighted as negatives are drawn. Where any count is unknown, Zipf's law stands in."""
+    zipf = 1 / np.arange(1, len(layers[0]) + 1)
+    weights = (counts if counts is not None and counts.all() else zipf) ** 0.75
     weights = (weights / weights.sum()).astype(np.float32)
     # Not BLAS, whose sums depend on its threads.
     means = [np.einsum("i,ij->j", weights, layer) for layer in layers]

@@ -1,9 +1,8 @@
-"""The table of n-gram vectors, and fitting it to word vectors by ridge regression."""
+"""Fits a table of n-gram vectors to word vectors, by ridge regression."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import scipy  # loads scipy.sparse, which takes half a second, only on first use
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from extvec._native.ridge import sweep
 from extvec.parallel import ordered_map
-from extvec.refining.ngrams import ngram_hashes, ngram_weights
 from extvec.vectors.arrays import Matrix
+from extvec.vectors.ngrams import NgramTable, incidence_matrix, ngram_hashes, ngram_weights
 
 MAX_ROWS = 1_000_000
 MAX_ROWS_PER_WORD = 4
@@ -24,23 +23,6 @@ SWEEPS = 3
 _WORDS_AT_ONCE = 20_000  # so that Ctrl-C is answered soon
 
 
-@dataclass(frozen=True)
-class NgramTable:
-    """The n-gram with the hash `hashes[i]` has the vector `matrix[rows[i]]`. Hashes ascend."""
-
-    hashes: NDArray[np.uint64]
-    rows: NDArray[np.int32]
-    matrix: Matrix
-
-    def sums(self, words: Sequence[str]) -> Matrix:
-        """For each word, the weighted sum of its distinct n-grams; zeros if none is known."""
-        incidence = _incidence(*ngram_hashes(words), len(words), self.hashes).tocoo()
-        cells = incidence.row, self.rows[incidence.col]
-        weights = ngram_weights(self.hashes[incidence.col])
-        selection = scipy.sparse.csr_array((weights, cells), (len(words), len(self.matrix)))
-        return np.asarray(selection @ self.matrix)
-
-
 def max_rows(words: int) -> int:
     return min(MAX_ROWS, MAX_ROWS_PER_WORD * words)
 
@@ -49,7 +31,7 @@ def fit_table(words: Sequence[str], targets: Matrix, threads: int) -> tuple[Ngra
     """The table whose sums best point along `targets`, and its estimate of each target."""
     owners, found = ngram_hashes(words)
     hashes = np.unique(found)
-    incidence = _incidence(owners, found, len(words), hashes)
+    incidence = incidence_matrix(owners, found, len(words), hashes)
     del owners, found
     rows, examples = _shared_rows(incidence)
     kept = rows >= 0
@@ -91,18 +73,6 @@ def solve_ridge(
     dual *= -PENALTY
     dual += targets
     return solution, dual
-
-
-def _incidence(
-    owners: NDArray[np.int32], found: NDArray[np.uint64], words: int, hashes: NDArray[np.uint64]
-) -> scipy.sparse.csr_array:
-    """A row for each word and a column for each of `hashes`, with 1 where the word has it."""
-    columns = np.searchsorted(hashes, found)
-    known = columns < len(hashes)
-    known[known] = hashes[columns[known]] == found[known]
-    cells = owners[known], columns[known].astype(np.int32)
-    present = scipy.sparse.csr_array((np.ones(len(cells[0]), bool), cells), (words, len(hashes)))
-    return present.astype(np.float32)
 
 
 def _shared_rows(incidence: scipy.sparse.csr_array) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

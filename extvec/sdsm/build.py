@@ -1,6 +1,5 @@
 """From a parsed corpus to a PropStore folder."""
 
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import product
@@ -19,9 +18,8 @@ from extvec.corpus.strings import Strings
 from extvec.corpus.trees import Trees
 from extvec.corpus.words import normalised
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, atomic_folder, check_replaceable
 from extvec.parallel import thread_count
-from extvec.sdsm.index import SIDES, STORE_FORMAT, TOKEN_COLUMNS
+from extvec.sdsm.index import SIDES, TOKEN_COLUMNS
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import (
     HOW_TO_INSTALL,
@@ -31,6 +29,9 @@ from extvec.sdsm.wordnet import (
     find_wordnet,
     part_of_speech,
 )
+from extvec.storage.folders import write_folder
+from extvec.storage.reading import StrPath
+from extvec.storage.writing import check_folder
 
 MAX_TOKENS = 2**32 - 1
 MAX_TAGS = 2**16 - 1
@@ -52,7 +53,7 @@ def build_propstore(
     progress: bool = False,
 ) -> PropStore:
     """Index a parsed corpus in the folder `output`, and open it. `wordnet` is WordNet's folder."""
-    check_replaceable(output, STORE_FORMAT.manifest)
+    check_folder(output, "propstore")
     lexicon = find_wordnet(wordnet)
     options = ReadOptions(
         skip_invalid=skip_invalid,
@@ -67,14 +68,14 @@ def build_propstore(
     if lexicon is None:
         warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
     trees = Trees(corpus, TreeOptions(column="lemma", turkic=turkic))
-    with atomic_folder(output, STORE_FORMAT.manifest) as folder:
+    facts = {"tokens": corpus.tokens, "sentences": corpus.sentences}
+    with write_folder(
+        output, "propstore", facts | {"options": trees.options.to_stored()}
+    ) as folder:
         tables = _write_columns(trees, lexicon, folder)
         _write_indexes(tables, folder, threads)
         for name, strings in tables.items():
             (folder / f"{name}.txt").write_bytes(strings.lines)
-        checksums = {name: zlib.crc32(strings.lines) for name, strings in tables.items()}
-        facts = {"tokens": corpus.tokens, "sentences": corpus.sentences, "crc32": checksums}
-        STORE_FORMAT.write_manifest(folder, facts | {"options": trees.options.to_stored()})
     for side, field, kind in product(SIDES, FIELDS, ("runs", "partners")):  # of a version 2 store
         Path(output, f"{side}_{field}_{kind}.npy").unlink(missing_ok=True)
     return PropStore(output)

@@ -1,6 +1,5 @@
 """A PropStore's folder, opened: names to ids, and terms and edges to their sentences."""
 
-import zlib
 from collections.abc import Iterable
 from functools import cache, cached_property, reduce
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from zlib_ng.zlib_ng import crc32
 
 from extvec._native.propstore import FIELDS, Searcher, intersect
 from extvec._native.reader import Interner
@@ -16,10 +16,8 @@ from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, warn
 from extvec.sdsm.relations import unknown_relation
 from extvec.sdsm.wordnet import HOW_TO_INSTALL
-from extvec.stored import Format, damaged, map_array
+from extvec.storage.folders import damaged, map_array, read_manifest
 
-# Versions 1 and 2 record no options. Version 2's *_runs.npy and *_partners.npy are not read.
-STORE_FORMAT = Format("propstore", 3)
 # NAME.txt has a string a line. A spelling is a form as the corpus has it.
 TABLES = ("spelling", "label", *FIELDS)
 # NAME.npy. csrc/propstore.h says what the arrays mean.
@@ -42,13 +40,13 @@ _ABSENT = 2**32 - 2  # the id of a value that no token has
 class Index:
     def __init__(self, folder: Path) -> None:
         self.folder, self._path = folder, folder.absolute()
-        manifest = STORE_FORMAT.read_manifest(folder, tokens=int, sentences=int, crc32=dict)
+        manifest = read_manifest(
+            folder, "propstore", tokens=int, sentences=int, options=dict, checksums=dict
+        )
         self.tokens: int = manifest["tokens"]
         self.sentences: int = manifest["sentences"]
-        if not isinstance(options := manifest.get("options", {}), dict):
-            raise damaged(folder, "no valid 'options'")
-        self.options = TreeOptions.from_stored(options)
-        self.tables = {name: self._read_table(name, manifest["crc32"]) for name in TABLES}
+        self.options = TreeOptions.from_stored(manifest["options"])
+        self.tables = {name: self._read_table(name, manifest["checksums"]) for name in TABLES}
         self.names = cache(lambda table: tuple(self.tables[table].tolist()))
         self._ids = cache(self._interner)
         self._lemma_ids = self._ids("lemma")
@@ -66,7 +64,7 @@ class Index:
             lines = path.read_bytes()
         except OSError as error:
             raise damaged(path, str(error.strerror)) from error
-        if zlib.crc32(lines) != checksums.get(name):
+        if crc32(lines) != checksums.get(path.name):
             raise damaged(path, "its checksum is wrong")
         return Strings(lines)
 

@@ -1,17 +1,29 @@
 """The PropStore: queryMatrix, ComposePair and ComposePhrase."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from extvec._native.propstore import intersect
-from extvec.errors import ExtvecError
-from extvec.files import StrPath
+from extvec.errors import ExtvecError, warn
 from extvec.sdsm.expectations import Expectations
 from extvec.sdsm.index import Index, Relations, check_counts, common
 from extvec.sdsm.relations import is_function
 from extvec.sdsm.sketch import Collocate, Profile, word_sketch
+from extvec.storage.reading import StrPath
+from extvec.vectors.spelling import Spelling
 
 Edge = tuple[str, Relations, str]
+
+_ARC_OPTIONS = (
+    "keep_case",
+    "turkic",
+    "with_pos",
+    "collapse",
+    "enhanced",
+    "dotted_i",
+    "bare_collapse",
+)
 
 
 def load_propstore(folder: StrPath) -> "PropStore":
@@ -123,6 +135,31 @@ class PropStore:
             names = ["conj" if r == "conj_inv" else r for r in index.relation_set(relation)]
         profiles = [Profile(index, word, pos) for word in (lemma, versus) if word is not None]
         return word_sketch(profiles, list(dict.fromkeys(names)), min_count, top, examples)
+
+    def count_arcs(self, word: str, context: str, spelling: Spelling | None = None) -> int:
+        """How many arcs give the word this context. `spelling` is that of a model's keys."""
+        stored = self._index.options
+        # A file records no options; the store's own are then the best guess.
+        is_recorded = spelling and spelling.is_recorded
+        options = spelling.options if spelling and is_recorded else replace(stored, column="form")
+        if different := [
+            name for name in _ARC_OPTIONS if getattr(options, name) != getattr(stored, name)
+        ]:
+            warn(
+                f"the model and the store differ in {', '.join(different)}; the counts are of the "
+                "store's arcs, which are collapsed and join lower-cased words of any part of speech"
+            )
+        if options.with_pos:
+            word, context = word.rpartition("_")[0], context.rpartition("_")[0]
+        term = f"{options.column}={word}"
+        if term not in self:
+            warn("the store lacks some of the model's words; was it built from the same corpus?")
+        # Both a relation and a word may hold underscores, so each is tried as the border.
+        borders = [at for at, letter in enumerate(context) if letter == "_"]
+        return sum(
+            self._arc_count(term, context[:at], f"{options.column}={context[at + 1 :]}")
+            for at in borders
+        )
 
     def _arc_count(self, head: str, relation: str, dependent: str) -> int:
         """How many arcs join the terms. An unknown word or relation has none."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
-from extvec.guard import note_input
+from extvec.storage.guard import note_input
+from extvec.storage.reading import StrPath
 
 # The lexicographer files in the order of their numbers (`man lexnames`). Debian ships no list.
 SUPERSENSES = tuple(

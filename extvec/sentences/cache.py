@@ -10,9 +10,11 @@ from dataclasses import astuple
 from pathlib import Path
 
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, atomic_file
 from extvec.parsing.parser import Text, parser_digest
 from extvec.sentences.sentence import Sentence, to_sentences
+from extvec.storage.kinds import ANY_FILE
+from extvec.storage.reading import StrPath
+from extvec.storage.writing import atomic_file
 
 # Part of each file's name, so that a release which parses differently starts afresh.
 _VERSION = 2
@@ -36,7 +38,7 @@ def cached_parses(
         sentences = to_sentences(texts, parser, progress=progress)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_file(path) as temporary:
+        with atomic_file(path, ANY_FILE) as temporary:
             content = json.dumps(list(map(astuple, sentences)))
             temporary.write_bytes(gzip.compress(content.encode(), 3))
     except (OSError, ExtvecError) as error:

@@ -12,12 +12,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from extvec.errors import ExtvecError, check_choice, import_extra
-from extvec.files import StrPath
+from extvec.models.loading import Source
 from extvec.parsing import DEFAULT_PARSER
 from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm
-from extvec.sentences.features import Encoded, Encoder, VectorSource
+from extvec.sentences.features import Encoded, Encoder
 from extvec.sentences.metrics import METRICS
 from extvec.sentences.sentence import Sentence, as_list
+from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _Self = TypeVar("_Self", bound="_SentenceEstimator")
 
 
 class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
-    vectors: VectorSource
+    vectors: Source
     parser: StrPath
     encoder_: Encoder
 
@@ -66,7 +67,7 @@ class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[mi
     """
 
     def __init__(
-        self, vectors: VectorSource, features: str | None = None, parser: StrPath = DEFAULT_PARSER
+        self, vectors: Source, features: str | None = None, parser: StrPath = DEFAULT_PARSER
     ) -> None:
         self.vectors = vectors
         self.features = features
@@ -100,7 +101,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
 
     def __init__(
         self,
-        vectors: VectorSource,
+        vectors: Source,
         features: str | None = None,
         classifier: str = "svm",
         *,
@@ -242,7 +243,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
 
 def load_classifier(
     folder: StrPath,
-    vectors: VectorSource,
+    vectors: Source,
     *,
     parser: StrPath = DEFAULT_PARSER,
     device: str | None = None,

@@ -1,6 +1,5 @@
 """Node and sentence vectors: equations 10 to 15 of Komninos and Manandhar (2016)."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,17 +15,15 @@ from extvec.corpus.contexts import token_contexts
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
-from extvec.files import StrPath
-from extvec.loading import load_vectors
-from extvec.model import Model, load_model
+from extvec.models.loading import Source, load
 from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
 from extvec.sentences.sentence import Sentence, as_list, split_punctuation, to_corpus, to_sentences
-from extvec.specs import model_names
+from extvec.specs import MODELS, model_names
+from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
-from extvec.vectors.spelling import label_of, labels_in, rules_of
-from extvec.vectors.vectors import Vectors
+from extvec.vectors.spelling import label_of, labels_in
+from extvec.vectors.vectors import Vectors, from_ngrams
 
-VectorSource = StrPath | Model | Vectors
 # Counts of nodes by keys, and those keys' vectors.
 Part = tuple[sparse.csr_array, Matrix]
 
@@ -80,32 +77,25 @@ class Encoded:
 class Encoder:
     """One kind of features from one model. None means conc, or words if there are no contexts."""
 
-    def __init__(self, vectors: VectorSource, features: str | None = None) -> None:
-        source = open_vectors(vectors)
-        spec = source._spec if isinstance(source, Model) else None
-        self.features = features or ("conc" if spec and spec.needs_parse else "words")
+    def __init__(self, vectors: Source, features: str | None = None) -> None:
+        model = load(vectors)
+        spec = MODELS.get(model.settings.get("model", ""))
+        has_contexts = spec.needs_parse if spec else model.context_keys and model.ngrams
+        self.features = features or ("conc" if has_contexts else "words")
         check_choice("--features", self.features, FEATURES)
-        is_trained = isinstance(source, Model) and not source.summary.get("from_vector_file")
-        has_both_layers = is_trained and spec and spec.shared_vocabulary
-        if self.features in ENSEMBLE_FEATURES and not has_both_layers:
-            raise ExtvecError(
-                f"--features {features} needs words in both layers: "
-                f"the folder of a {model_names(shared_vocabulary=True)} model"
-            )
-        if isinstance(source, Model):
-            self.words, self.second = source.words, source.contexts
-            if self.features in ENSEMBLE_FEATURES:
-                self.words = source.vectors("words", "embedding")  # as trained, never refined
-                self.second = source.vectors("words", "prediction")
-        else:
-            self.words = self.second = source
-        if self.words._options:
-            self.options = self.words._options
-        else:
-            rules = rules_of([*self.words.keys, *self.second.keys])
-            self.options = TreeOptions(self.words.keep_case, rules=rules)
-        is_window = spec and spec.contexts == "words"
-        if self.features in DEPENDENCY_FEATURES and (is_window or not self._labels):
+        self.words = self.second = model.words
+        self.options = self.words.spelling.options
+        if self.features in ENSEMBLE_FEATURES:
+            if not spec or not spec.shared_vocabulary:
+                raise ExtvecError(
+                    f"--features {features} needs words in both layers: "
+                    f"the folder of a {model_names(shared_vocabulary=True)} model"
+                )
+            self.words = model.vectors("words", "embedding")  # as trained, never refined
+            self.second = model.vectors("words", "prediction")
+        elif self.features in DEPENDENCY_FEATURES and model.context_keys:
+            self.second = model.contexts
+        if self.features in DEPENDENCY_FEATURES and not self._labels:
             raise ExtvecError(
                 f"--features {self.features} needs dependency contexts, and these vectors hold "
                 f"only words; give the folder of an {model_names(needs_parse=True)} model"
@@ -183,12 +173,6 @@ class Encoder:
             )
 
 
-def open_vectors(source: VectorSource) -> Model | Vectors:
-    if isinstance(source, Model | Vectors):
-        return source
-    return load_model(source) if os.path.isdir(source) else load_vectors(source)
-
-
 def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The tokens that stand for the sentences (all, or the nominals' path), and their offsets."""
     nodes: list[int] = []
@@ -216,7 +200,7 @@ def _look_up(counts: sparse.csr_array, names: list[str], vectors: Vectors) -> Pa
 def _build_unseen(counts: sparse.csr_array, names: list[str], vectors: Vectors) -> Part:
     """The other columns for which subwords give a vector, and those vectors."""
     unseen = np.array([c for c in np.unique(counts.indices) if names[c] not in vectors], np.int64)
-    built = vectors._unseen_vectors([names[column] for column in unseen])
+    built = from_ngrams(vectors, [names[column] for column in unseen])
     return counts[:, unseen[built.any(axis=1)]], built[built.any(axis=1)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from extvec.sentences.metrics import METRICS
-from extvec.tables import aligned
+from extvec.storage.tables import aligned
 
 _RESAMPLES = 1000
 # With more classes than this, the text lists the commonest confusions in place of the matrix.

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, import_extra
-from extvec.files import StrPath, atomic_folder
+from extvec.models.loading import Source
 from extvec.sentences import CLASSIFIERS, DEPENDENCY_FEATURES, FEATURES
-from extvec.sentences.features import Encoder, VectorSource
+from extvec.sentences.features import Encoder
 from extvec.sentences.metrics import METRICS
-from extvec.stored import Format, damaged, map_array
+from extvec.storage.folders import damaged, map_array, read_manifest, verify_folder, write_folder
+from extvec.storage.reading import StrPath
 
-CLASSIFIER_FORMAT = Format("classifier", 3)
 SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
 
 # The vectors are too big to keep. Those of the first few words and contexts tell them from any
@@ -27,18 +27,17 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def write(folder: StrPath, fields: dict[str, Any], encoder: Encoder, weights: Arrays) -> None:
-    with atomic_folder(folder, CLASSIFIER_FORMAT.manifest) as temporary:
+    encoding = {"features": encoder.features, "trees": encoder.options.to_stored()}
+    with write_folder(folder, "classifier", fields | encoding) as temporary:
         for name, array in {**weights, "probe": _probe(encoder)}.items():
             np.save(temporary / f"{name}.npy", np.ascontiguousarray(array))
-        encoding = {"features": encoder.features, "trees": encoder.options.to_stored()}
-        CLASSIFIER_FORMAT.write_manifest(temporary, fields | encoding)
 
 
-def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encoder, Arrays]:
+def read(folder: StrPath, vectors: Source) -> tuple[dict[str, Any], Encoder, Arrays]:
     """The manifest, the features of these vectors, and the weights."""
     folder = Path(folder)
-    manifest = CLASSIFIER_FORMAT.read_manifest(
-        folder, **SETTINGS, features=str, trees=dict, classes=list, summary=dict
+    manifest = read_manifest(
+        folder, "classifier", **SETTINGS, features=str, trees=dict, classes=list, summary=dict
     )
     kind, classes, trees = manifest["classifier"], manifest["classes"], manifest["trees"]
     if (
@@ -50,7 +49,7 @@ def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encode
         or len(classes) < 2
         or not all(isinstance(label, str | int | float) for label in classes)
     ):
-        raise damaged(folder / CLASSIFIER_FORMAT.manifest, "its settings are not valid")
+        raise damaged(folder / "classifier.json", "its settings are not valid")
     encoder = Encoder(vectors, manifest["features"])
     # A vector file does not say how its trees were made.
     encoder.options = TreeOptions.from_stored(trees)
@@ -65,6 +64,7 @@ def read(folder: StrPath, vectors: VectorSource) -> tuple[dict[str, Any], Encode
         weights = _read_network(folder, kind, width, len(classes), manifest["version"])
     if infinite := [name for name, array in weights.items() if not np.isfinite(array).all()]:
         raise damaged(folder / f"{infinite[0]}.npy", "a number is not finite")
+    verify_folder(folder)
     return manifest, encoder, weights
 
 

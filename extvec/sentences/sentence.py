@@ -13,8 +13,8 @@ from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.memory import tokens_of
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
+from extvec.storage.reading import StrPath
 
 _TAG = re.compile(r"(</?e[12]>)")
 _TAG_ORDERS = (["<e1>", "</e1>", "<e2>", "</e2>"], ["<e2>", "</e2>", "<e1>", "</e1>"])

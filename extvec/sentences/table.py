@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from extvec import tables
-from extvec.corpus.sources import without_compression_suffix
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, display_name
-from extvec.lines import Line, line_error, read_lines
 from extvec.parsing.parser import Text
 from extvec.sentences.tasks import Examples, check_text
+from extvec.storage import tables
+from extvec.storage.lines import Line, line_error, read_lines
+from extvec.storage.reading import StrPath, display_name, without_compression_suffix
 
 _TEXT_NAMES = ("text", "sentence", "question", "review")
 _LABEL_NAMES = ("label", "class", "category", "sentiment")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from extvec.errors import ExtvecError, check_choice
-from extvec.files import StrPath
-from extvec.lines import line_error, read_lines
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Text
 from extvec.sentences import TASKS
 from extvec.sentences.sentence import unmark
+from extvec.storage.lines import line_error, read_lines
+from extvec.storage.reading import StrPath
 
 _TREEBANK_ESCAPES = {
     **{"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"},

@@ -1,229 +1,224 @@
-"""Continued training: a run that starts from an earlier model, or from anyone's vectors.
+"""--init: a run that starts from an earlier model, or from anyone's vectors.
 
-Only the symbols of the new text are trained. What they learn is added to their earlier floats, so
-a vector that learns nothing comes back exactly as it was.
+The aim is the model that one run on both texts would give. So subsampling and negatives follow
+the summed counts, and an earlier row moves only by the new text's share of the evidence for it.
 """
 
-import os
-import zlib
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from extvec._native.sgns import scale_of
+from extvec.communicator import Communicator
 from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
-from extvec.loading import load_vectors
-from extvec.model import Model, load_model
-from extvec.training.dataset import Vocabulary
-from extvec.training.layers import LARGEST, Layers, stride_of
+from extvec.models.loading import Source, load, name_of
+from extvec.models.model import Model
+from extvec.progress import note
+from extvec.specs import MODELS
+from extvec.training.dataset import Dataset
+from extvec.training.estimates import TrainingSpace, likely_counts, with_both_layers
+from extvec.training.layers import LARGEST, Integers, Layers, stride_of
 from extvec.training.options import Settings, flag
+from extvec.training.start import Start
 from extvec.vectors.arrays import Matrix, key_lines, row_blocks
-from extvec.vectors.spelling import spelled_as_contexts
 from extvec.vectors.vectors import Vectors
 
 Rows = NDArray[np.int64]
 
-# About the length of a trained word's vector, whatever its dimension.
-_USUAL_LENGTH = 2.5
-_ROWS_AT_ONCE = 4096
-# So that it forgets less, an earlier row moves only (1 + c / (c + count)) / 2 of the way to where
-# training took it: half for a common word, and all for one with no count. This is c.
-_RARE_COUNT = 50
+# Between epochs, rows are pulled back with this weight on their earlier counts, and less as the
+# rate falls. Without that, new words would be fitted to rows that the end of the run moves back.
+_PULL = 0.25
+_PULL_WITHOUT_PREDICTIONS = 1.0  # an estimated prediction layer drifts more
+_SPELLING = ("keep_case", "turkic", "column", "with_pos", "dotted_i", "bare_collapse")
 
 
-class InitialVectors:
-    def __init__(self, source: StrPath | Model | Vectors, chosen: Settings, encoding: str) -> None:
-        """`settings` are then the run's: those that the user chose, and else the model's."""
-        self.name = "the given vectors"
-        if isinstance(source, str | os.PathLike):
-            self.name = os.fspath(source)
-            is_folder = Path(source).is_dir()
-            source = load_model(source) if is_folder else load_vectors(source, encoding=encoding)
-        if isinstance(source, Model):
-            stored = Settings.from_stored(source.settings)
-            fixed = ["model", *(name for name in TreeOptions.declared() if name != "tokenize")]
-            self.settings = self._carry_over(chosen, stored, fixed)
-            if source.summary.get("from_vector_file"):  # it has no epochs or cut-off to pass on
-                settled = chosen.chosen | source.settings.keys() | {"replicas"}
-                self.settings = replace(self.settings, chosen=settled)
-            self._model = source
-        elif isinstance(source, Vectors):
-            given = replace(chosen, dim=source.dim)
-            self.settings = replace(
-                self._carry_over(chosen, given, []), chosen=chosen.chosen | {"dim", "replicas"}
-            )
-            self._model = model_from_vectors(source, self.settings)
-        else:
-            raise ExtvecError("init must be a Model, a Vectors, or the name of either's file")
-        self.known = self._model.word_keys, self._model.context_keys
-        self.tokens: int = self._model.summary.get("tokens", 0)
-        # Training sees the embeddings times this, and the prediction layer over it.
-        self._scale = float(self._model.summary.get("init_scale", 1))
+@dataclass(frozen=True)
+class _Anchors:
+    """The rows of one layer that start from earlier values."""
 
-    def _carry_over(self, chosen: Settings, stored: Settings, fixed: list[str]) -> Settings:
-        fixed = ["dim", *fixed]
-        given: dict[str, Any] = {name: getattr(chosen, name) for name in chosen.chosen}
-        for name in fixed:
-            if given.get(name, earlier := getattr(stored, name)) != earlier:
-                raise ExtvecError(
-                    f"{flag(name)} must be as in {self.name} ({earlier}); leave it out"
-                    + (
-                        " (--preset paper sets it too)"
-                        if name == "dim"
-                        else ", or start from the model's .vec file"
-                    )
-                )
-        if given.get("replicas", 1) > 1:
-            raise ExtvecError("--replicas cannot go with --init, as they would all start alike")
-        settled = {"replicas", *(fixed if chosen.preset else stored.to_stored())}
-        return replace(replace(stored, replicas=1, chosen=chosen.chosen | settled), **given)
+    rows: Rows
+    values: Integers
+    is_estimate: NDArray[np.bool_]  # the earlier model has only zeros there
+    evidence: Matrix  # each row's earlier count over its count in the new text
 
-    @cached_property
-    def checksum(self) -> int:
-        crc = zlib.crc32(key_lines(self._model.word_keys + self._model.context_keys))
-        for layer in (self._model.embedding, self._model.prediction):
+    def share_kept(self, part: slice, weight: float) -> Matrix:
+        """How much of its move a row keeps, if earlier counts have this weight."""
+        return np.asarray(1 / (1 + weight * self.evidence[part, None]), np.float32)
+
+
+class Continuation(Start):
+    def __init__(self, source: Source, chosen: Settings, encoding: str, comm: Communicator) -> None:
+        self._name, earlier = name_of(source, "the given vectors"), load(source, encoding=encoding)
+        super().__init__(_carried_over(chosen, earlier, self._name))
+        self._pull = _PULL_WITHOUT_PREDICTIONS if earlier.prediction is None else _PULL
+        self._earlier = earlier = with_both_layers(earlier, self.settings)
+        self._layers: list[Matrix] = [earlier.embedding, earlier.prediction]  # type: ignore[list-item]
+        self._counts = likely_counts(earlier.word_counts), likely_counts(earlier.context_counts)
+        self._space = TrainingSpace(earlier, self._counts[0], self.settings)
+        self.known = earlier.word_keys, earlier.context_keys
+        self.tokens = earlier.summary.get("tokens", 0)
+        self.checksum = crc32(key_lines(earlier.word_keys + earlier.context_keys))
+        for layer in self._layers:
             for rows in row_blocks(layer):
-                crc = zlib.crc32(layer[rows].tobytes(), crc)
-        return crc
+                self.checksum = crc32(layer[rows].tobytes(), self.checksum)
+        if len(set(comm.allgather(self.checksum))) > 1:
+            raise ExtvecError("the ranks see different vectors in --init; each needs the same")
 
-    def describe(self, vocabulary: Vocabulary) -> str:
-        """Also refuses vectors that have nothing to do with the corpus."""
-        found = np.split(self._earlier_symbols(vocabulary) >= 0, [len(vocabulary.words)])
-        if not found[0].any():
-            raise ExtvecError(f"none of the corpus's words is in {self.name}")
-        shares = (
-            f"{flags.sum():,} of the corpus's {len(flags):,} {noun}"
-            for flags, noun in zip(found, ("words", "contexts"), strict=True)
-            if len(flags)
+    def settings_for(self, tokens: int) -> Settings:
+        both = self.settings.for_corpus(tokens + int(self._counts[0].sum()))
+        return replace(self.settings.for_corpus(tokens), sample=both.sample)
+
+    def meet(self, dataset: Dataset, settings: Settings, quiet: bool) -> Dataset:
+        vocabulary = dataset.vocabulary
+        symbols = np.concatenate(
+            _numbers(self.known, (vocabulary.words.names, vocabulary.contexts.names))
         )
-        return f"starting from {self.name}: found {' and '.join(shares)}"
+        words = len(vocabulary.words)
+        if not (found := np.count_nonzero(symbols[:words] >= 0)):
+            raise ExtvecError(f"none of the corpus's words is in {self._name}")
+        note(
+            f"starting from {self._name}: found {found:,} of the corpus's "
+            f"{words + vocabulary.words.left_out:,} words; of the new ones, {words - found:,} are "
+            f"added, and {vocabulary.words.left_out:,} fall under --min-count {settings.min_count}",
+            quiet,
+        )
+        earlier_counts = np.where(symbols < 0, 0, np.concatenate(self._counts)[symbols])
+        evidence = np.where(settings.freeze, np.inf, earlier_counts / vocabulary.counts)
+        first_predicted = sum(map(len, self.known)) - len(self._layers[1])
+        embedded, predicted = slice(vocabulary.rows[0]), slice(vocabulary.first_predicted, None)
+        self._anchors = [
+            self._find_anchors(0, symbols[embedded], evidence[embedded]),
+            self._find_anchors(1, symbols[predicted] - first_predicted, evidence[predicted]),
+        ]
+        earlier_tokens = int(self._counts[0].sum())
+        return replace(dataset, earlier_counts=earlier_counts, earlier_tokens=earlier_tokens)
 
-    def fill(self, layers: Layers, vocabulary: Vocabulary) -> None:
-        for layer, rows, _, integers in self._starting_rows(vocabulary, layers.scale):
-            layers.both[layer][rows, : layers.dim] = integers
+    def initialise(self, layers: Layers, seed: int, threads: int) -> None:
+        super().initialise(layers, seed, threads)
+        for matrix, anchors in zip(layers.both, self._anchors, strict=True):
+            matrix[anchors.rows, : layers.dim] = anchors.values
 
-    def merged_with(self, trained: Model, vocabulary: Vocabulary) -> Model:
+    def between_epochs(self, layers: Layers, share_left: float) -> None:
+        for matrix, anchors in zip(layers.both, self._anchors, strict=True):
+            for part in row_blocks(anchors.values):
+                rows, start = anchors.rows[part], anchors.values[part].astype(np.float32)
+                kept = anchors.share_kept(part, self._pull * share_left)
+                moved = matrix[rows, : layers.dim] - start
+                matrix[rows, : layers.dim] = np.rint(start + kept * moved)
+
+    def complete(self, trained: Model) -> Model:
         """All the earlier keys and the new ones, commonest first. Overwrites `trained`."""
-        earlier, factors = self._model, (self._scale, 1 / self._scale)
-        scale = scale_of(stride_of(self.settings.dim))
-        learnt = trained.embedding, trained.prediction
-        for matrix, factor in zip(learnt, factors, strict=True):
-            matrix /= np.float32(factor)
-        counts = np.concatenate([earlier.word_counts, earlier.context_counts])
-        shares = (1 + _RARE_COUNT / (_RARE_COUNT + counts[self._earlier_symbols(vocabulary)])) / 2
-        for layer, rows, floats, integers in self._starting_rows(vocabulary, scale):
-            share = shares[rows + layer * vocabulary.first_predicted, None]
-            start = integers / np.float32(scale) / np.float32(factors[layer])
-            learnt[layer][rows] = floats + share * (learnt[layer][rows] - start)
+        earlier, spec = self._earlier, self.settings.spec
+        fields: dict[str, Any] = {}
+        places = []  # of the earlier and the trained words, then of the contexts
+        for what, likely in zip(("word", "context"), self._counts, strict=True):
+            keys, counts = f"{what}_keys", f"{what}_counts"
+            old, new = ((getattr(each, keys), getattr(each, counts)) for each in (earlier, trained))
+            fields[keys], fields[counts], rows = _unite(old, new, likely)
+            places.append(rows)
+        if spec.shared_vocabulary:
+            words = len(fields["word_keys"])
+            places = [[np.append(w, words + c) for w, c in zip(*places, strict=True)]] * 2
+        shapes = spec.rows(len(fields["word_keys"]), len(fields["context_keys"]))
+        for layer, name in enumerate(("embedding", "prediction")):
+            matrix = fields[name] = np.zeros((shapes[layer], self.settings.dim), np.float32)
+            matrix[places[layer][0]] = self._layers[layer]
+            # Adding only the change gives a row that learnt nothing back just as it was.
+            matrix[places[layer][1]] += self._change(layer, getattr(trained, name))
+        summary = trained.summary | self._space.stored
+        summary["tokens"] += self.tokens
+        return replace(trained, summary=summary, **fields)
 
-        words, word_counts, word_places = _unite(
-            (earlier.word_keys, earlier.word_counts), (trained.word_keys, trained.word_counts)
-        )
-        contexts, context_counts, context_places = _unite(
-            (earlier.context_keys, earlier.context_counts),
-            (trained.context_keys, trained.context_counts),
-        )
-        shapes = vocabulary.spec.rows(len(words), len(contexts))
-        embedding, prediction = (np.empty((n, self.settings.dim), np.float32) for n in shapes)
-        for model, of_words, of_contexts in zip(
-            (earlier, trained), word_places, context_places, strict=True
-        ):
-            places = of_words, of_contexts
-            if vocabulary.spec.shared_vocabulary:
-                places = (np.concatenate([of_words, len(words) + of_contexts]),) * 2
-            embedding[places[0]], prediction[places[1]] = model.embedding, model.prediction
-        tokens = trained.summary["tokens"] + self.tokens
-        return replace(
-            trained,
-            word_keys=words,
-            context_keys=contexts,
-            word_counts=word_counts,
-            context_counts=context_counts,
-            embedding=embedding,
-            prediction=prediction,
-            summary=trained.summary | {"tokens": tokens, "init_scale": self._scale},
-        )
+    def hold(self, words: Vectors) -> Vectors:
+        if self.settings.freeze and words.ngrams:
+            (rows,) = _numbers([words.keys], [self._earlier.word_keys])
+            words.matrix[rows] = self._earlier.words.matrix
+        return words
 
-    def _earlier_symbols(self, vocabulary: Vocabulary) -> Rows:
-        """Each symbol's number in the earlier model, or -1."""
-        numbers, first = [], 0
-        for keys, symbols in zip(self.known, (vocabulary.words, vocabulary.contexts), strict=True):
-            index = {key: number for number, key in enumerate(keys, first)}
-            numbers += [index.get(name, -1) for name in symbols.names]
-            first += len(keys)
-        return np.array(numbers, np.int64)
+    def _find_anchors(self, layer: int, sources: Rows, evidence: NDArray[Any]) -> _Anchors:
+        """`sources` are the earlier layer's rows for this layer's; negative for new keys."""
+        rows = np.flatnonzero(sources >= 0)
+        floats = self._layers[layer][sources[rows]]
+        if not np.isfinite(floats).all():
+            raise ExtvecError(f"{self._name} holds a number that is not finite")
+        is_zero = np.asarray(~floats.any(axis=1))
+        floats = self._space.enter(layer, floats)
+        has_start = ~is_zero
+        if layer and self.settings.spec.shared_vocabulary:
+            embedded = self._layers[0][sources[rows[is_zero]]]
+            floats[is_zero] = self._space.predicted(embedded)
+            has_start[is_zero] = embedded.any(axis=1)
+        integers = np.rint(floats[has_start] * self._unit).clip(-LARGEST, LARGEST)
+        rows = rows[has_start]
+        return _Anchors(rows, integers.astype(np.int16), is_zero[has_start], evidence[rows])
 
-    def _starting_rows(
-        self, vocabulary: Vocabulary, scale: float
-    ) -> Iterator[tuple[int, Rows, Matrix, Matrix]]:
-        """In blocks: a layer, its rows with earlier values, and those as floats and integers."""
-        earlier, symbols = self._model, self._earlier_symbols(vocabulary)
-        first_predicted = sum(map(len, self.known)) - len(earlier.prediction)
-        parts = (
-            (earlier.embedding, symbols[: vocabulary.rows[0]], self._scale),
-            (
-                earlier.prediction,
-                symbols[vocabulary.first_predicted :] - first_predicted,
-                1 / self._scale,
-            ),
-        )
-        for layer, (matrix, sources, factor) in enumerate(parts):
-            found = np.flatnonzero(sources >= 0)
-            for rows in np.array_split(found, len(found) // _ROWS_AT_ONCE + 1):
-                floats = matrix[sources[rows]]
-                if not np.isfinite(floats).all():
-                    raise ExtvecError(f"{self.name} holds a number that is not finite")
-                integers = np.rint(floats * np.float64(factor * scale)).clip(-LARGEST, LARGEST)
-                yield layer, rows, floats, integers.astype(np.float32)
+    def _change(self, layer: int, learnt: Matrix) -> Matrix:
+        """What the earlier layer gains, written over `learnt`. A new key gains its whole row."""
+        anchors, origin = self._anchors[layer], self._space.enter(layer, learnt[:1] * 0)
+        for part in row_blocks(anchors.values):
+            rows, start = anchors.rows[part], anchors.values[part] / np.float32(self._unit)
+            base = np.where(anchors.is_estimate[part, None], start, origin)
+            learnt[rows] = base + anchors.share_kept(part, 1) * (learnt[rows] - start)
+        return self._space.leave(layer, learnt)
+
+    @property
+    def _unit(self) -> float:
+        return scale_of(stride_of(self.settings.dim))
+
+
+def _carried_over(chosen: Settings, earlier: Model, name: str) -> Settings:
+    """The user's choices for this run, and then those for the earlier one."""
+    stored, fixed = Settings.from_stored(earlier.settings), ["dim"]
+    if earlier.prediction is not None:
+        fixed += ["model", *(each for each in TreeOptions.declared() if each != "tokenize")]
+    elif earlier.settings.get("subwords") and "model" not in chosen.chosen:
+        chosen = replace(chosen, model="ext" if earlier.context_keys else "win5")
+    for each in chosen.chosen.intersection(fixed):
+        if getattr(chosen, each) != (value := getattr(stored, each)):
+            other_way = "(--preset paper sets it too)" if each == "dim" else "or start from a .vec"
+            raise ExtvecError(
+                f"{flag(each)} must be as in {name} ({value}); leave it out {other_way}"
+            )
+    if chosen.replicas > 1:
+        raise ExtvecError("--replicas cannot go with --init, as they would all start alike")
+    names = {*fixed, "subwords", *earlier.summary.get("chosen", ())} - {"freeze", "replicas"}
+    names |= {each for each in _SPELLING if getattr(stored, each) != getattr(Settings, each)}
+    names &= earlier.settings.keys()
+    values = {each: getattr(stored, each) for each in names - chosen.chosen}
+    if "alpha" not in chosen.chosen:
+        values.setdefault("alpha", MODELS[values.get("model", chosen.model)].alpha)
+    settings = replace(chosen, chosen=chosen.chosen | names | {"replicas"}, **values)
+    if settings.freeze and settings.subwords and earlier.refined is None:
+        raise ExtvecError("--subwords moves every vector, so it cannot be added under --freeze")
+    return settings
+
+
+def _numbers(earlier: Iterable[Collection[str]], later: Iterable[list[str]]) -> list[Rows]:
+    """For each later list of keys, their numbers, counted through the earlier lists; or -1."""
+    found, first = [], 0
+    for keys, wanted in zip(earlier, later, strict=True):
+        index = {key: number for number, key in enumerate(keys, first)}
+        found.append(np.array([index.get(key, -1) for key in wanted], np.int64))
+        first += len(keys)
+    return found
 
 
 def _unite(
-    *tables: tuple[list[str], NDArray[np.int64]],
-) -> tuple[list[str], NDArray[np.int64], list[Rows]]:
-    """The keys of all, commonest first; their summed counts; and where each table's rows go."""
-    numbers: dict[str, int] = {}
-    places = [
-        np.array([numbers.setdefault(k, len(numbers)) for k in keys], int) for keys, _ in tables
-    ]
-    counts = np.zeros(len(numbers), np.int64)
-    for rows, (_, own) in zip(places, tables, strict=True):
-        np.add.at(counts, rows, own)
-    order, keys = np.argsort(-counts, kind="stable"), list(numbers)
+    earlier: tuple[list[str], Rows], trained: tuple[list[str], Rows], likely: Rows
+) -> tuple[list[str], Rows, list[Rows]]:
+    """The keys of both, commonest first; their summed counts; and where each one's rows go."""
+    (rows,) = _numbers([earlier[0]], [trained[0]])
+    new = np.flatnonzero(rows < 0)
+    rows[new] = len(earlier[0]) + np.arange(len(new))
+    keys = earlier[0] + [trained[0][row] for row in new]
+    counts, weights = (np.pad(each, (0, len(new))) for each in (earlier[1], likely))
+    counts[rows] += trained[1]
+    weights[rows] += trained[1]
+    order = np.argsort(-weights, kind="stable")
     ranks = np.argsort(order)
-    return [keys[row] for row in order], counts[order], [ranks[rows] for rows in places]
-
-
-def model_from_vectors(vectors: Vectors, settings: Settings) -> Model:
-    """With counts of 0, and zeros for the rows that a file does not have."""
-    keys, taken = list(vectors.keys), set(vectors.keys)
-    is_context = spelled_as_contexts(keys) & settings.spec.needs_parse
-    words, contexts = np.flatnonzero(~is_context), np.flatnonzero(is_context)
-    for row in words:
-        # `Paris` stands for the corpus's `paris`, unless the file has that too.
-        if (word := settings.normalise(keys[row])) not in taken:
-            keys[row] = word
-            taken.add(word)
-    lengths = np.linalg.norm(vectors.matrix[words[:10_000]].astype(np.float64), axis=1)
-    scale = _USUAL_LENGTH / np.median(lengths[lengths > 0]) if lengths.any() else 1.0
-    if settings.spec.shared_vocabulary:
-        embedding = vectors.matrix[np.concatenate([words, contexts])]
-        prediction = np.zeros(embedding.shape, np.float32)
-    else:
-        embedding, prediction = vectors.matrix[words], vectors.matrix[contexts]
-    return Model(
-        settings=settings.to_stored(),
-        word_keys=[keys[row] for row in words],
-        context_keys=[keys[row] for row in contexts],
-        word_counts=np.zeros(len(words), np.int64),
-        context_counts=np.zeros(len(contexts), np.int64),
-        embedding=embedding,
-        prediction=prediction,
-        summary={"init_scale": float(scale)},
-    )
+    return [keys[row] for row in order], counts[order], [ranks[: len(earlier[0])], ranks[rows]]

@@ -1,12 +1,12 @@
 """A corpus made ready for one model: its vocabulary, and columns of symbols for the generator."""
 
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from extvec._native.reader import take
 from extvec._native.sgns import MAX_JOB, Generator
@@ -24,8 +24,8 @@ from extvec.corpus.vocabulary import (
     frequent_words,
 )
 from extvec.corpus.words import Words
-from extvec.files import StrPath
 from extvec.specs import ModelSpec
+from extvec.storage.reading import StrPath
 from extvec.training.options import RunOptions, Settings
 from extvec.vectors.arrays import key_lines
 
@@ -67,6 +67,9 @@ class Dataset:
     offsets: NDArray[np.int64]
     columns: Columns
     corpus_tokens: int
+    # Of the text that --init was trained on. Subsampling and negatives follow both texts.
+    earlier_counts: NDArray[np.int64] | int = 0
+    earlier_tokens: int = 0
 
     @property
     def tokens(self) -> int:
@@ -75,13 +78,14 @@ class Dataset:
     @property
     def occurrences(self) -> int:
         """What a symbol's frequency is a share of: tokens, or the lines of a file of pairs."""
-        return self.corpus_tokens // (2 if self.vocabulary.spec.contexts == "listed" else 1)
+        is_pairs = self.vocabulary.spec.contexts == "listed"
+        return self.corpus_tokens // (2 if is_pairs else 1) + self.earlier_tokens
 
     def checksum(self) -> int:
         """Of the corpus as training sees it, whatever files or encoding it came in."""
-        crc = zlib.crc32(key_lines(self.vocabulary.words.names + self.vocabulary.contexts.names))
+        crc = crc32(key_lines(self.vocabulary.words.names + self.vocabulary.contexts.names))
         for array in (self.offsets, *(self.columns[name] for name in sorted(self.columns))):
-            crc = zlib.crc32(array.data, crc)
+            crc = crc32(array.data, crc)
         return crc
 
     def generator(

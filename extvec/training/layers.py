@@ -1,16 +1,14 @@
 """The two matrices, in 16-bit integers and laid out as the kernel wants them."""
 
-import mmap
-from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from extvec._native.sgns import LINE_VALUES, scale_of
 from extvec.errors import warn
 from extvec.parallel import ordered_map
-from extvec.training.numa import interleave, numa_nodes
+from extvec.system.memory import aligned_zeros, interleave, numa_nodes
 from extvec.vectors.arrays import Matrix, row_blocks
 
 Integers: TypeAlias = NDArray[np.int16]
@@ -27,20 +25,6 @@ def stride_of(dim: int) -> int:
 def row_bytes(dim: int) -> tuple[int, int]:
     """While training, and in the end."""
     return 2 * stride_of(dim), max(2 * stride_of(dim), 4 * dim)
-
-
-def aligned_zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
-    """On huge pages where the system gives them. A page takes memory once it is written."""
-    size = rows * width * np.dtype(dtype).itemsize
-    try:
-        memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-    except OSError as error:
-        raise MemoryError(
-            f"no memory for a matrix of {size / 1e9:.1f} GB; raise --min-count or lower --dim"
-        ) from error
-    with suppress(AttributeError, OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(memory, dtype).reshape(rows, width)
 
 
 class Layers:

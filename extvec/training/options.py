@@ -12,10 +12,10 @@ from typing import Any
 
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
-from extvec.options import option
+from extvec.options import OVERWRITE_HELP, option
 from extvec.parsing import LAYOUTS
 from extvec.specs import MODELS, ModelSpec, model_names
+from extvec.storage.reading import StrPath
 
 MAX_ALPHA = 2.0
 
@@ -44,7 +44,6 @@ class Settings(TreeOptions):
         None,
         "the paper's settings, or the most accurate for the corpus; other flags override them",
         choices=PRESETS,
-        stored=False,
     )
     dim: int = option(300, "dimensions (default: 300)", type=int, bounds=(1, 10_000))
     negative: int = option(15, "negatives for each pair (default: 15)", type=int, bounds=(1, 127))
@@ -86,6 +85,9 @@ class Settings(TreeOptions):
     subwords: bool = option(
         False, "refine the vectors with character n-grams, which give unseen words a vector too"
     )
+    freeze: bool = option(
+        False, "with --init, keep its vectors as they are, and train only new keys"
+    )
 
     # The settings that the user or a preset chose, which `for_corpus` leaves alone.
     chosen: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -108,6 +110,18 @@ class Settings(TreeOptions):
     @property
     def spec(self) -> ModelSpec:
         return MODELS[self.model]
+
+    def changes_from(self, earlier: "Settings") -> list[str]:
+        """In words. A preset counts only by what it sets."""
+        return [
+            f"{flag(name)} has changed"
+            if isinstance(now, bool)
+            else f"{flag(name)} was {then} and is now {now}"
+            for name, each in self.declared().items()
+            if each.help
+            and name != "preset"
+            and (then := getattr(earlier, name)) != (now := getattr(self, name))
+        ]
 
     def for_corpus(self, tokens: int) -> "Settings":
         """A small corpus needs more epochs and a lower cut-off; see docs/benchmarks.md."""
@@ -134,7 +148,7 @@ class RunOptions(ReadOptions):
     )
     init: Any = option(
         None,
-        "go on training this model, with its settings, or start from this vector file",
+        "go on training this model, or tune this vector file",
         metavar="MODEL_OR_VECTORS",
     )
     parser: StrPath | None = option(
@@ -144,6 +158,7 @@ class RunOptions(ReadOptions):
         None, "of the text for --parser; see `extvec parse --help`", choices=LAYOUTS
     )
     resume: bool = option(False, "go on from OUT.checkpoint")
+    overwrite: bool = option(False, OVERWRITE_HELP)
     checkpoint_every: float = option(
         600.0,
         "besides after each epoch; 0 for no checkpoints (default: 600)",

@@ -1,28 +1,34 @@
 """Where a run writes, checked before it starts."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.sources import CorpusSource, without_compression_suffix
+from extvec.corpus.sources import CorpusSource
 from extvec.errors import ExtvecError, warn
-from extvec.files import (
-    StrPath,
-    atomic_file,
-    check_replaceable,
-    check_writable,
-    kind_of,
-    remove_leftovers,
-)
-from extvec.guard import note_input
-from extvec.model import MODEL_FORMAT, Model, load_model
-from extvec.training.checkpoint import is_checkpoint
-from extvec.training.options import RunOptions, Settings, flag
+from extvec.models.folder import write_model
+from extvec.models.loading import load, load_model
+from extvec.models.model import Model
+from extvec.progress import note
+from extvec.storage.folders import read_manifest
+from extvec.storage.guard import not_as_input, note_input, refuse_input, refuse_replacing
+from extvec.storage.kinds import FileKind, kind_of, starting_with
+from extvec.storage.lines import read_lines
+from extvec.storage.reading import StrPath, without_compression_suffix
+from extvec.storage.writing import atomic_file, check_file, check_folder, together
+from extvec.training.checkpoint import CHECKPOINT_FILE, read_header
+from extvec.training.options import RunOptions, Settings
+from extvec.training.provenance import EarlierRun
 from extvec.vectors.arrays import key_lines
+from extvec.vectors.read import VECTOR_FILE, read_vectors
 from extvec.vectors.search import unit_rows
 from extvec.vectors.write import write_vectors
+
+_WORD_LIST = starting_with("a list of words with numbers", rb"([^ \n]+ \d+\r?\n)+[^\n]*\Z")
 
 
 def default_name(corpus: StrPath) -> str:
@@ -32,83 +38,123 @@ def default_name(corpus: StrPath) -> str:
     return path.name if is_plain_folder else without_compression_suffix(path).stem
 
 
+def choose_outputs(
+    source: CorpusSource, run: RunOptions, default: str | None = None, rank: int = 0
+) -> "tuple[Outputs | None, RunOptions]":
+    """Only rank 0 writes. Also gives the options as they are for this output and rank."""
+    if run.output is None and not default:
+        if run.resume:
+            raise ExtvecError("--resume needs an output, beside which the checkpoint is kept")
+        return None, replace(run, quiet=run.quiet or rank > 0)
+    outputs = Outputs(run, run.output or default or "")
+    # Beside the output, as the system's temporary folder may be small or held in memory.
+    beside = outputs.folder.parent if outputs.folder.parent.is_dir() else None
+    run = replace(run, work_dir=run.work_dir or beside, quiet=run.quiet or rank > 0)
+    if rank:
+        return None, run
+    for path in (
+        *(source if isinstance(source, list | tuple) else [source]),
+        run.word_list,
+        run.context_list,
+    ):
+        if isinstance(path, str | os.PathLike):
+            note_input(path)
+    outputs.check()
+    return outputs, run
+
+
 class Outputs:
-    def __init__(self, run: RunOptions) -> None:
-        stem = os.fspath(run.output or "").removesuffix(".vec").removesuffix(".extvec")
+    def __init__(self, run: RunOptions, name: StrPath) -> None:
+        stem = os.fspath(name).removesuffix(".vec").removesuffix(".extvec")
         if os.path.basename(stem) in ("", ".", ".."):
             raise ExtvecError(f"the output needs a name, such as {os.path.join(stem, 'vectors')}")
         self._run = run
         self.folder, self.checkpoint = Path(f"{stem}.extvec"), Path(f"{stem}.checkpoint")
-        files = (
-            run.vector_file or f"{stem}.{'classes' if run.classes else 'vec'}",
-            run.context_vector_file,
-            run.count_file,
-        )
-        self.files = [Path(file) for file in files if file]
+        self._words = Path(run.vector_file or f"{stem}.{'classes' if run.classes else 'vec'}")
+        kind = _WORD_LIST if run.classes else VECTOR_FILE
+        if not run.vector_file and self._words != Path(name):
+            kind = FileKind(f"what extvec wrote for {self.folder}", self._holds_models_words)
+        self._files = [(self._words, kind)]
+        for path, kind in ((run.context_vector_file, VECTOR_FILE), (run.count_file, _WORD_LIST)):
+            self._files += [(Path(path), kind)] if path else []
 
-    def check(self, source: CorpusSource) -> None:
-        """Refuse outputs that cannot be written, or that would replace an input or each other."""
-        corpora = source if isinstance(source, list | tuple) else [source]
-        for path in (*corpora, self._run.word_list, self._run.context_list):
-            if isinstance(path, str | os.PathLike):
-                note_input(path)
-        names = [os.path.realpath(path) for path in (*self.files, self.checkpoint, self.folder)]
+    def check(self) -> None:
+        """Refuse outputs that cannot be written, or that would replace what they should not."""
+        names = [os.path.realpath(path) for path in self._paths]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ExtvecError(f"cannot write {twice[0]}: it is also another output")
         if inside := [name for name in names if os.path.dirname(name) == names[-1]]:
             raise ExtvecError(f"cannot write {inside[0]}: its folder will be an extvec model")
-        if self.checkpoint.is_file() and not is_checkpoint(self.checkpoint):
-            raise ExtvecError(f"{self.checkpoint} is damaged, or not extvec's; move it away")
-        for path in (*self.files, self.checkpoint):
-            check_writable(path)
-        check_replaceable(self.folder, MODEL_FORMAT.manifest)
+        self.refuse_inputs()
+        for path, kind in (*self._files, (self.checkpoint, CHECKPOINT_FILE)):
+            check_file(path, kind)
+        check_folder(self.folder, "model")
 
-    def is_finished(self) -> bool:
-        return not self.checkpoint.exists() and kind_of(self.folder) == "model"
+    def refuse_inputs(self) -> None:
+        for path in self._paths:
+            refuse_input(path)
 
-    def keep_finished(self, settings: Settings, tokens: int | None) -> None:
-        """For --resume: refuse another run's model, and write the files that this one lacks."""
-        model = load_model(self.folder)
-        stored = Settings.from_stored(model.settings).to_stored()
-        changes = [
-            f"another {flag(name)} ({stored[name]})"
-            for name in sorted((settings.chosen | {"model"}) & stored.keys())
-            if stored[name] != getattr(settings, name)
-        ]
-        if changes or tokens not in (None, model.summary.get("tokens")):
-            raise ExtvecError(
-                f"{self.folder} is a finished run with {', '.join(changes) or 'another corpus'}; "
-                "leave out --resume to train over it, or name another output"
-            )
+    def settings_to_resume(self, settings: Settings) -> Settings:
+        """A checkpoint must be resumed, and its run keeps the settings that no flag can set."""
+        if CHECKPOINT_FILE.includes(self.checkpoint) and not self._run.resume:
+            refuse_replacing(self.checkpoint, "it is an unfinished run", "add --resume to go on")
+        if not self._run.resume or not self.checkpoint.exists():
+            return settings
+        begun = read_header(self.checkpoint)[0].settings
+        return replace(settings, dotted_i=begun.dotted_i, bare_collapse=begun.bare_collapse)
+
+    def earlier_run(self) -> EarlierRun | None:
+        """The model that is there, if --resume may be done or the user did not choose its name."""
+        is_finished = self._run.resume and not self.checkpoint.exists()
+        is_protected = not self._run.output and not self._run.overwrite
+        if kind_of(self.folder) != "model" or not (is_finished or is_protected):
+            return None
+        with not_as_input():
+            manifest = read_manifest(self.folder, "model", settings=dict, summary=dict)
+        return EarlierRun(self.folder, manifest["settings"], manifest["summary"], is_finished)
+
+    def keep_finished(self) -> None:
+        """For --resume: write only the files that are missing."""
         warn(f"{self.folder} is finished, and stays as it is; leave out --resume to train again")
-        # The files are written after the folder, so an older one is an earlier model's.
-        written = (self.folder / MODEL_FORMAT.manifest).stat().st_mtime
-        stale = [file for file in self.files if not file.exists() or file.stat().st_mtime < written]
-        self._write_files(model, stale)
+        if missing := [path for path, _ in self._files if not path.exists()]:
+            self._write_files(load(self.folder), missing)
 
-    def write(self, model: Model) -> None:
-        for path in (self.folder, *self.files):
-            remove_leftovers(path)
-        model.save(self.folder)
-        self._write_files(model, self.files)
+    def write(self, model: Model, quiet: bool) -> None:
+        files = [path for path, _ in self._files]
+        with together():
+            self._write_files(model, files)
+            write_model(self.folder, vars(model))
+        note(f"wrote {', '.join(map(str, files))} and {self.folder}", quiet)
+
+    @property
+    def _paths(self) -> list[Path]:
+        return [*(path for path, _ in self._files), self.checkpoint, self.folder]
+
+    def _holds_models_words(self, file: Path) -> bool:
+        """A vector file cannot be marked as ours, so it is held against the folder beside it."""
+        words = load_model(self.folder).words
+        if self._run.classes:
+            return [line.rpartition(" ")[0] for _, line in read_lines(file)] == words.keys
+        keys, matrix = read_vectors(file, None, "utf-8")
+        return keys == words.keys[: len(keys)] and np.array_equal(matrix, words.matrix[: len(keys)])
 
     def _write_files(self, model: Model, files: list[Path]) -> None:
         run, format = self._run, "bin" if self._run.binary else "vec"
         for file in files:
             if run.count_file and file == Path(run.count_file):
                 _write_numbers(file, model.word_keys, model.word_counts)
-            elif file != self.files[0]:
-                contexts = model.vectors("contexts", "prediction")
-                write_vectors(file, contexts.keys, contexts.matrix, format, run.threads)
-            elif run.classes:
+            elif file == self._words and run.classes:
                 _write_numbers(file, model.word_keys, _word_classes(model, run.classes))
             else:
-                write_vectors(file, model.word_keys, model.words.matrix, format, run.threads)
+                rows = (
+                    model.words if file == self._words else model.vectors("contexts", "prediction")
+                )
+                write_vectors(file, [(rows.keys, rows.matrix)], format, run.threads)
 
 
-def _write_numbers(file: Path, words: list[str], numbers: NDArray[np.int64]) -> None:
+def _write_numbers(file: Path, words: list[str], numbers: Any) -> None:
     rows = zip(words, numbers.tolist(), strict=True)
-    with atomic_file(file) as temporary:
+    with atomic_file(file, _WORD_LIST) as temporary:
         temporary.write_bytes(key_lines([f"{word} {number}" for word, number in rows]))
 
 

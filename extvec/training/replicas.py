@@ -5,11 +5,13 @@ turned to face the mean of those before it (orthogonal Procrustes), and then add
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec.training.dataset import Vocabulary
+from extvec.training.fit import Fitted, Fitter
 from extvec.training.options import Settings
 from extvec.vectors.arrays import Matrix, row_blocks
 from extvec.vectors.search import unit_rows
@@ -23,6 +25,25 @@ _WORDS_AT_ONCE = 1024
 def replica_seed(seed: int, replica: int) -> int:
     """Not seed + replica, or the models of seeds 1 and 2 would share most of their replicas."""
     return int(np.random.default_rng([seed, replica]).integers(2**63)) if replica else seed
+
+
+def fit_replicas(fitter: Fitter) -> Fitted:
+    """Fit each seed that the settings ask for, which is usually one."""
+    settings = fitter.settings
+    if settings.replicas == 1:
+        fitter.resume()
+        return fitter.fit(settings.seed)
+    mean = ReplicaMean(fitter.vocabulary, settings)
+    done = fitter.resume([mean.state])
+    while True:
+        fitted = fitter.fit(replica_seed(settings.seed, done))
+        if fitted.is_finished or not done:  # half a replica would spoil whole ones
+            mean.add(done, fitted.layers)
+            done += 1
+        if fitted.is_stopped or done == settings.replicas:
+            layers, stability = mean.finish(done)
+            return replace(fitted, layers=layers, replicas=done, stability=stability)
+        del fitted  # before the next one takes as much memory
 
 
 class ReplicaMean:

@@ -1,17 +1,15 @@
 """Refuses, before it starts, a run that cannot fit in memory or on disk."""
 
 import shutil
+from pathlib import Path
 
-import psutil
-
-from extvec.cgroups import memory_limit
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
 from extvec.refining.table import max_rows
-from extvec.training.dataset import Vocabulary
+from extvec.storage.reading import StrPath
+from extvec.system.limits import available_memory
+from extvec.training.dataset import Known, Vocabulary
 from extvec.training.layers import row_bytes
-from extvec.training.options import Settings
-from extvec.training.outputs import Outputs
+from extvec.training.options import RunOptions, Settings
 
 _TEXT_BYTES_PER_VALUE = 13
 
@@ -20,19 +18,16 @@ def size_text(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
 
 
-def available_memory() -> int:
-    return int(min(psutil.virtual_memory().available, memory_limit()))
-
-
 def require_room(
     vocabulary: Vocabulary,
     settings: Settings,
-    earlier_keys: int,
-    outputs: Outputs | None,
-    checkpoints: bool,
+    known: Known,
+    checkpoint: Path | None,
+    run: RunOptions,
     ranks: int,
 ) -> None:
-    """`earlier_keys` are the words and contexts of --init, which the model will hold too."""
+    """`known` are the words and contexts of --init, which the model will hold too."""
+    earlier_keys = sum(map(len, known))
     rows, dim = sum(vocabulary.rows), settings.dim
     integers, floats = (rows * size for size in row_bytes(dim))
     # Among several, a rank also keeps the last merged value of the rows that it owns.
@@ -41,7 +36,7 @@ def require_room(
         needed, integers = needed + floats, integers + floats
     if earlier_keys:
         floats = max(floats, earlier_keys * (1 + vocabulary.spec.shared_vocabulary) * 4 * dim)
-        needed += floats
+        needed += floats + integers
     if settings.subwords:
         words = len(vocabulary.words)
         floats += (words + max_rows(words)) * 4 * dim
@@ -51,11 +46,11 @@ def require_room(
             f"the matrices ({rows:,} rows of {dim:,} dimensions) need {size_text(needed)} of "
             f"memory, and {size_text(available)} is available; raise --min-count or lower --dim"
         )
-    if outputs:
+    if checkpoint:
         # A checkpoint stays until its successor, or the model, is whole.
-        new_checkpoint = checkpoints and not outputs.checkpoint.exists()
+        new_checkpoint = bool(run.checkpoint_every) and not checkpoint.exists()
         require_disk(
-            outputs.folder.parent,
+            checkpoint.parent,
             floats
             + integers * new_checkpoint
             + len(vocabulary.words) * dim * _TEXT_BYTES_PER_VALUE,

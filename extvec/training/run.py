@@ -1,149 +1,119 @@
-"""One training run, from the corpus to the files: prepare, fit, write."""
+"""One training run: read, transform, count, initialise, fit, post-process, write."""
 
 import time
 from dataclasses import replace
-from inspect import Parameter, signature
-from typing import Any
 
-from extvec.communicator import Communicator
 from extvec.corpus.sources import CorpusSource
 from extvec.errors import ExtvecError
-from extvec.guard import guarded
-from extvec.model import Model, load_model
+from extvec.models.model import Model
 from extvec.progress import note
-from extvec.training.checkpoint import stored_rules
-from extvec.training.continued import InitialVectors
+from extvec.storage.guard import guarded
+from extvec.training.continued import Continuation
 from extvec.training.dataset import Dataset
 from extvec.training.distributed.launch import join_ranks
-from extvec.training.fit import TrainingReport, fit
+from extvec.training.fit import Fitted, Fitter, TrainingReport
+from extvec.training.inputs import Input
 from extvec.training.options import RunOptions, Settings, flag
-from extvec.training.outputs import Outputs
-from extvec.training.prepare import prepare, read_own_share
-from extvec.training.raw_text import parsed
+from extvec.training.outputs import Outputs, choose_outputs
+from extvec.training.postprocess import post_process
+from extvec.training.prepare import count, transform
+from extvec.training.provenance import provenance
+from extvec.training.ranks import Ranks
+from extvec.training.replicas import fit_replicas
 from extvec.training.resources import require_room
 from extvec.training.sampling import chosen_kernel
+from extvec.training.start import Start
 
-_KEYWORDS = [*Settings.keywords(), *RunOptions.keywords(), "callback"]
 _SMALL_CORPUS_TOKENS = 2_000_000
-
-
-def train(corpus: CorpusSource, model: str | None = None, **keywords: Any) -> Model:
-    """Train a model; the default is "ext". The keywords are the flags of `extvec train`.
-
-    `corpus` is a file, a folder, a list of them, or an iterable of sentences, which is read once.
-    With `output`, the run keeps a checkpoint and writes OUTPUT.vec and OUTPUT.extvec; without, it
-    writes nothing. `init` may also be a Model or a Vectors. `callback(epoch, loss)` is called after
-    each epoch, and ends the run there by returning True.
-    """
-    if unknown := sorted(keywords.keys() - _KEYWORDS):
-        raise TypeError(f"train() got an unexpected keyword argument {unknown[0]!r}")
-    settings = Settings.from_keywords({"model": model, **keywords})
-    run = RunOptions.from_keywords(keywords)
-    result = run_training(corpus, settings, run)
-    return result[0] if result else load_model(Outputs(run).folder)
-
-
-# For help() and completion. None stands for the flag's default.
-train.__signature__ = signature(train).replace(  # type: ignore[attr-defined]
-    parameters=[each for each in signature(train).parameters.values() if each.name != "keywords"]
-    + [Parameter(k, Parameter.KEYWORD_ONLY, default=None) for k in _KEYWORDS if k != "model"]
-)
 
 
 def run_training(
     source: CorpusSource, settings: Settings, run: RunOptions, default_name: str | None = None
 ) -> tuple[Model, TrainingReport] | None:
     """None if asked to resume a finished run. An unnamed output is DEFAULT_NAME.MODEL."""
-    with guarded(), join_ranks(run.distributed, bool(run.output or default_name)) as comm:
-        initial = None if run.init is None else InitialVectors(run.init, settings, run.encoding)
-        if initial:
-            settings = initial.settings
-            if comm.size > 1 and len(set(comm.allgather(initial.checksum))) > 1:
-                raise ExtvecError("the ranks see different vectors in --init; each needs the same")
-        if default_name and not run.output:
-            run = replace(run, output=f"{default_name}.{settings.model}")
-        outputs = None if run.output is None else Outputs(run)
-        if outputs:
-            # Beside the output, as the system's temporary folder may be small or held in memory.
-            beside = outputs.folder.parent if outputs.folder.parent.is_dir() else None
-            run = replace(run, work_dir=run.work_dir or beside)
-        elif run.resume:
-            raise ExtvecError("resume needs an output, beside which the checkpoint is kept")
-        if comm.rank:
-            run, outputs = replace(run, quiet=True), None
-        if outputs:
-            outputs.check(source)
-        if comm.allgather(outputs and run.resume and outputs.is_finished())[0]:
-            tokens = None  # to parse the text again would take too long
-            if not run.parser:
-                tokens = sum(comm.allgather(read_own_share(source, settings, run, comm).tokens))
-                tokens += initial.tokens if initial else 0
-            if outputs:
-                outputs.keep_finished(settings, tokens)
-            return None
-        if run.parser and comm.size > 1:
+    with guarded(run.overwrite), join_ranks(run, bool(run.output or default_name)) as ranks:
+        comm = ranks.comm
+        if run.init is not None:
+            start: Start = Continuation(run.init, settings, run.encoding, comm)
+        elif settings.freeze:
             raise ExtvecError(
-                "--parser is for one process, as every rank would parse the whole text; "
-                "run `extvec parse` first, and train on its output"
+                "--freeze keeps the vectors of --init as they are, so it needs --init"
             )
-        checkpoint = outputs.checkpoint if outputs else None
-        if run.resume:  # a run goes on by the rules that it began with
-            rules = comm.allgather(checkpoint and stored_rules(checkpoint))[0]
-            settings = replace(settings, rules=rules or settings.rules)
-        with parsed(source, settings, run, checkpoint) as (corpus, run):
-            return _run(corpus, settings, initial, run, outputs, comm)
+        else:
+            start = Start(settings)
+        name = default_name and f"{default_name}.{start.settings.model}"
+        outputs, run = choose_outputs(source, run, name, comm.rank)
+        start.settings = (
+            comm.allgather(outputs and outputs.settings_to_resume(start.settings))[0]
+            or start.settings
+        )
+
+        with Input(
+            source, start.settings, run, ranks, outputs.checkpoint if outputs else None
+        ) as text:
+            earlier = comm.allgather(outputs and outputs.earlier_run())[0]
+            if earlier and earlier.is_resumed:
+                earlier.require_same(text, start)
+                if outputs:
+                    outputs.keep_finished()
+                return None
+            if earlier:
+                earlier.refuse_if_of_other_inputs(text, start)
+            return _train(text, start, run, outputs, ranks)
 
 
-def _run(
-    source: CorpusSource,
-    settings: Settings,
-    initial: InitialVectors | None,
-    run: RunOptions,
-    outputs: Outputs | None,
-    comm: Communicator,
+def _train(
+    text: Input, start: Start, run: RunOptions, outputs: Outputs | None, ranks: Ranks
 ) -> tuple[Model, TrainingReport]:
-    started = time.monotonic()
-    kernel = chosen_kernel()
-    settings, dataset = prepare(source, settings, run, comm, initial.known if initial else ((), ()))
-    vocabulary = dataset.vocabulary
-    if outputs:
-        outputs.check(source)  # the files within folders are known by now
-    note(f"{_describe(settings, dataset)} --threads {run.threads} ({kernel})", run.quiet)
-    if initial:
-        note(initial.describe(vocabulary), run.quiet)
-    earlier_keys = sum(map(len, initial.known)) if initial else 0
-    require_room(vocabulary, settings, earlier_keys, outputs, bool(run.checkpoint_every), comm.size)
+    started, kernel = time.monotonic(), chosen_kernel()
+    checkpoint = outputs.checkpoint if outputs else None
 
-    fitted = fit(settings, dataset, initial, run, outputs.checkpoint if outputs else None, comm)
-    model = Model(
-        settings=replace(settings, replicas=fitted.replicas).to_stored(),
-        word_keys=vocabulary.words.names,
-        context_keys=vocabulary.contexts.names,
-        word_counts=vocabulary.words.counts,
-        context_counts=vocabulary.contexts.counts,
-        embedding=fitted.layers[0],
-        prediction=fitted.layers[1],
-        stability=fitted.stability,
-        # Without timings, so that the same run gives the same folder.
-        summary={"tokens": dataset.corpus_tokens, "kernel": kernel, "losses": fitted.losses},
-    )
-    if initial:
-        model = initial.merged_with(model, vocabulary)
-    if settings.subwords:
-        model = model._refined(run.threads)
+    # Read, transform, count.
+    settings = start.settings_for(text.tokens)
+    made_from = provenance(text, start)
+    dataset = count(transform(text, settings, run, ranks.comm), settings, run, start.known)
+    text.release()
+    note(f"{_describe(settings, dataset)} --threads {run.threads} ({kernel})", run.quiet)
+    require_room(dataset.vocabulary, settings, start.known, checkpoint, run, ranks.comm.size)
     if outputs:
-        outputs.write(model)
+        outputs.refuse_inputs()  # the files within folders are known by now
+
+    # Initialise and fit, for each seed.
+    dataset = start.meet(dataset, settings, run.quiet)
+    fitter = Fitter(settings, dataset, start, run, checkpoint, ranks)
+    model = _model(fit_replicas(fitter), settings, dataset)
+    model.summary |= {"kernel": kernel, "made_from": made_from}
+
+    # Post-process, write.
+    model = post_process(start.complete(model), run.threads, start.hold)
+    if outputs:
+        outputs.write(model, run.quiet)
         outputs.checkpoint.unlink(missing_ok=True)
-        note(f"wrote {', '.join(map(str, outputs.files))} and {outputs.folder}", run.quiet)
-    note(f"{fitted.report}; {time.monotonic() - started:.1f} s in all", run.quiet)
-    is_default = not settings.chosen & {"replicas", "preset"}
-    if is_default and dataset.corpus_tokens < _SMALL_CORPUS_TOKENS:
+    note(f"{fitter.report}; {time.monotonic() - started:.1f} s in all", run.quiet)
+    if not settings.chosen & {"replicas", "preset"} and text.tokens < _SMALL_CORPUS_TOKENS:
         note(
             "on a corpus this small, neighbours change with the seed; "
             "--replicas 5 or --preset best makes them stable",
             run.quiet,
         )
-    return model, fitted.report
+    return model, fitter.report
+
+
+def _model(fitted: Fitted, settings: Settings, dataset: Dataset) -> Model:
+    words, contexts = dataset.vocabulary.words, dataset.vocabulary.contexts
+    chosen = sorted(settings.chosen)
+    return Model(
+        settings=replace(settings, replicas=fitted.replicas).to_stored(),
+        word_keys=words.names,
+        context_keys=contexts.names,
+        word_counts=words.counts,
+        context_counts=contexts.counts,
+        embedding=fitted.layers[0],
+        prediction=fitted.layers[1],
+        stability=fitted.stability,
+        # Without timings or paths, so that the same run gives the same folder.
+        summary={"tokens": dataset.corpus_tokens, "losses": fitted.losses, "chosen": chosen},
+    )
 
 
 def _describe(settings: Settings, dataset: Dataset) -> str:

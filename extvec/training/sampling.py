@@ -41,7 +41,7 @@ def sharing(
     # A pair's negatives carry the same gradient however few they are, so few get a lower weight.
     per_pair = min(max(negative, 10) / weight, negative)
 
-    # In a tiny vocabulary one row is many of a batch's negatives, and takes all their steps.
+    # In a tiny vocabulary one row is many of a batch's negatives, and takes all their updates.
     noise = noise_weights(predicted_counts)
     usual_pairs = spec.pairs_per_target(settings.window)
     commonest_gradient = usual_pairs * negative * alpha * noise.max() / noise.sum()

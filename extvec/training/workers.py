@@ -49,13 +49,14 @@ class WorkerPool:
         loss_sums: Sequence[tuple[float, float]] = (),
     ) -> None:
         settings, vocabulary = schedule.settings, dataset.vocabulary
-        predicted_counts = vocabulary.counts[vocabulary.first_predicted :]
+        counts = vocabulary.counts + dataset.earlier_counts
+        predicted_counts = counts[vocabulary.first_predicted :]
         threads = min(threads, schedule.jobs_per_epoch)
         self.position = position  # the next job to start
         self.aborted = False
         self.total = Stats()
         self.loss_sums = list(loss_sums)  # each epoch's loss and loss_pairs
-        self.keep = keep_chances(vocabulary.counts, dataset.occurrences, settings.sample)
+        self.keep = keep_chances(counts, dataset.occurrences, settings.sample)
         self._generator = dataset.generator(self.keep, settings.window, settings.spec.streams)
         words, rate = len(vocabulary.words), schedule.first_rate
         occurrences = vocabulary.counts * self.keep * settings.epochs / schedule.ranks

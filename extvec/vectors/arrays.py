@@ -1,6 +1,6 @@
 """Matrices and key lists as plain files, for model folders and the npy format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.stored import damaged
+from extvec.storage.folders import damaged
 
 Matrix: TypeAlias = NDArray[np.float32]
 
@@ -61,12 +61,12 @@ def key_lines(keys: Sequence[str]) -> bytes:
     return lines
 
 
-def read_keys(path: Path, count: int) -> list[str]:
+def read_keys(path: Path, counts: Sized | None) -> list[str]:
     try:
         # Git on Windows turns the line ends into CRLF.
         keys = path.read_bytes().replace(b"\r\n", b"\n").decode().split("\n")
     except (OSError, UnicodeError) as error:
         raise damaged(path, str(error)) from error
-    if keys.pop() or len(keys) != count:
-        raise damaged(path, f"{len(keys)} whole keys, not {count}")
+    if keys.pop() or (counts is not None and len(keys) != len(counts)):
+        raise damaged(path, f"it ends after {len(keys)} whole keys")
     return keys

@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from extvec.errors import ExtvecError, import_extra, warn
-from extvec.files import StrPath, atomic_file, check_writable
+from extvec.storage.kinds import starting_with
+from extvec.storage.reading import StrPath
+from extvec.storage.writing import atomic_file, check_file
 
+_PICTURE = starting_with("a picture", rb"\x89PNG|%PDF|\s*(<[?!][^>]*>\s*)*<svg")
 _LONGEST_LABEL = 60
 # Okabe and Ito's colours, which colour-blind readers tell apart, less the pale yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -31,7 +34,7 @@ def check_picture(path: StrPath) -> str:
     format = Path(path).suffix.lower()[1:]
     if format not in ("png", "svg", "pdf"):
         raise ExtvecError(f"cannot write {path}: the name must end in .png, .svg or .pdf")
-    check_writable(path)
+    check_file(path, _PICTURE)
     import_extra("matplotlib", "plot")
     return format
 
@@ -49,7 +52,7 @@ def picture(path: StrPath, width: float, height: float) -> Iterator[Any]:
         figure = Figure(figsize=(width, height), dpi=130)
         FigureCanvasAgg(figure)
         yield figure
-        with atomic_file(path) as temporary:
+        with atomic_file(path, _PICTURE) as temporary:
             figure.savefig(temporary, format=format, dpi="figure", bbox_inches="tight")
     if format != "svg" and any("missing from" in str(each.message) for each in caught):
         warn(

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
-from extvec.files import StrPath
+from extvec.storage.guard import guarded
+from extvec.storage.reading import StrPath
 from extvec.vectors.drawing import (
     COLOURS,
     add_labels,
@@ -27,14 +28,17 @@ _FEWEST_FOR_TSNE = 10
 _MARKERS = "os^Dv"
 
 
-def plot_vectors(vectors: Vectors, keys: Sequence[str], path: StrPath, topn: int = 10) -> None:
+def plot_vectors(
+    vectors: Vectors, keys: Sequence[str], path: StrPath, topn: int = 10, *, overwrite: bool = False
+) -> None:
     """Draw each key and its `topn` neighbours in one colour; with no keys, the first 100."""
-    check_picture(path)
+    with guarded(overwrite):
+        check_picture(path)
     asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn)
     points = spread(_project(vectors.matrix[list(groups)]))
     labels = [label(vectors.keys[row]) for row in groups]
     width = float(np.clip(np.sqrt(len(points)) * 1.3, 6, 28))
-    with picture(path, width, width * 0.7) as figure:
+    with guarded(overwrite), picture(path, width, width * 0.7) as figure:
         axes = map_axes(figure, figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0])
         _draw_points(axes, points, list(groups.values()), asked)
         add_labels(axes, points, labels, bold=asked)

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import warnings
 from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
@@ -11,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError, warn
-from extvec.files import StrPath, display_name, open_input
-from extvec.guard import note_input
-from extvec.stored import map_array
+from extvec.storage.folders import map_array
+from extvec.storage.guard import note_input
+from extvec.storage.kinds import FileKind, start_of
+from extvec.storage.reading import StrPath, display_name, open_input, without_compression_suffix
+from extvec.storage.tables import from_cell
 from extvec.vectors.arrays import Matrix, first_of_each, row_blocks
 from extvec.vectors.binary import binary_rows
-from extvec.vectors.text import MAX_DIM, text_rows, trailing_numbers
+from extvec.vectors.text import MAX_DIM, table_rows, text_rows, trailing_numbers
 
 # Holds a binary row of the most dimensions, with the longest key.
 _HEAD_BYTES = 1 << 19
+_ROWS_TO_JUDGE_BY = 50
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
@@ -51,6 +55,20 @@ def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[
         "the first of each is used"
     )
     return keep_rows(keys, matrix, kept)
+
+
+def _holds_vectors(path: Path) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        keys, matrix = read_vectors(path, _ROWS_TO_JUDGE_BY, "latin-1")
+    # The reader also takes a list of counts, lines of ids, or prose with numbers for vectors.
+    has_no_keys = all(trailing_numbers(b"x " + key.encode()) for key in keys)
+    has_words = any(" " not in key and not key.isdecimal() for key in keys)
+    is_table = matrix.shape[1] + has_no_keys > 1 and has_words
+    return is_table or path.suffix == ".npy" or bool(_HEADER.match(start_of(path)))
+
+
+VECTOR_FILE = FileKind("a vector file", _holds_vectors)
 
 
 def keep_rows(keys: list[str], matrix: Matrix, kept: NDArray[np.bool_]) -> tuple[list[str], Matrix]:
@@ -101,6 +119,9 @@ def _read_rows(
         raise ExtvecError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
 
     header = _HEADER.match(head)
+    if not header and without_compression_suffix(Path(name)).suffix.lower() in (".csv", ".tsv"):
+        keys, matrix = _concatenate(name, table_rows(name, head, stream), limit, encoding)
+        return list(map(from_cell, keys)), matrix
     if not header:
         return _concatenate(name, text_rows(name, head, stream, 1, None), limit, encoding)
     promised, dim, body = int(header[1]), int(header[2]), head[header.end() :]

@@ -62,7 +62,7 @@ def analogy_scores(
 def best_rows(scores: Matrix, top: int, excluded: Sequence[int] = ()) -> list[tuple[int, float]]:
     """The `top` (row, score) pairs, best first; of equal scores, the earlier row."""
     if top < 1:
-        raise ExtvecError(f"the number of results must be 1 or more, not {top}")
+        return []
     scores = scores.copy()
     scores[list(excluded)] = -np.inf
     top = min(top, len(scores))

@@ -1,19 +1,70 @@
-"""What a key's spelling tells: what was meant, and whether it is a word or a context."""
+"""How keys are spelled: what a typed key stands for, and whether it is a word or a context."""
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.options import RULES
+from extvec.corpus.options import TreeOptions, spellings
 from extvec.errors import ExtvecError
 
-_LONGEST_SUGGESTED = 100
+_LONGEST_SUGGESTED = _LONGEST_LABEL = 100
 _CONTEXT = re.compile(r"([^_:]+)(?::[^_]*)?_.")
-# Labels that only today's rules make: obl:arg:à, obl:because_of.
-_SUBTYPE_OR_PHRASE = re.compile(r"(?:nmod|obl):\w+[:_].+")
+_SUBTYPE_OR_PHRASE = re.compile(r"(?:nmod|obl):\w+[:_].+")  # obl:arg:à, obl:because_of
+_TAG = re.compile(r"(?<=.)_[A-Z][A-Z$]*\Z")
+_GUESSED_FROM = 1000  # keys
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The options by which tokens became keys. A model records them, and a file does not."""
+
+    options: TreeOptions
+    is_recorded: bool = True
+    of_contexts: bool = False  # whose labels keep their case while their words are normalised
+
+    @classmethod
+    def guess(cls, keys: Sequence[str], keep_case: bool | None = None) -> "Spelling":
+        labels = {key.partition("_inv_")[0] for key in keys if "_inv_" in key}
+        is_ud = any(label.startswith(("obl", "nmod:poss")) for label in labels)
+        first = keys[:_GUESSED_FROM]
+        with_pos = len(first) > 1 and sum(map(has_tag, first)) > 0.9 * len(first)
+        options = TreeOptions(
+            keep_case=_is_cased(keys, with_pos) if keep_case is None else keep_case,
+            with_pos=with_pos,
+            dotted_i=any("i\u0307" in key for key in keys),
+            bare_collapse=is_ud and not any(map(_SUBTYPE_OR_PHRASE.fullmatch, labels)),
+        )
+        return cls(options, is_recorded=False)
+
+    def candidates(self, key: str) -> Iterator[str]:
+        """How training may have stored the key, in order of trial."""
+        # A label may end at any underscore.
+        marks = re.finditer("_", key[: _LONGEST_LABEL * self.of_contexts])
+        for end in (0, *(mark.end() for mark in marks)):
+            others = [] if self.is_recorded else spellings(key[end:], self.options.keep_case)
+            for word in (self.options.normalise(key[end:]), *others):
+                yield key[:end] + word
+
+
+def has_tag(key: str) -> bool:
+    """Whether it ends in a part of speech, as run_VERB does."""
+    return bool(_TAG.search(key))
+
+
+def _is_cased(keys: Sequence[str], with_pos: bool) -> bool:
+    """Neither labels such as OBJ_tea nor a few markers such as <UNK> and NUM make it so."""
+    with_capitals = (key for key in keys if key != key.lower() and key[0] not in "<[")
+    words = ((_TAG.sub("", key) if with_pos else key).rpartition("_")[2] for key in with_capitals)
+    in_capitals = 0
+    for word in words:
+        in_capitals += word.isupper()
+        if word not in (word.lower(), word.upper()) or in_capitals > len(keys) / 100:
+            return True
+    return False
 
 
 class UnknownKeyError(ExtvecError, KeyError):
@@ -61,13 +112,6 @@ def labels_in(keys: Sequence[str]) -> set[str]:
 
 def spelled_as_contexts(keys: Sequence[str]) -> NDArray[np.bool_]:
     labels = labels_in(keys)
+    if not labels:
+        return np.zeros(len(keys), bool)
     return np.fromiter((label_of(key) in labels for key in keys), bool, len(keys))
-
-
-def rules_of(keys: Sequence[str]) -> int:
-    """A file does not say by which rules its keys were made, but they show it where it matters."""
-    labels = {key.partition("_inv_")[0] for key in keys if "_inv_" in key}
-    if any(_SUBTYPE_OR_PHRASE.fullmatch(label) for label in labels):
-        return RULES
-    is_ud = any(label.startswith(("obl", "nmod:poss")) for label in labels)
-    return 1 if is_ud or any("i\u0307" in key for key in keys) else RULES

@@ -1,19 +1,20 @@
 """Keys with their vectors, and the queries on them."""
 
-import copy
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeAlias, TypeVar
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from extvec.corpus.options import TreeOptions, spellings
 from extvec.errors import ExtvecError, import_extra, warn
-from extvec.files import StrPath
+from extvec.storage.folders import verify_source
+from extvec.storage.guard import guarded
+from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix, first_rows
+from extvec.vectors.ngrams import NgramTable
 from extvec.vectors.search import (
     analogy_scores,
     best_rows,
@@ -22,23 +23,37 @@ from extvec.vectors.search import (
     inverse_lengths,
     unit_rows,
 )
-from extvec.vectors.spelling import UnknownKeyError
+from extvec.vectors.spelling import Spelling, UnknownKeyError, has_tag
 from extvec.vectors.write import write_vectors
 
 Query: TypeAlias = str | NDArray[Any]
 Terms: TypeAlias = Query | Iterable[Query | tuple[Query, float]] | None
 Ranking: TypeAlias = list[tuple[str, float]]
-V = TypeVar("V", bound="Vectors")
-
-_LONGEST_LABEL = 100
 
 
 class Vectors:
-    """`keys[i]` has the vector `matrix[i]`. Neither may change once a query has been made.
+    """Keys with their vectors: `keys[i]` has the vector `matrix[i]`.
 
-    A key is looked up as given, then as training would have normalised it. With `keep_case`
-    left out, that lower-cases it only if no key's word has a capital. `attributes` maps names,
-    such as "count", to a value for each key.
+    A key is looked up as it is typed, and then as training would have spelled it. Each parameter
+    is also an attribute, and none may change once a query has been made.
+
+    Parameters
+    ----------
+    keys, matrix
+        The strings, and a row of numbers for each.
+    keep_case
+        Whether look-up keeps capitals. By default it does if the keys have them.
+    attributes
+        Names, such as "count", each with a value for every key.
+    spelling, ngrams, path
+        How the keys were made, the n-grams that give unseen words a vector, and the file or
+        folder that the vectors came from. Loading and training fill these in.
+
+    Examples
+    --------
+    >>> vectors = extvec.Vectors(["tea", "dog"], [[1, 0], [0, 1]])
+    >>> vectors["Tea"].tolist(), "cat" in vectors, len(vectors), vectors.dim
+    ([1.0, 0.0], False, 2, 2)
     """
 
     def __init__(
@@ -48,29 +63,33 @@ class Vectors:
         *,
         keep_case: bool | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
+        spelling: Spelling | None = None,
+        ngrams: NgramTable | None = None,
+        path: Path | None = None,
     ) -> None:
         self.keys = keys if isinstance(keys, list) else list(keys)
         self.matrix: Matrix = np.asarray(matrix, np.float32)
-        self._given_keep_case = keep_case
-        # How training spelled the keys. A model records that, and a file does not.
-        self._options: TreeOptions | None = None
-        self._attributes = {name: np.asarray(each) for name, each in (attributes or {}).items()}
+        self.attributes = {name: np.asarray(each) for name, each in (attributes or {}).items()}
+        self.spelling = spelling or Spelling.guess(self.keys, keep_case)
+        self.ngrams, self.path = ngrams, path
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.keys) or not self.dim:
             raise ExtvecError(
                 f"{len(self.keys)} keys need a row each, but the matrix is {self.matrix.shape}"
             )
-        for name, values in self._attributes.items():
+        for name, values in self.attributes.items():
             if values.shape != (len(self),):
                 raise ExtvecError(f"{len(self)} keys need a {name} each, not {values.shape}")
 
     @property
     def dim(self) -> int:
+        """The length of a vector. gensim's name for it, `vector_size`, works too."""
         return int(self.matrix.shape[1])
 
     vector_size = dim
 
     @property
     def index_to_key(self) -> list[str]:
+        """gensim's name for `keys`."""
         return self.keys
 
     @cached_property
@@ -78,16 +97,15 @@ class Vectors:
         """Each key's row, by its exact spelling."""
         return first_rows(self.keys)
 
-    @cached_property
+    @property
     def keep_case(self) -> bool:
-        if self._options:
-            return self._options.keep_case
-        if self._given_keep_case is not None:
-            return self._given_keep_case
-        # Neither markers such as <UNK> nor labels such as OBJ_tea make a vocabulary cased.
-        capitalised = (key for key in self.keys if key != key.lower() and key[0] not in "<[")
-        words = (key.rpartition("_")[2] for key in capitalised)
-        return any(word != word.lower() for word in words)
+        """Whether look-up keeps capitals."""
+        return self.spelling.options.keep_case
+
+    @property
+    def counts(self) -> NDArray[np.int64] | None:
+        """How often the corpus has each key. A vector file has no counts, and gives None."""
+        return self.attributes.get("count")
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -106,42 +124,77 @@ class Vectors:
         if not isinstance(key, str):
             return np.array([self[each] for each in key], np.float32).reshape(-1, self.dim)
         row = self.find(key)
-        vector = self._unseen_vectors([key])[0] if row is None else self.matrix[row]
+        vector = from_ngrams(self, [key])[0] if row is None else self.matrix[row]
         if row is None and not vector.any():
             raise UnknownKeyError(key, self.keys)
         return np.array(vector)
 
     def find(self, key: str) -> int | None:
-        """The key's row, or None."""
+        """The row of `key`, or None.
+
+        Examples
+        --------
+        >>> vectors.find("unheard-of") is None
+        True
+        """
         rows = self.key_to_index
         if key in rows:
             return rows[key]
-        return next((rows[each] for each in self._spellings(key) if each in rows), None)
+        return next((rows[each] for each in self.spelling.candidates(key) if each in rows), None)
 
     def index(self, key: str) -> int:
-        """The key's row, or a KeyError that suggests close spellings."""
+        """The row of `key`, or a KeyError that suggests close spellings.
+
+        Examples
+        --------
+        >>> vectors.keys[vectors.index("Coffee")]
+        'coffee'
+        """
         row = self.find(key)
         if row is None:
             raise UnknownKeyError(key, self.keys)
         return row
 
     def get_vecattr(self, key: str, attr: str) -> Any:
-        """The key's "count" in the corpus, or its "stability" over a model's replicas."""
-        return self._attribute(attr).item(self.index(key))
+        """One attribute of `key`. `attr` is "count", or "stability" over a model's replicas.
 
-    def similarity(self, first: Query, second: Query) -> float:
-        """The cosine of two keys or vectors."""
-        units = unit_rows(self._stack([first, second]))
+        Examples
+        --------
+        >>> count = vectors.get_vecattr("coffee", "count")
+        """
+        return _attribute(self, attr).item(self.index(key))
+
+    def similarity(self, w1: Query, w2: Query) -> float:
+        """The cosine of `w1` and `w2`, which are keys or vectors.
+
+        Examples
+        --------
+        >>> cosine = vectors.similarity("coffee", "tea")
+        """
+        units = unit_rows(self._stack([w1, w2]))
         return float(units[0] @ units[1])
 
     def n_similarity(self, ws1: Iterable[Query], ws2: Iterable[Query]) -> float:
-        """The cosine of two sets' mean vectors. Unknown keys are left out, with a warning."""
-        first, second = (self._stack(self._known(each)).mean(axis=0) for each in (ws1, ws2))
+        """The cosine of the mean vectors of `ws1` and `ws2`, which are lists of keys or vectors.
+
+        Unknown keys are left out with a warning. As in gensim, a list with no others gives 0.
+
+        Examples
+        --------
+        >>> cosine = vectors.n_similarity(["hot", "coffee"], ["cold", "tea"])
+        """
+        first, second = (self._stack(self._known(each)).sum(axis=0) for each in (ws1, ws2))
         return self.similarity(first, second)
 
     def doesnt_match(self, words: Iterable[str]) -> Query:
-        """The key furthest from the mean of all. Unknown keys are left out, with a warning."""
-        known = self._known(words)
+        """Of `words`, the furthest from their mean. Unknown ones are left out with a warning.
+
+        Examples
+        --------
+        >>> odd_one = vectors.doesnt_match(["coffee", "tea", "violin"])
+        """
+        if not (known := self._known(words)):
+            raise ExtvecError("none of the keys has a vector")
         units = unit_rows(self._stack(known))
         return known[int((units @ units.mean(axis=0)).argmin())]
 
@@ -154,11 +207,22 @@ class Vectors:
         restrict_vocab: int | None = None,
         min_count: int = 0,
     ) -> Any:
-        """The keys nearest by cosine to the sum of the positive terms minus the negative ones.
+        """The (key, cosine) pairs nearest to a sum of terms, as in gensim.
 
-        As in gensim: a key stands for its unit vector and an array for itself; a (term, weight)
-        pair has that weight on either side; only the first `restrict_vocab` keys are searched;
-        and `topn=None` gives an array of all their cosines in place of (key, cosine) pairs.
+        Parameters
+        ----------
+        positive, negative
+            The terms to add and to take away. A key stands for its unit vector, and an array for
+            itself. A (term, weight) pair has that weight on either side.
+        topn
+            How many to give. None gives an array of all the cosines instead.
+        restrict_vocab, min_count
+            Search only so many first keys, or only those that the corpus has so often.
+
+        Examples
+        --------
+        >>> len(vectors.most_similar(["king", "woman"], ["man"], topn=3))
+        3
         """
         terms = _weighted(positive, 1) + _weighted(negative, -1)
         if not terms:
@@ -170,89 +234,113 @@ class Vectors:
         vectors[is_key] = unit_rows(vectors[is_key])
         target, rows = np.array([weights], np.float32) @ vectors, slice(restrict_vocab or None)
         (cosines,) = cosine_scores(self.matrix[rows], self._inverse_lengths[rows], target)
-        return cosines if topn is None else self._rank(cosines, topn, min_count, queries)
+        if topn is None:
+            return cosines
+        return self._best(cosines, topn if target.any() else 0, min_count, queries)
 
     def similar_by_vector(
         self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """`most_similar` for one `vector`, with the same `topn` and `restrict_vocab`.
+
+        Examples
+        --------
+        >>> vectors.similar_by_vector(vectors["tea"], topn=1)[0][0]
+        'tea'
+        """
         return self.most_similar([np.asarray(vector)], topn=topn, restrict_vocab=restrict_vocab)
 
     def neighbors(
         self, queries: Iterable[Query], topn: int = 10, *, min_count: int = 0
     ) -> list[Ranking]:
-        """`most_similar` for each of many keys or vectors, in far less time."""
+        """`most_similar` for each of many `queries`, with `topn` and `min_count`, in far less time.
+
+        Examples
+        --------
+        >>> near_coffee, near_dog = vectors.neighbors(["coffee", "dog"], topn=5)
+        """
         batch = _as_list(queries)
-        cosines = cosine_scores(self.matrix, self._inverse_lengths, self._stack(batch))
+        targets = self._stack(batch)
+        cosines = cosine_scores(self.matrix, self._inverse_lengths, targets)
         return [
-            self._rank(scores, topn, min_count, [query])
-            for scores, query in zip(cosines, batch, strict=True)
+            self._best(scores, topn if target.any() else 0, min_count, [query])
+            for scores, target, query in zip(cosines, targets, batch, strict=True)
         ]
 
     def analogy(
         self, a: str, b: str, c: str, topn: int = 10, method: str = "add", *, min_count: int = 0
     ) -> Ranking:
-        """`a` is to `b` as `c` is to what? The method is "add" (3CosAdd) or "mul" (3CosMul)."""
+        """The (key, score) pairs that best answer: `a` is to `b` as `c` is to what?
+
+        Parameters
+        ----------
+        method
+            "add" for 3CosAdd, or "mul" for 3CosMul.
+        topn, min_count
+            As for `most_similar`.
+
+        Examples
+        --------
+        >>> answers = vectors.analogy("man", "king", "woman", method="mul")
+        """
         words, question = self[a, b, c], np.array([[0, 1, 2]])
         (scores,) = analogy_scores(self.matrix, self._inverse_lengths, words, question, method)
-        return self._rank(scores, topn, min_count, [a, b, c])
+        return self._best(scores, topn if words.any(axis=1).all() else 0, min_count, [a, b, c])
 
-    def save(self, path: StrPath, format: str | None = None) -> None:
-        """Write "vec", "bin", "glove", "npy" or "projector"; by default as the name ends."""
-        write_vectors(path, self.keys, self.matrix, format)
+    def replace(self, **changes: Any) -> "Vectors":
+        """New vectors, in which `changes` take the place of the constructor's parameters.
+
+        Examples
+        --------
+        >>> centred = vectors.replace(matrix=vectors.matrix - vectors.matrix.mean(axis=0))
+        """
+        names = "keys", "matrix", "attributes", "spelling", "ngrams", "path"
+        return Vectors(**{name: getattr(self, name) for name in names} | changes)
+
+    def save(self, path: StrPath, format: str | None = None, *, overwrite: bool = False) -> None:
+        """Write a vector file to `path`, whole or not at all.
+
+        Parameters
+        ----------
+        format
+            "vec", "bin", "glove", "tsv", "csv", "npy" or "projector". By default it is the
+            name's ending, or else "vec".
+        overwrite
+            Replace even a file of another kind.
+
+        Examples
+        --------
+        >>> vectors.save("words.bin.gz")
+        """
+        verify_source(self.path)
+        with guarded(overwrite):
+            write_vectors(path, [(self.keys, self.matrix)], format)
 
     def to_gensim(self) -> Any:
-        """A copy as gensim's KeyedVectors, with the counts."""
+        """A copy as gensim's KeyedVectors, with the counts. It needs the `gensim` extra.
+
+        Examples
+        --------
+        >>> keyed = vectors.to_gensim()
+        """
+        verify_source(self.path)
         keyed = import_extra("gensim.models", "gensim").KeyedVectors(self.dim)
         rows = list(self.key_to_index.values())
         keyed.add_vectors(list(self.key_to_index), self.matrix[rows])
-        keyed.expandos.update({name: values[rows] for name, values in self._attributes.items()})
+        keyed.expandos.update({name: values[rows] for name, values in self.attributes.items()})
         return keyed
-
-    def _spellings(self, key: str) -> Iterator[str]:
-        """How training may have stored the key, in order of trial."""
-        if self._options:
-            yield self._options.normalise(key)
-        else:
-            yield from spellings(key, self.keep_case)
-
-    def _unseen_vectors(self, keys: Sequence[str]) -> Matrix:
-        """Vectors for keys outside the vocabulary; a row of zeros where none can be built."""
-        return np.zeros((len(keys), self.dim), np.float32)
-
-    def _first(self: V, limit: int) -> V:
-        """The first rows, which share their memory with these."""
-        first = copy.copy(self)
-        first.keys, first.matrix = self.keys[:limit], self.matrix[:limit]
-        first._attributes = {name: values[:limit] for name, values in self._attributes.items()}
-        for cached in ("key_to_index", "_inverse_lengths"):
-            vars(first).pop(cached, None)
-        return first
-
-    def _attribute(self, name: str) -> NDArray[Any]:
-        if name not in self._attributes:
-            raise ExtvecError(
-                f"these vectors have no {name}: a model folder has counts, and stability if it "
-                "was trained with --replicas; a vector file has neither"
-            )
-        return self._attributes[name]
 
     @cached_property
     def _inverse_lengths(self) -> Matrix:
         return inverse_lengths(self.matrix)
 
     def _known(self, queries: Iterable[Query]) -> list[Query]:
-        known, unknown = [], []
-        for query in _as_list(queries):
-            unseen = isinstance(query, str) and query not in self
-            if unseen and not self._unseen_vectors([query]).any():
-                unknown.append(query)
-            else:
-                known.append(query)
-        if not known:
-            raise ExtvecError(f"none of the keys {unknown} has a vector")
-        if unknown:
+        if not (given := _as_list(queries)):
+            raise ExtvecError("a list of keys is empty")
+        unseen = [each for each in given if isinstance(each, str) and each not in self]
+        if unknown := [key for key in unseen if not from_ngrams(self, [key]).any()]:
             warn(f"left out the keys {unknown}, which have no vector")
-        return known
+        return [each for each in given if not isinstance(each, str) or each not in unknown]
 
     def _stack(self, queries: Sequence[Query]) -> Matrix:
         matrix = np.empty((len(queries), self.dim), np.float32)
@@ -264,31 +352,38 @@ class Vectors:
         check_finite(matrix)
         return matrix
 
-    def _rank(
-        self, scores: Matrix, topn: int, min_count: int, queries: Sequence[Query] = ()
-    ) -> Ranking:
-        """The keys with the highest scores, but for rare ones and those of the query itself."""
-        if min_count:
-            scores = np.where(self._attribute("count")[: len(scores)] < min_count, -np.inf, scores)
+    def _best(self, scores: Matrix, topn: int, min_count: int, queries: Iterable[Query]) -> Ranking:
+        """Neither the query's own keys nor rows of zeros, which stand for absent words."""
+        scores = np.where(self._inverse_lengths[: len(scores)] > 0, scores, -np.inf)
         rows = (self.find(query) for query in queries if isinstance(query, str))
-        own_rows = [row for row in rows if row is not None and row < len(scores)]
-        return [(self.keys[row], score) for row, score in best_rows(scores, topn, own_rows)]
-
-    def _rank_by_product(self, vector: Matrix, topn: int, min_count: int = 0) -> Ranking:
-        with np.errstate(all="ignore"):
-            products = self.matrix @ vector
-        check_finite(products)
-        return self._rank(products, topn, min_count)
+        scores[[row for row in rows if row is not None and row < len(scores)]] = -np.inf
+        return best_keys(self, scores, topn, min_count)
 
 
-class ContextVectors(Vectors):
-    """Dependency contexts, whose labels keep their case while their words are normalised."""
+def best_keys(vectors: Vectors, scores: Matrix, topn: int, min_count: int) -> Ranking:
+    if min_count:
+        scores = np.where(_attribute(vectors, "count")[: len(scores)] < min_count, -np.inf, scores)
+    return [(vectors.keys[row], score) for row, score in best_rows(scores, topn)]
 
-    def _spellings(self, key: str) -> Iterator[str]:
-        # The label may end at any underscore.
-        for end in (0, *(mark.end() for mark in re.finditer("_", key[:_LONGEST_LABEL]))):
-            for word in super()._spellings(key[end:]):
-                yield key[:end] + word
+
+def from_ngrams(vectors: Vectors, words: Sequence[str]) -> Matrix:
+    """Unit vectors for words outside the vocabulary; a row of zeros where none can be built."""
+    if vectors.ngrams is None:
+        return np.zeros((len(words), vectors.dim), np.float32)
+    options = vectors.spelling.options
+    built = unit_rows(vectors.ngrams.sums(list(map(options.normalise, words))))
+    if options.with_pos:  # the n-grams were fitted to tagged words, and say little of others
+        built[[not has_tag(word) for word in words]] = 0
+    return built
+
+
+def _attribute(vectors: Vectors, name: str) -> NDArray[Any]:
+    if name not in vectors.attributes:
+        raise ExtvecError(
+            f"these vectors have no {name}: a model folder has counts, and stability if it "
+            "was trained with --replicas; a vector file has neither"
+        )
+    return vectors.attributes[name]
 
 
 def _as_list(queries: Any) -> list[Any]:

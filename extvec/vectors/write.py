@@ -1,6 +1,7 @@
 """Writing vector files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import TypeAlias
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 
 from extvec._native.vectext import format_rows
 from extvec.errors import ExtvecError, check_choice, warn
-from extvec.files import COMPRESSION_SUFFIXES, StrPath, atomic_file, open_output
 from extvec.parallel import ordered_map, thread_count
+from extvec.storage.kinds import FileKind
+from extvec.storage.reading import COMPRESSION_SUFFIXES, StrPath, without_compression_suffix
+from extvec.storage.tables import as_cell
+from extvec.storage.writing import atomic_file, open_output
 from extvec.vectors.arrays import (
     MOST_THREADS,
     Matrix,
@@ -20,37 +24,26 @@ from extvec.vectors.arrays import (
     row_blocks,
     write_npy,
 )
+from extvec.vectors.read import VECTOR_FILE
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
-FORMATS = ("vec", "bin", "glove", "npy", "projector")
+FORMATS = ("vec", "bin", "glove", "tsv", "csv", "npy", "projector")
 
 
 def write_vectors(
-    path: StrPath,
-    keys: Sequence[str],
-    matrix: Matrix,
-    format: str | None = "vec",
-    threads: int | None = None,
-) -> None:
-    """Write a file whole or not at all. With no format, the name's ending decides."""
-    write_parts(path, [(keys, matrix)], format, threads)
-
-
-def write_parts(
     path: StrPath, parts: Sequence[Part], format: str | None, threads: int | None = None
 ) -> None:
-    """Write runs of rows as one file, or to `-`. Of keys spelled alike, the first is written."""
+    """Write runs of rows as one file, or to `-`. With no format, the name's ending decides."""
     streamed, path = path == "-", Path(path)
-    compressed = path.suffix in COMPRESSION_SUFFIXES
     if format is None:
-        ending = Path(path.stem).suffix if compressed else path.suffix
-        format = ending[1:] if ending[1:] in FORMATS else "vec"
+        ending = without_compression_suffix(path).suffix[1:].lower()
+        format = ending if ending in FORMATS else "vec"
     check_choice("the format", format, FORMATS)
     if format == "npy" and path.suffix != ".npy":
         raise ExtvecError(f"cannot write {path}: the npy format needs a name that ends in .npy")
-    if format == "projector" and (streamed or compressed):
-        raise ExtvecError(f"cannot write {path}: the projector reads two plain files; try -o x.tsv")
+    if format == "projector" and (streamed or path.suffix in COMPRESSION_SUFFIXES):
+        raise ExtvecError(f"cannot write {path}: the projector reads two plain files; try x.tsv")
     if format == "bin":
         parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
 
@@ -59,25 +52,36 @@ def write_parts(
     shape = (int(kept.sum()), parts[0][1].shape[1])
     blocks = _blocks(parts, kept)
     if format == "npy":
-        with atomic_file(path) as npy, atomic_file(path.with_suffix(".keys.txt")) as keys_file:
+        its_keys = FileKind(f"the keys of {path}", lambda _: VECTOR_FILE.includes(path))
+        with (
+            atomic_file(path, VECTOR_FILE) as npy,
+            atomic_file(path.with_suffix(".keys.txt"), its_keys) as keys_file,
+        ):
             keys_file.write_bytes(key_lines(list(compress(every_key, kept))))
             write_npy(npy, shape, (matrix for _, matrix in blocks))
     elif format == "projector":
         metadata = path.with_name(path.name.removesuffix(".tsv") + ".metadata.tsv")
-        with open_output(path) as file, atomic_file(metadata) as keys_file:
+        its_keys = FileKind(f"the keys of {path}", partial(_labels_rows_of, path))
+        with open_output(path, VECTOR_FILE) as file, atomic_file(metadata, its_keys) as keys_file:
             keys_file.write_bytes(key_lines([*map(_projector_label, compress(every_key, kept))]))
-            file.writelines(map(_projector_rows, blocks))
+            file.writelines(b"\n".join([*_numbers(matrix, b"\t"), b""]) for _, matrix in blocks)
     else:
-        with open_output("-" if streamed else path) as file:
-            if format != "glove":
+        with open_output("-" if streamed else path, VECTOR_FILE) as file:
+            if format in ("vec", "bin"):
                 file.write(b"%d %d\n" % shape)
-            encode = _binary_rows if format == "bin" else _text_rows
+            encode = _ROW_WRITERS.get(format, _text_rows)
             file.writelines(ordered_map(encode, blocks, min(thread_count(threads), MOST_THREADS)))
     if not kept.all():
         warn(
             f"{path}: left out {(~kept).sum():,} rows spelled like an earlier key, such as "
             f"{every_key[kept.argmin()]!r}; words come before contexts, so the word wins"
         )
+
+
+def _labels_rows_of(numbers: Path, labels: Path) -> bool:
+    with open(numbers, "rb") as rows:
+        written = labels.read_bytes()
+        return b"\t" not in written and written.count(b"\n") == sum(1 for _ in rows)
 
 
 def _without_spaces(keys: Sequence[str]) -> Sequence[str]:
@@ -115,12 +119,25 @@ def _binary_rows(block: Part) -> memoryview:
     return memoryview(b"".join([b"%s %s\n" % (key, row.tobytes()) for key, row in rows]))
 
 
-def _projector_rows(block: Part) -> bytes:
-    _, matrix = block
+def _table_rows(delimiter: str, block: Part) -> memoryview:
+    keys, matrix = block
+    cells = key_lines([as_cell(key, delimiter) + delimiter for key in keys]).split(b"\n")
+    rows = zip(cells, _numbers(matrix, delimiter.encode()), strict=False)
+    return memoryview(b"".join([b"%s%s\n" % row for row in rows]))
+
+
+def _numbers(matrix: Matrix, delimiter: bytes) -> list[bytes]:
     lines = format_rows(b"\n" * len(matrix), matrix).tobytes().splitlines()
-    return b"".join(b"\t".join(line.split()) + b"\n" for line in lines)
+    return [line.strip().replace(b" ", delimiter) for line in lines]
 
 
 def _projector_label(key: str) -> str:
     """The projector skips a blank line and splits at a tab, either of which would shift labels."""
     return key if key.strip().strip("\ufeff") and not {*"\t\n\r"} & {*key} else ascii(key)
+
+
+_ROW_WRITERS: dict[str, Callable[[Part], memoryview]] = {
+    "bin": _binary_rows,
+    "tsv": partial(_table_rows, "\t"),
+    "csv": partial(_table_rows, ","),
+}

@@ -201,5 +201,5 @@ def test_align_undoes_a_rotation_for_words_that_are_not_shared_too():
     aligned = extvec.align(turned, Vectors(KEYS[:500], 2 * whole.matrix[:500]))
     assert aligned.keys == turned.keys
     np.testing.assert_allclose(aligned[KEYS], whole.matrix, atol=1e-3)
-    with pytest.raises(ExtvecError, match="must be a path, a Model or Vectors, not ndarray"):
+    with pytest.raises(ExtvecError, match="expected a path, a Model or Vectors, not ndarray"):
         extvec.align(whole.matrix, whole)

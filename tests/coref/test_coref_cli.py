@@ -117,7 +117,7 @@ def test_a_model_keeps_the_rules_that_it_was_trained_by(mentions, meals, parser,
     )
     extvec.load_coref(STORED / "coref-1").save(tmp_path / "saved")
     lemma = extvec.train_coref(mentions, meals, parser=parser, system="lemma")
-    old = replace(lemma, _rules=extvec.load_coref(tmp_path / "saved")._rules)
+    old = replace(lemma, _trees=extvec.load_coref(tmp_path / "saved")._trees)
     chains = [
         each.predict(tmp_path / "t.csv", meals, parser=parser).chains for each in (lemma, old)
     ]

@@ -101,7 +101,7 @@ def test_a_table_as_people_save_it(mentions, tmp_path, way):
 
 def test_another_encoding_must_be_named(mentions, tmp_path):
     (tmp_path / "saved").write_text(mentions.read_text("utf-8"), "cp1252")
-    with pytest.raises(ExtvecError, match="--encoding"):
+    with pytest.raises(ExtvecError, match="`encoding`"):
         extvec.read_mentions(tmp_path / "saved")
     assert extvec.read_mentions(tmp_path / "saved", encoding="cp1252") == extvec.read_mentions(
         mentions

@@ -45,5 +45,5 @@ def test_chains_of_two_given_topics_stay_apart_in_one_found_topic():
 def test_limits():
     with pytest.raises(ExtvecError, match="the limit is 5,000,000"):
         by_topic(documents(["fell"] * 4000))
-    with pytest.raises(ExtvecError, match="--find-topics is 10,000"):
+    with pytest.raises(ExtvecError, match="`find_topics` is 10,000"):
         by_topic(documents(["fell"] * (MAX_DOCUMENTS + 1)), True)

@@ -7,7 +7,7 @@ import conllu
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from treebanks import CUP_SPACY, CUP_UD, collapsed, conllu_text, reference_pairs
+from treebanks import CUP_SPACY, CUP_UD, collapsed, conllu_text, prepared, reference_pairs
 
 import extvec
 from extvec import ExtvecWarning
@@ -16,8 +16,7 @@ from extvec.corpus.contexts import token_contexts
 from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions, normalise
 from extvec.corpus.trees import Trees
-from extvec.training.options import RunOptions, Settings
-from extvec.training.prepare import prepare
+from extvec.training.options import Settings
 
 SMALL = {"dim": 8, "min_count": 1, "epochs": 2, "threads": 1, "quiet": True}
 
@@ -56,11 +55,11 @@ def test_a_run_of_the_first_release_resumes_by_its_rules(inputs, stored, tmp_pat
     shutil.copy(stored / "rules-v1.checkpoint", tmp_path / "m.checkpoint")
     old = extvec.train(corpus, output=tmp_path / "m", resume=True, **SMALL)
     assert {"obl:arg_paul", "obl:because_rain", "nsubj_i\u0307nsan"} <= set(old.context_keys)
-    assert extvec.load_model(tmp_path / "m.extvec").settings["rules"] == 1
+    assert extvec.load_model(tmp_path / "m.extvec").settings["dotted_i"]
     assert old.words.find("İnsan") == old.word_keys.index("i\u0307nsan")
     assert extvec.train(corpus, init=old, **SMALL).context_keys == old.context_keys
     new = extvec.train(corpus, **SMALL)
-    assert new.settings["rules"] == 2 and "nsubj_i\u0307nsan" not in new.context_keys
+    assert not new.settings["dotted_i"] and "nsubj_i\u0307nsan" not in new.context_keys
 
 
 @pytest.mark.parametrize("model", ["lg", "ext"])
@@ -122,7 +121,7 @@ def graphs(draw):
 def test_enhanced_graphs_match_the_reference(arcs, model):
     sentences = conllu.parse("".join(with_deps(CUP_UD, each) for each in arcs))
     chosen = Settings.from_keywords({"model": model, "enhanced": True, "min_count": 1})
-    dataset = prepare(sentences, chosen, RunOptions(threads=1, quiet=True))[1]
+    dataset = prepared(sentences, chosen)
     written = []
     dataset.write_pairs(5, type("Stream", (), {"write": written.append}))
     found = Counter(tuple(line.split("\t")) for line in b"".join(written).decode().splitlines())
@@ -134,7 +133,7 @@ def test_enhanced_arcs_in_files_and_encoded_corpora(cli, pairs, file_of, stored,
     text = with_deps(CUP_UD, [*arcs, (7, 4.1, "obj")])
     path = file_of(text.replace("5\tcup", "4.1\tgone" + "\t_" * 6 + "\t2:conj\t_\n5\tcup"))
     assert cli("encode", path, "-o", tmp_path / "c").status == 0
-    for corpus in (path, tmp_path / "c", stored / "cup-v2.corpus"):
+    for corpus in (path, tmp_path / "c", stored / "cup-v2.corpus", stored / "cup-v3.corpus"):
         assert pairs("ext", corpus, "--enhanced") == reference_pairs([CUP_UD], "ext", graphs=[arcs])
         assert pairs("lg", corpus, "--enhanced", "--relations", "nsubj").total() == 4
     found = token_contexts(Trees(encode(path, columns=["deps"]), TreeOptions(enhanced=True)))
@@ -206,6 +205,6 @@ def test_known_words_and_contexts_are_spared_the_cut_off():
     sentences = conllu.parse(conllu_text([CUP_UD, [("a", 0, "root"), ("b_c", 1, "x_y")]]))
     known = ["cup", "tea"], ["x_y_b_c", "x_y_inv_a", "nmod:of_coffee", "det_cup"]
     chosen = Settings.from_keywords({"min_count": 2})
-    vocabulary = prepare(sentences, chosen, RunOptions(quiet=True), known=known)[1].vocabulary
+    vocabulary = prepared(sentences, chosen, known).vocabulary
     assert vocabulary.words.names == ["a", "cup"]
     assert set(vocabulary.contexts.names) == {"x_y_b_c", "x_y_inv_a", "nmod:of_coffee"}

@@ -11,6 +11,7 @@ from treebanks import (
     CUP_UD,
     conllu_text,
     planted,
+    prepared,
     printed_pairs,
     reference_pairs,
     write_conllu,
@@ -18,8 +19,7 @@ from treebanks import (
 
 from extvec.corpus import counting
 from extvec.corpus.columns import Corpus
-from extvec.training.options import RunOptions, Settings
-from extvec.training.prepare import prepare
+from extvec.training.options import Settings
 from extvec.training.sampling import keep_chances
 
 MODELS = ["win5", "lg", "ext"]
@@ -29,9 +29,7 @@ LABELS += ["case", "prep", "agent", "pobj", "adpobj"]
 
 def dataset_of(sentences, model, min_count=1):
     settings = Settings.from_keywords({"model": model, "min_count": min_count})
-    return prepare(
-        conllu.parse(conllu_text(sentences)), settings, RunOptions(threads=2, quiet=True)
-    )[1]
+    return prepared(conllu.parse(conllu_text(sentences)), settings)
 
 
 def generated(dataset, generator, seed=0, step=50_000):

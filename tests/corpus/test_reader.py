@@ -181,7 +181,7 @@ def test_what_is_not_a_corpus_is_refused(wrong):
 
 
 def test_the_format_is_told_from_more_than_the_first_line(read):
-    with pytest.raises(ExtvecError, match=r"line 1: expected 10.*--input-format text"):
+    with pytest.raises(ExtvecError, match=r"line 1: expected 10.*`input_format` text"):
         read("My treebank\n" + CLEAN, "corpus.txt")
     assert read("#one #two\n#three", "tags.txt").tokens == 3
 
@@ -232,7 +232,7 @@ BAD = {
 @pytest.mark.parametrize("cause", BAD)
 def test_a_bad_sentence_is_named_or_skipped(read, cause):
     content = CLEAN + f"1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n{BAD[cause]}\n\n" + CLEAN
-    with pytest.raises(ExtvecError, match=rf"corpus.conllu, line 21: .*{cause}.*--skip-invalid"):
+    with pytest.raises(ExtvecError, match=rf"corpus.conllu, line 21: .*{cause}.*`skip_invalid`"):
         read(content)
     with pytest.warns(ExtvecWarning, match="skipped 1 invalid.*line 21"):
         assert rows(read(content, skip_invalid=True)) == rows(read(CLEAN + CLEAN))
@@ -247,7 +247,7 @@ def test_spaces_for_tabs_is_not_taken_for_plain_text(read):
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_other_encodings(read, encoding):
     line = 9 if encoding == "latin-1" else 1
-    with pytest.raises(ExtvecError, match=f"line {line}: not UTF-8.*--encoding"):
+    with pytest.raises(ExtvecError, match=f"line {line}: not UTF-8.*`encoding`"):
         read(CLEAN.encode(encoding))
     assert rows(read(CLEAN.encode(encoding), encoding=encoding)) == rows(read(CLEAN))
 
@@ -255,9 +255,9 @@ def test_other_encodings(read, encoding):
 def test_unusable_encodings(read):
     with pytest.raises(ExtvecError, match="no such text encoding"):
         read(CLEAN, encoding="utf-9")
-    with pytest.raises(ExtvecError, match="check --encoding"):
+    with pytest.raises(ExtvecError, match="check `encoding`"):
         read(CLEAN, encoding="ascii")
-    with pytest.raises(ExtvecError, match=r"NUL.*--encoding"):
+    with pytest.raises(ExtvecError, match=r"NUL.*`encoding`"):
         read("some text".encode("utf-16-le"), "x.txt")
 
 

@@ -84,7 +84,7 @@ def test_the_heading_names_the_columns(write):
         (HEADED.replace("\t", ",").replace(".", ","), "line 2: .* 9,5 is one score"),
         ("cup mug\n", "no line has two words and a score"),
         ("", "no line"),
-        (TABS.replace("yak", "café").encode("latin-1"), "--dataset-encoding"),
+        (TABS.replace("yak", "café").encode("latin-1"), "`encoding`"),
         ("chat chien 1\nrue route 2\n", "0 of its 2 pairs are covered.*'chat'.*'cup'"),
         ("cup mug 1\ncup tea 1\n", "same score"),
     ],

@@ -90,7 +90,7 @@ def test_wrapped_lines_are_pointed_out(tmp_path, recwarn):
     def warns(text, layout=None):
         (tmp_path / "in.txt").write_text(text)
         list(passages.read_passages(tmp_path / "in.txt", "utf-8", layout))
-        return bool(recwarn) and "--layout wrapped" in str(recwarn.pop().message)
+        return bool(recwarn) and "layout='wrapped'" in str(recwarn.pop().message)
 
     wrapped = "The farmer sold three of his\nhorses at the fair.\n" * 12
     assert warns(wrapped)
@@ -157,7 +157,7 @@ def test_odd_tokens_can_be_read_back(parse, tmp_path):
 )
 def test_a_failure_leaves_the_earlier_output(parse, tmp_path, content, flags, message):
     (tmp_path / "out.conllu").write_text("earlier")
-    outcome = parse(content, "-o", tmp_path / "out.conllu", *flags)
+    outcome = parse(content, "-o", tmp_path / "out.conllu", "--overwrite", *flags)
     assert outcome.status == 1 and message in outcome.err
     assert (tmp_path / "out.conllu").read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 2

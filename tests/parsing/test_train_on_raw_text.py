@@ -2,7 +2,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import extvec
-from extvec.training import raw_text
+from extvec.training.inputs import Input
 
 TEXT = "She asked for a cup\nof coffee. The café closed.\n\nHe drank a cup of tea.\n"
 SETTINGS = {"dim": 8, "epochs": 3, "min_count": 1, "sample": 0, "threads": 1}
@@ -20,9 +20,7 @@ def test_it_trains_what_the_command_that_it_names_would_parse(cli, parser, book,
     training = "--dim", 8, "--min-count", 1, "--threads", 1
     outcome = cli("train", "book.txt", *reading, *training)
     assert {p.name for p in tmp_path.iterdir()} == {"book.txt", "book.ext.vec", "book.ext.extvec"}
-    assert (
-        cli(*outcome.err.partition("make it with: extvec ")[2].splitlines()[0].split()).status == 0
-    )
+    assert cli(*outcome.err.partition("make it with `extvec ")[2].split("`")[0].split()).status == 0
     cli("train", "parsed.conllu.gz", *training)
     assert (tmp_path / "parsed.ext.vec").read_bytes() == (tmp_path / "book.ext.vec").read_bytes()
     assert "cup\tnmod:of_coffee\n" in cli("pairs", "book.txt", *reading).out
@@ -41,7 +39,7 @@ def test_a_resumed_run_does_not_parse_again(parser, book, tmp_path, monkeypatch)
     with pytest.raises(extvec.ExtvecError, match="checkpoint"):
         extvec.train(book, output="m", resume=True, **keywords)
     book.write_text(TEXT, "latin-1")
-    monkeypatch.setattr(raw_text, "_parse", None)
+    monkeypatch.setattr(Input, "_parse", None)
     resumed = extvec.train(book, output="m", resume=True, **keywords)
     assert_array_equal(resumed.embedding, whole.embedding)
 

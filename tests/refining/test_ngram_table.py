@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from extvec.refining import table
-from extvec.refining.ngrams import ngram_hashes
 from extvec.refining.table import fit_table
+from extvec.vectors.ngrams import ngram_hashes
 
 WORDS = ["walk", "walked", "walks", "talk", "talked", "banana", "été", "étés", "a", "<a>"]
 WORDS += ["咖啡", "咖啡馆", "zzzzzzzz"]

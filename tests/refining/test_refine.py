@@ -1,6 +1,5 @@
 """--subwords, --preset best and `extvec refine`, as users meet them."""
 
-import json
 import shutil
 
 import numpy as np
@@ -11,6 +10,7 @@ import extvec
 from extvec import ExtvecError, load_model, load_vectors
 from extvec.specs import MODELS
 from extvec.training.options import Settings
+from extvec.vectors.vectors import from_ngrams
 
 QUICK = {"dim": 24, "epochs": 8, "threads": 1, "quiet": True}
 
@@ -28,10 +28,6 @@ def folder(corpus):
 
 def unit(matrix):
     return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True)
-
-
-def version(folder):
-    return json.loads((folder / "model.json").read_text())["version"]
 
 
 @pytest.mark.parametrize("kind", sorted(MODELS.keys() - {"pairs"}))
@@ -59,9 +55,7 @@ def test_the_vectors_follow_the_manuals_formula(folder):
     own = unit(first + second / 2)
     share = np.maximum(60 / (60 + counts), 0.3)[:, None]
     assert share.min() < share.max()
-    expected = unit(
-        (1 - share) * own[:words] + share * model.words._unseen_vectors(model.word_keys)
-    )
+    expected = unit((1 - share) * own[:words] + share * from_ngrams(model.words, model.word_keys))
     assert np.allclose(model.words.matrix, expected, atol=0.02)
     assert np.allclose(model.contexts.matrix, own[words:], atol=1e-5)
 
@@ -87,13 +81,9 @@ def test_commands_say_when_they_built_a_vector_and_when_they_cannot(cli, folder)
     assert nothing.status == 1 and "no vector for 'кофе'" in nothing.err
 
 
-def test_only_a_model_with_subwords_needs_version_2(folder, stored, tmp_path):
-    load_model(stored / "model-v1.extvec").save(tmp_path / "plain")
-    assert (version(tmp_path / "plain"), version(folder)) == (1, 2)
-
-
-def test_the_stored_version_2_gives_the_vectors_that_it_gave(stored):
-    model = load_model(stored / "model-v2.extvec")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_model_gives_the_vectors_that_it_gave(stored, version):
+    model = load_model(stored / f"model-v{version}.extvec")
     found = np.vstack([model.words["cup", "Cups", "咖啡馆", "cafés"], model.contexts["det_a"]])
     expected = [
         [-0.972, -0.125, 0.1991],
@@ -135,7 +125,7 @@ def test_anyones_file_keeps_its_keys_whatever_its_scale(cli, tmp_path):
     np.savetxt(tmp_path / "a.txt", np.c_[keys[:5], matrix[:5]], "%s")
     assert cli("refine", tmp_path / "a.txt", "-o", tmp_path / "a", "--limit", 4).status == 0
     assert load_vectors(tmp_path / "a.extvec").keys == keys[:4]
-    assert "no prediction layer" in cli("contexts", tmp_path / "a.extvec", "walk").err
+    assert "holds no contexts" in cli("contexts", tmp_path / "a.extvec", "walk").err
 
     small, large = (extvec.refine(extvec.Vectors(keys, matrix * k)).words for k in (1e-6, 1e6))
     assert small.keys == keys and not small["<PAD>"].any()
@@ -192,3 +182,18 @@ def test_a_refined_file_has_todays_rules_and_no_counts(tmp_path):
         change = extvec.compare(model, vectors)[0]
     assert change.count_a is None
     assert change.neighbors_a
+
+
+def test_a_file_that_an_earlier_release_refined_has_no_counts_or_predictions(stored):
+    model = load_model(stored / "model-v2-of-a-file.extvec")
+    assert model.word_counts is model.prediction is model.words.counts is None
+    again = extvec.refine(extvec.Vectors(["walk", "talk", "walked"], np.eye(3)))
+    assert np.allclose(model.words["walk", "talked"], again.words["walk", "talked"], atol=1e-5)
+
+
+def test_a_word_without_its_tag_is_not_built_from_ngrams():
+    keys = ["run_VERB", "run_NOUN", "runs_VERB", "rung_NOUN"]
+    words = extvec.refine(extvec.Vectors(keys, np.eye(4))).words
+    assert words["Running_VERB"].any()
+    with pytest.raises(KeyError, match="mean 'run_VERB', 'run_NOUN'"):
+        words.most_similar("run")

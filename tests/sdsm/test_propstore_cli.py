@@ -96,10 +96,11 @@ def test_terms_are_lower_cased_as_the_store_was(cli, tmp_path, no_wordnet, flags
 
 def test_an_old_store_is_looked_up_by_the_old_rules(cli, tmp_path, no_wordnet, monkeypatch):
     (tmp_path / "tr.conllu").write_text(TURKISH, "utf-8")
-    monkeypatch.setattr(build, "TreeOptions", lambda **given: TreeOptions(**given, rules=1))
+    monkeypatch.setattr(build, "TreeOptions", lambda **given: TreeOptions(**given, dotted_i=True))
     cli("propstore", "build", tmp_path / "tr.conllu", "-o", tmp_path / "s")
     manifest = json.loads((tmp_path / "s/propstore.json").read_text())
     del manifest["options"]
+    manifest["crc32"] = {name[:-4]: crc for name, crc in manifest["checksums"].items()}
     (tmp_path / "s/propstore.json").write_text(json.dumps(manifest | {"version": 1}))
     assert expect(cli, tmp_path / "s", "islandı") == {"nsubj": {"i\u0307nsan": 1}}
     assert expect(cli, tmp_path / "s", "İnsan") == {"nsubj_inv": {"islandı": 1}}

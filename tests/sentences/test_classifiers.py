@@ -196,7 +196,7 @@ def test_a_gpu_is_used_and_its_classifier_runs_on_a_cpu(kind, model, torch, tmp_
 
 
 def test_an_unknown_device_is_named(model, torch):
-    with pytest.raises(ExtvecError, match="--device abacus"):
+    with pytest.raises(ExtvecError, match="`device` abacus"):
         SentenceClassifier(model, classifier="cnn", device="abacus").fit(*TRAIN)
 
 
@@ -214,7 +214,7 @@ def test_missing_torch_names_the_extra(model, monkeypatch):
         ({}, TREES[:2], ["a", None], "sentence 2 has no label"),
         ({}, ["a"] * 1001, range(1001), "from 2 to 1,000"),
         ({}, ["a"] * 200_002, [0, 1] * 100_001, "limit is 200,000"),
-        ({"epochs": 0}, *TRAIN, "--epochs"),
+        ({"epochs": 0}, *TRAIN, "`epochs`"),
         ({"classifier": "forest"}, *TRAIN, "must be one of"),
     ],
 )

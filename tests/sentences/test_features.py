@@ -116,8 +116,8 @@ def test_features_have_just_the_words_and_contexts_that_training_saw(settings):
 @pytest.mark.parametrize(
     ("settings", "keys"),
     [
-        ({}, ["i\u0307zmir", "obl:out_inv_ran"]),
-        ({"rules": 2}, ["izmir", "obl:out_of_inv_ran"]),
+        ({"dotted_i": True, "bare_collapse": True}, ["i\u0307zmir", "obl:out_inv_ran"]),
+        ({}, ["izmir", "obl:out_of_inv_ran"]),
     ],
 )
 def test_a_model_and_its_export_are_looked_up_by_their_own_rules(settings, keys):
@@ -130,11 +130,11 @@ def test_a_model_and_its_export_are_looked_up_by_their_own_rules(settings, keys)
 
 
 def test_sentences_must_have_what_the_model_was_trained_on():
-    with pytest.raises(ExtvecError, match=r"sentence 1: .*--with-pos"):
+    with pytest.raises(ExtvecError, match=r"sentence 1: .*`with_pos`"):
         SentenceFeatures(small_model("ext", with_pos=True)).fit_transform([CUP])
     enhanced = small_model("ext", WORDS, CONTEXTS, enhanced=True)
     for sentence in (CUP, "She asked."):
-        with pytest.raises(ExtvecError, match="--enhanced"):
+        with pytest.raises(ExtvecError, match="`enhanced`"):
             SentenceFeatures(enhanced, parser="absent").fit_transform([sentence])
     assert SentenceFeatures(enhanced, "words").fit().coverage([CUP])["words"] == 1
 

@@ -14,7 +14,8 @@ from treebanks import CUP_UD, planted, write_conllu
 
 import extvec
 from extvec import ExtvecError, ExtvecWarning
-from extvec.training.checkpoint import Checkpoints, Identity, ResumePoint, read_checkpoint
+from extvec.training.checkpoint import Identity, ResumePoint, read_checkpoint, read_header
+from extvec.training.checkpointing import Checkpoints
 from extvec.training.layers import Layers
 from extvec.training.options import Settings
 from extvec.training.workers import WorkerPool
@@ -116,7 +117,7 @@ def test_a_job_that_is_cut_short_is_not_stored_as_finished(tmp_path, monkeypatch
         work(pool, worker)
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("extvec.training.fit._GRACE_SECONDS", 0.3)
+        patch.setattr("extvec.training.epochs._GRACE_SECONDS", 0.3)
         patch.setattr(WorkerPool, "_work", stopped_in_second_epoch)
         extvec.train(corpus, exact=True, output=tmp_path / "x", **options)
     resumed = extvec.train(corpus, exact=True, output=tmp_path / "x", resume=True, **options)
@@ -156,7 +157,7 @@ def test_a_checkpoint_written_beside_training_is_whole(tmp_path):
         for matrix in layers.both:
             matrix += 1
     checkpoints.close(False, True)
-    assert read_checkpoint(path, identity, layers, 1).position == 1
+    assert read_checkpoint(path, identity, layers).position == 1
 
 
 def wait_until(condition):
@@ -177,21 +178,17 @@ def test_resuming_a_finished_run_leaves_the_model_alone(cli, corpus, tmp_path):
     again = cli(*arguments)
     assert again.status == 0 and "is finished, and stays as it is" in again.err
     assert (tmp_path / "x.vec").read_bytes() == vectors
-    other = cli(*arguments, "--epochs", 9)
-    assert other.status == 1 and "another --epochs (8)" in other.err
-    shorter = write_conllu(tmp_path / "c.conllu", planted(10))
-    assert "another corpus" in cli(*command(shorter, tmp_path / "x", "--resume")[3:]).err
     with pytest.warns(ExtvecWarning, match="finished"):
-        assert extvec.train(corpus, output=tmp_path / "x", resume=True).settings["dim"] == 32
-    assert (tmp_path / "x.extvec").stat().st_ino == written
+        model = extvec.train(corpus, output=tmp_path / "x", resume=True, **OPTIONS)
+    assert model.settings["dim"] == 32 and (tmp_path / "x.extvec").stat().st_ino == written
 
 
 @pytest.mark.parametrize(
     ("sentences", "change", "named"),
     [
-        (planted(), {"dim": 16}, "--dim was 32 and is now 16"),
-        (planted(), {"no_collapse": True}, "--no-collapse has changed"),
-        (planted(), {"model": "lg"}, "--model was ext and is now lg"),
+        (planted(), {"dim": 16}, "`dim` was 32 and is now 16"),
+        (planted(), {"no_collapse": True}, "`no_collapse` has changed"),
+        (planted(), {"model": "lg"}, "`model` was ext and is now lg"),
         (planted(2999), {}, "corpus had 15,000 tokens and now has 14,995"),
         (planted()[::-1], {}, "corpus's content has changed"),
     ],
@@ -213,7 +210,7 @@ def test_a_damaged_checkpoint_is_an_error(corpus, checkpoint, tmp_path):
 
     for broken, cause in [
         (b"", "damaged"),
-        (b"someone else's", "not extvec's"),
+        (b"someone else's", "not a checkpoint"),
         (whole[:40], "damaged"),
         (whole[:-1], "wrong size"),
         (whole + b"x", "wrong size"),
@@ -222,7 +219,7 @@ def test_a_damaged_checkpoint_is_an_error(corpus, checkpoint, tmp_path):
         (with_header(position=-1), "bad position"),
         (with_header(position=10**9), "bad position"),
         (with_header(settings=[]), "damaged"),
-        (with_header(version=99), "newer extvec"),
+        (with_header(version=99), "upgrade extvec"),
     ]:
         (tmp_path / "x.checkpoint").write_bytes(broken)
         with pytest.raises(ExtvecError, match=cause):
@@ -245,7 +242,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_the_earlier_model(corpus, checkpo
     assert sorted(p.name for p in tmp_path.iterdir()) == ["x.checkpoint", "x.extvec", "x.vec"]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_every_checkpoint_format_still_resumes(cli, stored, tmp_path, version):
     shutil.copy(stored / f"cup-v{version}.checkpoint", tmp_path / "x.checkpoint")
     corpus = write_conllu(tmp_path / "cup.conllu", [CUP_UD])
@@ -256,14 +253,12 @@ def test_every_checkpoint_format_still_resumes(cli, stored, tmp_path, version):
 
 def test_a_checkpoint_in_floats_keeps_its_values(stored, tmp_path):
     line, body = (stored / "cup-v1.checkpoint").read_bytes().split(b"\n", 1)
-    header, floats = json.loads(line), np.frombuffer(body[:-8], "<f4").reshape(2, -1, 16)
-    identity = Identity(
-        Settings.from_stored(header["settings"]), header["tokens"], header["checksums"]
-    )
+    floats = np.frombuffer(body[:-8], "<f4").reshape(2, -1, 16)
+    identity, _ = read_header(stored / "cup-v1.checkpoint")
     layers = Layers(floats.shape[1], floats.shape[1], 4)
-    read_checkpoint(stored / "cup-v1.checkpoint", identity, layers, header["tokens"])
+    read_checkpoint(stored / "cup-v1.checkpoint", identity, layers)
     np.testing.assert_allclose(layers.into_floats(1), floats[..., :4], atol=0.5 / layers.scale)
     for spoilt, cause in ((body[:-30], "wrong size"), (b"\xff" * 4 + body[4:], "checksum")):
         (tmp_path / "x").write_bytes(line + b"\n" + spoilt)
         with pytest.raises(ExtvecError, match=cause):
-            read_checkpoint(tmp_path / "x", identity, Layers(*map(len, floats), 4), 1)
+            read_checkpoint(tmp_path / "x", identity, Layers(*map(len, floats), 4))

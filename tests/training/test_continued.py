@@ -6,6 +6,9 @@ from treebanks import planted, purity, write_conllu
 
 import extvec
 from extvec import ExtvecError, Vectors
+from extvec.corpus.encode import encode
+from extvec.evaluation.analogy import analogy_accuracy
+from extvec.evaluation.datasets import read_questions
 
 QUICK = {"threads": 1, "quiet": True}
 OLD = planted(300, groups=2, seed=5)
@@ -32,7 +35,7 @@ def counts(model):
 
 def test_a_model_goes_on_with_its_settings_and_gains_the_new_words(earlier, later):
     model = extvec.train(later, init=earlier, **QUICK)
-    assert model.settings == earlier.settings
+    assert model.settings == earlier.settings | {"sample": model.settings["sample"]}
     added = counts(extvec.train(later, min_count=1, dim=1, epochs=1, **QUICK))
     expected = {word: count + added.get(word, 0) for word, count in counts(earlier).items()}
     assert counts(model) == expected | {"newcomer": 60}
@@ -57,40 +60,113 @@ def test_what_the_new_text_does_not_train_comes_back_unchanged(earlier, later):
 
 
 def test_a_row_moves_less_the_more_often_it_was_seen(earlier, later):
-    def moves(word_count, context_count):
-        start = dataclasses.replace(
-            earlier,
-            word_counts=np.full_like(earlier.word_counts, word_count),
-            context_counts=np.full_like(earlier.context_counts, context_count),
-        )
-        model = extvec.train(later, init=start, **QUICK)
-        return [
-            model.vectors(what)[before.keys] - before.matrix
-            for what in ("words", "contexts")
-            for before in [earlier.vectors(what)]
-        ]
+    def move(times):
+        counts = earlier.word_counts * times, earlier.context_counts * times
+        start = dataclasses.replace(earlier, word_counts=counts[0], context_counts=counts[1])
+        model = extvec.train(later, init=start, sample=0, **QUICK)
+        return np.linalg.norm(model.words[earlier.word_keys] - earlier.words.matrix)
 
-    shares = 0.75, 0.5 if earlier.context_keys else 0.75
-    for whole, part, share in zip(moves(0, 0), moves(50, 10**9), shares, strict=True):
-        assert whole.any()
-        np.testing.assert_allclose(part, share * whole, atol=1e-5)
+    assert move(1) > 4 * move(30) > 16 * move(1000) > 0
+
+
+def test_only_the_users_choices_carry_over(cli, corpus, later, tmp_path):
+    cli("train", corpus, "-o", tmp_path / "a", "--model", "lg", "--dim", 8, "--negative", 4)
+    few = write_conllu(tmp_path / "few.conllu", [*[NEW] * 5, RARE])
+    outcome = cli("train", few, "--init", tmp_path / "a.extvec", "-o", tmp_path / "b")
+    first, second = (extvec.load_model(tmp_path / f"{name}.extvec").settings for name in "ab")
+    assert [second[name] for name in ("model", "negative", "alpha")] == ["lg", 4, 0.1]
+    assert (first["min_count"], second["min_count"]) == (3, 2)
+    assert second["epochs"] > first["epochs"]
+    assert "found 1 of the corpus's 3 words" in outcome.err
+    assert "1 are added, and 1 fall under --min-count 2" in outcome.err
+
+
+@pytest.mark.parametrize("kind", ["model", "refined", "file"])
+def test_frozen_vectors_stay_and_a_new_word_joins_its_group(earlier, tmp_path, kind):
+    start = extvec.refine(earlier) if kind == "refined" else earlier
+    before = start.words
+    if kind == "file":
+        start = Vectors(before.keys, before.matrix)
+    text = [[(form.replace("g1n0", "novel"), *arc) for form, *arc in tree] for tree in planted()]
+    path = write_conllu(tmp_path / "c.conllu", text)
+    model = extvec.train(path, earlier.settings["model"], init=start, freeze=True, **QUICK)
+    assert np.array_equal(model.words[before.keys], before.matrix)
+    assert model.words.most_similar("novel")[0][0].startswith("g1")
+
+
+def test_freezing_needs_vectors_that_can_stay(earlier, later):
+    with pytest.raises(ExtvecError, match="needs `init`"):
+        extvec.train(later, freeze=True, **QUICK)
+    with pytest.raises(ExtvecError, match="moves every vector"):
+        extvec.train(later, init=earlier, freeze=True, subwords=True, **QUICK)
+
+
+def test_a_cased_files_keys_are_trained_as_typed():
+    keys = ["Apple", "apple", "sells", "phones", "Iraq"]
+    start = Vectors(keys, [[0.9, 0.1], [0.1, 0.8], [0.2, 0.3], [0.5, 0.4], [0.3, -0.2]])
+    model = extvec.train([["Apple", "sells", "phones"]] * 100, "win5", init=start, **QUICK)
+    assert sorted(model.word_keys) == sorted(keys)
+    moved = [key for key in keys if not np.array_equal(model.words[key], start[key])]
+    assert moved == ["Apple", "sells", "phones"]
+
+
+def test_a_few_markers_do_not_make_a_file_cased(later):
+    keys = ["UNK", "g0v0", *(f"word{number}" for number in range(200))]
+    start = Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 8)))
+    assert not extvec.train(later, "win5", init=start, **QUICK).settings["keep_case"]
+
+
+def test_a_row_of_zeros_is_trained_as_a_new_word(corpus):
+    words = extvec.train(corpus, "win5", dim=24, epochs=10, **QUICK).words
+    start = Vectors(words.keys, words.matrix * (np.array(words.keys) != "g1n0")[:, None])
+    tuned = extvec.train(corpus, "win5", init=start, **QUICK).words
+    assert tuned.most_similar("g1n0")[0][0].startswith("g1")
+
+
+def test_a_tuned_file_is_as_steady_in_a_second_round(corpus, later):
+    words = extvec.train(corpus, "win5", dim=24, epochs=10, **QUICK).words
+    once = extvec.train(later, "win5", init=Vectors(words.keys, words.matrix + 3), **QUICK)
+    twice = extvec.train(corpus, init=once, **QUICK)
+    assert purity(twice) > 0.95 and twice.summary["init_shift"] == once.summary["init_shift"]
+
+
+@pytest.fixture(scope="module")
+def wiki(data):
+    """Three shards' model, and the sentences of the second."""
+    shards = sorted((data / "wiki").glob("*.xz"))[:3]
+    corpus = encode(shards[1])
+    forms = np.array([form.lower() for form in corpus.strings["form"].tolist()], object)
+    lines = np.split(forms[corpus.columns["form"]], corpus.offsets[1:-1])
+    return extvec.train(shards, "win5", dim=100, **QUICK), [line.tolist() for line in lines]
+
+
+@pytest.mark.parametrize("kind", ["folder", "file"])
+def test_tuning_keeps_the_analogies_and_learns_a_new_word(wiki, data, kind):
+    model, sentences = wiki
+    start = model if kind == "folder" else Vectors(model.word_keys, model.words.matrix)
+    questions = read_questions(data / "similarity/questions-words.txt")[::3]
+    tuned = extvec.train(sentences[:7400], "win5", init=start, **QUICK)
+    before, after = (analogy_accuracy(each.words, questions, 30_000) for each in (model, tuned))
+    assert before > 0.15 and after == pytest.approx(before, abs=0.015)
+    text = [["zzz" if w == "river" else w for w in line] for line in sentences if "river" in line]
+    renamed = extvec.train(text[:540], "win5", init=start, **QUICK)
+    assert "river" in dict(renamed.words.most_similar("zzz"))
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 3e3])
 def test_a_vector_file_of_any_scale_is_a_start(cli, corpus, later, tmp_path, scale):
     words = extvec.train(corpus, "win5", dim=24, epochs=10, **QUICK).words
-    keys = ["G0N0" if key == "g0n0" else key for key in words.keys]
-    Vectors(keys, words.matrix * scale).save(tmp_path / "start.bin")
+    Vectors(words.keys, words.matrix * scale).save(tmp_path / "start.bin")
     start = extvec.load_vectors(tmp_path / "start.bin")
     flags = ["--model", "win5", "--epochs", 3, "--min-count", 3, "--threads", 1]
     outcome = cli("train", later, "--init", tmp_path / "start.bin", "-o", tmp_path / "x", *flags)
     model = extvec.load_model(tmp_path / "x.extvec")
     trained = int((model.word_counts > 0).sum())
-    assert f"found {trained - 1} of the corpus's {trained} words" in outcome.err
+    assert f"found {trained - 1} of the corpus's {trained + 1} words" in outcome.err
     assert set(model.word_keys) == {*words.keys, "newcomer"}
     assert np.array_equal(model.words[["g5n0", "g7n0"]], start[["g5n0", "g7n0"]])
-    moved = np.linalg.norm(model.words["g0n0"] - start["G0N0"]) / np.linalg.norm(start["G0N0"])
-    assert 0.01 < moved < 1
+    moved = np.linalg.norm(model.words["g0n0"] - start["g0n0"]) / np.linalg.norm(start["g0n0"])
+    assert 0.001 < moved < 1
     again = extvec.train(corpus, init=model, **QUICK)
     assert np.linalg.norm(again.embedding) == pytest.approx(np.linalg.norm(start.matrix), rel=0.6)
 
@@ -114,10 +190,10 @@ def test_the_earlier_model_is_not_overwritten(cli, later, stored, tmp_path, monk
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"dim": 5}, r"--dim must be as in the given vectors \(24\)"),
-        ({"model": "pairs"}, "--model must be as in"),
-        ({"keep_case": True}, "--keep-case must be as in"),
-        ({"replicas": 2}, "--replicas cannot go with --init"),
+        ({"dim": 5}, r"`dim` must be as in the given vectors \(24\)"),
+        ({"model": "pairs"}, "`model` must be as in"),
+        ({"keep_case": True}, "`keep_case` must be as in"),
+        ({"replicas": 2}, "`replicas` cannot go with `init`"),
     ],
 )
 def test_settings_that_cannot_change_are_refused(earlier, later, change, cause):

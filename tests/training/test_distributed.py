@@ -65,7 +65,7 @@ MERGE_A_FEW_ROWS = """
 import numpy as np
 from extvec.training.distributed.merge import LayerMerger
 from extvec.training.distributed.mpi import MpiCommunicator
-from extvec.training.layers import aligned_zeros
+from extvec.system.memory import aligned_zeros
 
 comm, matrix = MpiCommunicator(), aligned_zeros(5, 32, np.int16)
 merger = LayerMerger(matrix, comm, threads=2)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from extvec import ExtvecWarning
+from extvec.system.memory import interleave, numa_nodes
 from extvec.training.layers import LARGEST, Layers
-from extvec.training.numa import interleave, numa_nodes
 
 
 @pytest.mark.parametrize("dim", [1, 15, 17, 33, 300, 10_000])

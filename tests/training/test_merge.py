@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from extvec._native import merge
-from extvec.training.layers import aligned_zeros
+from extvec.system.memory import aligned_zeros
 
 
 def aligned(values, dtype=np.int16):

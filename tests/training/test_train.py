@@ -155,10 +155,10 @@ def test_links_are_written_through(corpus, tmp_path):
 def test_a_run_that_cannot_fit_says_so(corpus, tmp_path, monkeypatch):
     usage = resources.shutil.disk_usage(tmp_path)
     monkeypatch.setattr(resources.shutil, "disk_usage", lambda _: usage._replace(free=1_000_000))
-    with pytest.raises(ExtvecError, match=r"need [\d.]+ MB of disk.*1.0 MB is free.*--dim"):
+    with pytest.raises(ExtvecError, match=r"need [\d.]+ MB of disk.*1.0 MB is free.*`dim`"):
         extvec.train(corpus, output=tmp_path / "x", quiet=True)
     monkeypatch.setattr(resources, "available_memory", lambda: 1_000_000)
-    with pytest.raises(ExtvecError, match=r"need [\d.]+ MB of memory.*--min-count"):
+    with pytest.raises(ExtvecError, match=r"need [\d.]+ MB of memory.*`min_count`"):
         extvec.train(corpus, quiet=True)
 
 

@@ -51,11 +51,11 @@ def test_keys_are_normalised_as_in_training(make_model):
 @pytest.mark.parametrize(
     ("settings", "typed", "stored", "other"),
     [
-        ({}, "İnsan", "i\u0307nsan", "insan"),  # as release 0.1.0 stored it
-        ({"rules": 2}, "İnsan", "insan", "i\u0307nsan"),
-        ({"rules": 2, "turkic": True}, "IRMAK", "ırmak", "irmak"),
-        ({"rules": 2}, "IRMAK", "irmak", "ırmak"),
-        ({"rules": 2, "with_pos": True}, "Run_VERB", "run_VERB", "run_verb"),
+        ({"dotted_i": True}, "İnsan", "i\u0307nsan", "insan"),  # as release 0.1.0 stored it
+        ({}, "İnsan", "insan", "i\u0307nsan"),
+        ({"turkic": True}, "IRMAK", "ırmak", "irmak"),
+        ({}, "IRMAK", "irmak", "ırmak"),
+        ({"with_pos": True}, "Run_VERB", "run_VERB", "run_verb"),
     ],
 )
 def test_a_model_is_looked_up_by_its_own_rules(make_model, settings, typed, stored, other):
@@ -111,7 +111,7 @@ def test_parts_that_do_not_fit_are_an_error(folder):
         load_model(folder)
     manifest = json.loads((folder / "model.json").read_text())
     for change, message in (
-        ({"version": 3}, "upgrade"),
+        ({"version": 4}, "upgrade"),
         ({"settings": {}}, "no valid model"),
         ({"settings": manifest["settings"] | {"column": "fotm"}}, "no valid column"),
     ):

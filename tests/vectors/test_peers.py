@@ -128,5 +128,5 @@ def test_spaces_in_keys_stay_in_text_and_are_replaced_in_binary(tmp_path):
 def test_a_failed_write_loses_nothing(tmp_path, name, key, value, message):
     (tmp_path / name).write_text("earlier")
     with pytest.raises(ExtvecError, match=message):
-        Vectors(["a", key], [[1], [value]]).save(tmp_path / name)
+        Vectors(["a", key], [[1], [value]]).save(tmp_path / name, overwrite=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

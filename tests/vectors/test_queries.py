@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extvec import ExtvecError, Vectors
+from extvec import ExtvecError, ExtvecWarning, Vectors
 from extvec.vectors import search
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -59,12 +59,20 @@ def test_queries_do_not_copy_the_matrix():
 def test_rows_of_zeros_and_of_extreme_size():
     vectors = Vectors(["zero", "huge", "tiny", "up"], [[0, 0], [1e30, 0], [1e-30, 0], [0, 1]])
     assert vectors.similarity("zero", "up") == 0
-    assert vectors.most_similar("zero") == [("huge", 0), ("tiny", 0), ("up", 0)]
-    assert vectors.most_similar("huge") == [("tiny", pytest.approx(1)), ("zero", 0), ("up", 0)]
-    assert vectors.analogy("zero", "zero", "zero", 1) == [("huge", 0)]
-    assert vectors.analogy("huge", "up", "tiny", method="mul") == [
-        ("zero", pytest.approx(0.5, 1e-4))
-    ]
+    assert vectors.most_similar("zero") == vectors.analogy("zero", "up", "huge") == []
+    assert vectors.most_similar("huge") == [("tiny", pytest.approx(1)), ("up", 0)]
+    assert vectors.analogy("huge", "up", "tiny", method="mul") == []
+
+
+def test_calls_that_work_in_gensim():
+    vectors = random_vectors(5, 4)
+    theirs = vectors.to_gensim()
+    assert vectors.similarity(w1="w1", w2="w2") == pytest.approx(theirs.similarity("w1", "w2"))
+    assert vectors.most_similar("w1", topn=0) == theirs.most_similar("w1", topn=0) == []
+    with pytest.warns(ExtvecWarning, match="left out"):
+        for words in (["x"], ["x", "w2", "w3"]):
+            expected = pytest.approx(theirs.n_similarity(words, ["w1"]), abs=1e-6)
+            assert vectors.n_similarity(ws1=words, ws2=["w1"]) == expected
 
 
 def test_look_up_lowers_the_case_only_for_lower_case_keys():
@@ -94,15 +102,14 @@ def test_a_word_without_its_part_of_speech_suggests_those_it_has():
     ("query", "message"),
     [
         (lambda vectors: vectors.most_similar(), "needs a key"),
-        (lambda vectors: vectors.most_similar("w1", topn=-1), "1 or more"),
         (lambda vectors: vectors.most_similar(np.ones(5)), "4 numbers"),
         (lambda vectors: vectors.most_similar(np.full(4, np.nan)), "not finite"),
         (lambda vectors: vectors.analogy("w0", "w1", "w2", method="div"), "add, mul"),
         (lambda vectors: vectors.most_similar("w1", min_count=2), "have no count"),
         (lambda vectors: vectors.most_similar("w1", restrict_vocab=-1), "restrict_vocab"),
-        (lambda vectors: vectors.get_vecattr("w1", "stability"), "--replicas"),
-        (lambda vectors: vectors.doesnt_match(["x", "y"]), "none of the keys"),
-        (lambda vectors: vectors.n_similarity([], ["w1"]), "none of the keys"),
+        (lambda vectors: vectors.get_vecattr("w1", "stability"), "`replicas`"),
+        (lambda vectors: vectors.doesnt_match([]), "is empty"),
+        (lambda vectors: vectors.n_similarity([], ["w1"]), "is empty"),
         (lambda vectors: Vectors("a", [[1]], attributes={"count": [1, 2]}), "a count each"),
         (lambda vectors: Vectors(["a"], vectors.matrix), "a row each"),
     ],
@@ -132,20 +139,23 @@ def test_attributes_and_the_floor_on_counts():
 def test_the_first_rows_forget_the_others():
     vectors = Vectors("abc", np.eye(3), attributes={"count": [3, 2, 1]})
     assert len(vectors.most_similar("a")) == 2
-    first = vectors._first(2)
+    first = vectors.replace(keys="ab", matrix=np.eye(2), attributes={"count": [3, 2]})
     assert ("c" in first, "c" in vectors) == (False, True)
     assert first.most_similar("a", min_count=1) == [("b", 0)]
 
 
-class ByFirstLetter(Vectors):
+LETTERS = np.float32([[1, 0, 0], [1, 1, 0], [0, 0, 1]])
+
+
+class ByFirstLetter:
     """Gives an unseen word the vector of its first letter."""
 
-    def _unseen_vectors(self, keys):
-        return np.float32([self.matrix[np.array(self.keys) == key[0]].sum(0) for key in keys])
+    def sums(self, words):
+        return np.float32([[letter == word[0] for letter in "abc"] for word in words]) @ LETTERS
 
 
 def test_queries_fall_back_on_vectors_for_unseen_words(cli, monkeypatch):
-    vectors = ByFirstLetter("abc", [[1, 0, 0], [1, 1, 0], [0, 0, 1]])
+    vectors = Vectors("abc", LETTERS, ngrams=ByFirstLetter())
     assert "apple" not in vectors
     assert vectors[["apple", "c"]].tolist() == [[1, 0, 0], [0, 0, 1]]
     assert vectors.similarity("apple", "a") == vectors.n_similarity(["apple"], ["a"]) == 1
@@ -155,7 +165,7 @@ def test_queries_fall_back_on_vectors_for_unseen_words(cli, monkeypatch):
     with pytest.raises(KeyError, match="no vector for 'zoo'"):
         vectors.most_similar("zoo")
 
-    monkeypatch.setattr("extvec.loading.load_vectors", lambda *_, **__: vectors)
+    monkeypatch.setattr("extvec.models.loading.load_vectors", lambda *_, **__: vectors)
     for command in ("neighbors", "lookup", "similarity", "analogy"):
         outcome = cli(command, "v", "apple", "b", *["apple"] * (command == "analogy"))
         assert outcome.out

@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import lzma
 import pickle
@@ -86,7 +87,7 @@ def test_binary_keys_stay_whole_and_distinct(load):
     assert load(binary(keys, MATRIX)).keys == keys
     # word2vec cuts a long word at a byte, which may be within a character.
     cut = binary(["caf@", "caf#", "cafe"], MATRIX).replace(b"f@", b"f\xc3").replace(b"f#", b"f\xc4")
-    with pytest.warns(ExtvecWarning, match="--encoding"):
+    with pytest.warns(ExtvecWarning, match="`encoding`"):
         assert load(cut).keys == ["caf\\xc3", "caf\\xc4", "cafe"]
 
 
@@ -147,7 +148,7 @@ def test_a_key_that_may_be_a_long_row_is_pointed_out(load):
 
 def test_keys_that_are_not_utf8(load):
     content = b"caf\xe9 1 2\ncaf\xe8 3 4\n"
-    with pytest.warns(ExtvecWarning, match="--encoding"):
+    with pytest.warns(ExtvecWarning, match="`encoding`"):
         assert load(content).keys == ["caf\\xe9", "caf\\xe8"]
     assert load(content, encoding="latin-1").keys == ["café", "cafè"]
     for encoding in ("utf-16", "klingon", "hex"):
@@ -257,7 +258,7 @@ def test_faults_of_an_npy_and_its_keys(tmp_path):
     np.save(path, MATRIX)
     keys.write_bytes(b"7\ncup\ncaf\xe9\n")
     assert load_vectors(path, encoding="latin-1").keys == KEYS
-    with pytest.raises(ExtvecError, match="--encoding"):
+    with pytest.raises(ExtvecError, match="`encoding`"):
         load_vectors(path)
     keys.write_text("7\ncup\n")
     with pytest.raises(ExtvecError, match=r"2 keys, but .* 3 rows"):
@@ -300,3 +301,34 @@ def test_damage_gives_finite_vectors_or_our_error(tmp_path_factory, content, dra
             assert "damaged.vec" in str(error)
         else:
             assert np.isfinite(vectors.matrix).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", '"","V1","V2"\n"goat",0.1,0.2\n"sheep",0.2,0.1\n'),
+        ("pandas.csv", ",0,1\r\ngoat,0.1,0.2\r\nsheep,0.2,0.1\r\n"),
+        ("pandas.tsv", "word\t0\t1\ngoat\t0.1\t0.2\nsheep\t0.2\t0.1\n"),
+        ("r.tsv", '"V1"\t"V2"\n"goat"\t0.1\t0.2\n"sheep"\t0.2\t0.1\n'),
+        ("bare.tsv", "goat\t0.1\t0.2\nsheep\t0.2\t0.1\n"),
+        ("spaces.tsv", "2 2\ngoat 0.1 0.2\nsheep 0.2 0.1\n"),
+    ],
+)
+def test_tables_as_r_and_pandas_save_them(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    vectors = load_vectors(tmp_path / name)
+    assert vectors.keys == ["goat", "sheep"]
+    assert np.allclose(vectors.matrix, [[0.1, 0.2], [0.2, 0.1]])
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("v.tsv", "\t"), ("v.csv", ",")])
+def test_an_exported_table_is_text_to_a_spreadsheet_and_reads_back(tmp_path, name, delimiter):
+    keys = [",", '"', "new york", "=cmd()", "'=a", "-", "a\tb", "'s"]
+    matrix = np.random.default_rng(0).normal(size=(len(keys), 3)).astype(np.float32)
+    Vectors(keys, matrix).save(tmp_path / name)
+    with open(tmp_path / name, newline="") as file:
+        cells, *columns = zip(*csv.reader(file, delimiter=delimiter), strict=True)
+    assert list(cells) == [*keys[:3], "'=cmd()", "''=a", *keys[5:]]
+    assert np.array_equal(np.float32(columns).T, matrix)
+    found = load_vectors(tmp_path / name)
+    assert found.keys == keys and np.array_equal(found.matrix, matrix)

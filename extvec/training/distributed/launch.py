@@ -7,8 +7,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from extvec.communicator import COMM_SELF, Communicator
 from extvec.errors import ExtvecError, import_extra, warn
+from extvec.system.processes import own_and_parents_cpus
+from extvec.training.options import RunOptions
+from extvec.training.ranks import Ranks
 
 # Set by Open MPI, by MPICH's and Intel's mpiexec, and by Slurm's srun.
 _RANK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -24,8 +26,8 @@ def launched_ranks() -> int:
 def warn_if_bound() -> None:
     """Open MPI binds each rank to a core or a socket unless told not to."""
     local_ranks = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE", "")
-    if local_ranks.isdigit() and hasattr(os, "sched_getaffinity"):
-        own, launchers = (len(os.sched_getaffinity(pid)) for pid in (0, os.getppid()))
+    if local_ranks.isdigit():
+        own, launchers = own_and_parents_cpus()
         if own < launchers // int(local_ranks):
             warn(
                 f"Open MPI has bound this rank to {own} of {launchers} CPUs; "
@@ -34,18 +36,19 @@ def warn_if_bound() -> None:
 
 
 @contextmanager
-def join_ranks(distributed: bool, writes_files: bool) -> Iterator[Communicator]:
-    if not distributed:
+def join_ranks(run: RunOptions, writes_files: bool) -> Iterator[Ranks]:
+    if not run.distributed:
         if writes_files and launched_ranks() > 1:
             raise ExtvecError(
                 f"this is one of {launched_ranks()} ranks, which would overwrite each other's "
                 "output; add --distributed to train one model together"
             )
-        yield COMM_SELF
+        yield Ranks()
         return
 
     import_extra("mpi4py.MPI", "mpi")
     from extvec.training.distributed.mpi import MpiCommunicator
+    from extvec.training.distributed.shares import MpiRanks
 
     comm = MpiCommunicator()
     if comm.size < launched_ranks():
@@ -56,10 +59,15 @@ def join_ranks(distributed: bool, writes_files: bool) -> Iterator[Communicator]:
     if not comm.rank:
         warn_if_bound()
     if comm.size == 1:
-        yield COMM_SELF
+        yield Ranks()
         return
     try:
-        yield comm
+        if run.parser:
+            raise ExtvecError(
+                "--parser is for one process, as every rank would parse the whole text; "
+                "run `extvec parse` first, and train on its output"
+            )
+        yield MpiRanks(comm)
     except BaseException as error:
         if comm.stopping:
             raise

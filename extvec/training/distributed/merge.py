@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec._native import merge as native
+from extvec.system.memory import aligned_zeros
 from extvec.training.distributed.mpi import MpiCommunicator
-from extvec.training.layers import Integers, aligned_zeros
+from extvec.training.layers import Integers
 from extvec.training.sampling import noise_weights
 
 _SAMPLE_ROWS = 256
@@ -38,12 +39,16 @@ class LayerMerger:
         self._matrix, self._comm, self._threads = matrix, comm, threads
         stride, own = matrix.shape[1], matrix[comm.rank :: comm.size]
         self._merged = aligned_zeros(len(own) + 1, stride, np.int16)
-        self._merged[: len(own)] = own
+        self.restart()
         self._components = aligned_zeros(native.COMPONENTS, stride, np.float32)
         self._components[:] = np.eye(*self._components.shape)
         self._chunk = threads * max(_CHUNK_VALUES // stride, 1)
         shape = 2, self._chunk * comm.size, stride
         self._sent, self._received = np.empty(shape, np.int16)
+
+    def restart(self) -> None:
+        """Take the matrix, which must be the same on every rank, as the last merged value."""
+        self._merged[:-1] = self._matrix[self._comm.rank :: self._comm.size]
 
     def follow(self, sample: Integers) -> None:
         """Update the principal components from rows of the other layer, by one power iteration."""

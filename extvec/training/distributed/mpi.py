@@ -9,6 +9,7 @@ from mpi4py import MPI
 from numpy.typing import NDArray
 
 from extvec.communicator import Communicator, T
+from extvec.system.processes import yield_cpu
 
 MESSAGE_VALUES = 1 << 24
 
@@ -69,7 +70,7 @@ class MpiCommunicator(Communicator):
 def _wait(request: MPI.Request) -> None:
     """MPI's own wait spins, and would keep a rank that shares this core from catching up."""
     while not request.Test():
-        os.sched_yield()
+        yield_cpu()
 
 
 def _messages(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

@@ -7,15 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from extvec.training.checkpoint import Checkpoints
+from extvec.system.signals import HeldSignals
 from extvec.training.dataset import Vocabulary
 from extvec.training.distributed.merge import LayerMerger, typical_rows
 from extvec.training.distributed.mpi import MpiCommunicator
+from extvec.training.epochs import Epochs
 from extvec.training.layers import Layers
-from extvec.training.monitor import Monitor
-from extvec.training.schedule import Schedule
-from extvec.training.signals import HeldSignals
-from extvec.training.workers import WorkerPool
 
 _JOBS_PER_THREAD = 2  # in a round
 _FEWEST_JOBS = 8  # in a round, or merging would be a large share of it
@@ -46,12 +43,12 @@ class Rounds:
     def __init__(
         self,
         comm: MpiCommunicator,
-        pool: WorkerPool,
-        schedule: Schedule,
+        epochs: Epochs,
         layers: Layers,
         vocabulary: Vocabulary,
     ) -> None:
-        self._comm, self._pool, self._schedule, self._layers = comm, pool, schedule, layers
+        pool, schedule = epochs.pool, epochs.schedule
+        self._comm, self._epochs, self._pool, self._layers = comm, epochs, pool, layers
         threads = max(comm.allgather(len(pool.workers)))
         self._rounds = rounds_per_epoch(schedule.jobs_per_epoch, threads)
         counts = vocabulary.counts
@@ -64,15 +61,20 @@ class Rounds:
         for _ in range(3):  # a resumed run starts with trained layers
             self._follow()
 
-    def run(self, monitor: Monitor, checkpoints: Checkpoints | None, quiet: bool) -> None:
+    def run(self) -> None:
         """Only rank 0 has checkpoints. All ranks decide together when to stop or save."""
-        pool, comm, per_epoch = self._pool, self._comm, self._schedule.jobs_per_epoch
+        epochs, pool, comm = self._epochs, self._pool, self._comm
+        monitor, checkpoints = epochs.monitor, epochs.checkpoints
+        per_epoch = epochs.schedule.jobs_per_epoch
         number = -(-(pool.position + 1) * self._rounds // per_epoch)
         # The ranks have the cores; threads of the BLAS would only fight them.
         with HeldSignals() as signals, threadpool_limits(1, "blas"):
-            while pool.position < self._schedule.jobs and not (comm.stopping or monitor.stopped):
+            while not (monitor.finished or comm.stopping or monitor.stopped):
+                if epochs.begin_epoch():
+                    for merger in self._mergers:
+                        merger.restart()
                 pool.run(number * per_epoch // self._rounds, monitor.update)
-                unfinished = pool.position < self._schedule.jobs
+                unfinished = not monitor.finished
                 due = checkpoints and unfinished and checkpoints.is_due(number % self._rounds == 0)
                 received, wishes = zip(*comm.allgather((signals.received, due)), strict=True)
                 comm.stopping = any(received)
@@ -84,7 +86,7 @@ class Rounds:
                     monitor.end_epoch()
                 number += 1
             if checkpoints:
-                checkpoints.close(comm.stopping, quiet)
+                checkpoints.close(comm.stopping, epochs.quiet)
             # Also a barrier: the launcher ends every rank once one has left.
             signals.received = next(filter(None, comm.allgather(signals.received)), None)
             comm.stopping = signals.received in (signal.SIGINT, signal.SIGTERM)

@@ -1,0 +1,57 @@
+"""Opening a file that may be compressed."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from xopen import xopen
+
+from extvec.errors import ExtvecError
+from extvec.storage.guard import note_input
+
+StrPath = str | os.PathLike[str]
+
+COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
+_DECOMPRESSION_ERRORS = ("error", "IsalError", "LZMAError", "ZstdError")  # the first is zlib's
+_ARCHIVE = re.compile(rb"(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar(?:  )?\0)", re.DOTALL)
+
+
+def display_name(path: StrPath) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def without_compression_suffix(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
+
+
+@contextmanager
+def open_input(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file, or `-`, as decompressed bytes. Failures to read it become ExtvecError."""
+    note_input(path)
+    try:
+        with _open_raw(path) as raw, xopen(raw, "rb", threads=0) as stream:
+            if archive := _ARCHIVE.match(stream.peek(512)):  # type: ignore[attr-defined]
+                raise OSError(f"a {archive.lastgroup} archive; unpack it first")
+            yield stream
+    except OSError as error:
+        raise ExtvecError(f"{display_name(path)}: {error.strerror or error}") from error
+    except Exception as error:
+        # Each of xopen's back ends has an error class of its own, and they share no base.
+        if isinstance(error, EOFError) or type(error).__name__ in _DECOMPRESSION_ERRORS:
+            raise ExtvecError(f"{display_name(path)}: truncated or damaged ({error})") from error
+        raise
+
+
+@contextmanager
+def _open_raw(path: StrPath) -> Iterator[BinaryIO]:
+    """A stream with no name, since xopen would trust a name's ending over the content."""
+    # Not sys.stdin.buffer: a thread left waiting on that one makes Python abort at exit.
+    with nullcontext(sys.stdin) if path == "-" else open(path, "rb", buffering=0) as file:
+        if file is None:
+            raise OSError("it is closed")
+        with open(file.fileno(), "rb", closefd=False) as stream:
+            yield stream

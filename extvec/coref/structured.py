@@ -80,7 +80,7 @@ class StructuredFeatures:
 
     def _find_matrix(self, term: str, columns: str, window: bool) -> coo_array:
         if window:
-            return self._store._window_matrix(term, _WINDOW, columns).matrix.tocoo()
+            return self._store.window_matrix(term, _WINDOW, columns).matrix.tocoo()
         return self._store.query_matrix(term, columns=columns).matrix.astype(float).tocoo()
 
     def _find_likeliest(self, verb: str, role: str) -> str:

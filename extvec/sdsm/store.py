@@ -172,7 +172,7 @@ class PropStore:
         first, last = arcs.searchsorted(index.arrays["label_starts"][label : label + 2])
         return int(last - first)
 
-    def _window_matrix(self, term: str, window: int, columns: str) -> Expectations:
+    def window_matrix(self, term: str, window: int, columns: str) -> Expectations:
         """The bag-of-words baseline: neighbours by distance, all in the first row."""
         index, found = self._index, self._index.term(term)
         return Expectations(index, (found,), index.term_sentences(found), columns, "count", window)

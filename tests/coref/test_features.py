@@ -36,7 +36,7 @@ def dense_matrices(store, wordnet, system, triple, columns):
         )
     terms = {"E": event, "A": agent, "P": patient}
     if system == "dsm":
-        return {p: store._window_matrix(t, 3, columns).matrix.toarray() for p, t in terms.items()}
+        return {p: store.window_matrix(t, 3, columns).matrix.toarray() for p, t in terms.items()}
     found = {p: store.query_matrix(t, columns=columns).matrix.toarray() for p, t in terms.items()}
     edges = {"A": (event, AGENT, agent), "P": (event, PATIENT, patient)}
     for parts in ("EAP", "EA", "EP"):

@@ -182,7 +182,7 @@ def test_a_store_pickles_by_its_path(meals, tmp_path, monkeypatch):
 
 
 def test_the_window_baseline_counts_by_distance(meals):
-    result = extvec.load_propstore(meals)._window_matrix("coffee", 2, "lemma")
+    result = extvec.load_propstore(meals).window_matrix("coffee", 2, "lemma")
     assert list(result.to_dict().values()) == [{"woman": 1, "drink": 1, "while": 1, "cat": 1}]
 
 

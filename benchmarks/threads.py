@@ -45,7 +45,7 @@ def main() -> None:
         Settings.from_keywords({"model": args.model, **SETTINGS}),
     )
     run = RunOptions(quiet=True)
-    words = transform(Input(corpus, settings, run, Ranks()), settings, run, Ranks.comm)
+    words, _ = transform(Input(corpus, settings, run, Ranks()), settings, run, Ranks.comm)
     dataset = count(words, settings, run)
     print_header("Threads", "Collisions without copies", "With them")
     for threads in counts:

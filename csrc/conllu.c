@@ -26,12 +26,14 @@ typedef struct {
     size_t headless, headless_line; /* how many tokens lack a HEAD, and where the last one is */
     size_t arcs, last_dep, last_dep_line; /* of DEPS: the arcs, and the highest head */
     bool started, invalid, labelled;
+    span range;            /* what is left of the form of a range such as 3-4, after its tokens */
+    bool space_after_range;
 } sentence;
 
 typedef struct {
     ev_block *block;
     bool parse_optional;
-    const char *end;
+    const char *start, *end;
     sentence open;
     uint32_t lines[EV_MAX_SENTENCE]; /* of the open sentence's tokens */
 } reader;
@@ -203,6 +205,22 @@ static size_t loose_head(const sentence *s, size_t head, span label) {
     return head >= s->first_id ? head - s->first_id + 1 : head ? UINT16_MAX : 0;
 }
 
+static bool has_space_after(span misc) {
+    for (; misc.length; misc = after(misc, 1))
+        if (*misc.start == 'S' && starts_with(misc, "SpaceAfter=No")) return false;
+    return true;
+}
+
+/* Tokens that spell their range, as "do" and "n't" do, have no space between them. */
+static bool space_follows(sentence *s, span form, span misc) {
+    if (s->range.length < form.length || memcmp(s->range.start, form.start, form.length)) {
+        s->range.length = 0;
+        return has_space_after(misc);
+    }
+    s->range = after(s->range, form.length);
+    return !s->range.length && s->space_after_range && has_space_after(misc);
+}
+
 INLINE ev_read_fault add_token(reader *r, const ev_table *table, const line *l) {
     ev_block *block = r->block;
     sentence *s = &r->open;
@@ -232,6 +250,8 @@ INLINE ev_read_fault add_token(reader *r, const ev_table *table, const line *l) 
         uint32_t id = ev_intern_fast(&block->strings[f], value.start, value.length, padded);
         if ((block->ids[f][token] = id) == EV_NONE) return EV_READ_NO_MEMORY;
     }
+    if (block->spaces) block->spaces[token] = space_follows(s, form, field(table, l, EV_MISC));
+    if (!s->length) block->places[block->sentences] = (uint32_t)(l->whole.start - r->start);
     r->lines[s->length++] = (uint32_t)block->lines;
     return EV_READ_OK;
 }
@@ -260,8 +280,13 @@ INLINE bool read_line(reader *r, const ev_table *table, const line *l, unsigned 
     bool is_comment = *content.start == '#' &&
                       (id_column == 0 || !fits || starts_with(content, "# "));
     if (is_tag && parts_sentences(content) && !end_sentence(r)) return false;
-    if (is_comment && starts_with(without_indent(after(content, 1)), "global.columns"))
-        block->declares_columns = true;
+    if (is_comment || is_tag) {
+        span name = without_indent(after(content, 1));
+        block->declares_columns |= is_comment && starts_with(name, "global.columns");
+        if (is_tag ? starts_with(name, "doc") || starts_with(name, "text")
+                   : starts_with(name, "newdoc") || starts_with(name, "meta::"))
+            block->marks[block->mark_count++] = (uint32_t)(content.start - r->start);
+    }
 
     /* A first column's ID is found even in a broken line, which may start a sentence. */
     span id_text = {0};
@@ -287,6 +312,10 @@ INLINE bool read_line(reader *r, const ev_table *table, const line *l, unsigned 
     } else if (!fits) {
         fault = EV_READ_COLUMNS, detail = l->columns;
     } else if (is_other_node) {
+        if (block->spaces && after_id == '-') {
+            s->range = field(table, l, EV_FORM);
+            s->space_after_range = has_space_after(field(table, l, EV_MISC));
+        }
         return true;
     } else if (id_column >= 0 &&
                (!digits || digits != id_text.length || id != s->first_id + s->length)) {
@@ -313,9 +342,10 @@ INLINE bool read_lines(reader *r, const ev_table *table, const char *text, size_
 }
 
 bool ev_read_table(ev_block *block, const char *text, size_t size, const ev_table *table) {
-    static const ev_table conllu = {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 10};
+    static const ev_table conllu = {.columns = {1, 2, 3, 8, 7, 0, 6, 9}, .width = 10};
     reader r;
-    r.block = block, r.parse_optional = table->parse_optional, r.end = text + size;
+    r.block = block, r.parse_optional = table->parse_optional;
+    r.start = text, r.end = text + size;
     r.open = (sentence){0};
     if (!ev_intern_reserve(&block->strings[EV_FORM], size / 128))
         return ev_block_fault(block, EV_READ_NO_MEMORY, 0, 0);

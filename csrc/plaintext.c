@@ -44,7 +44,7 @@ static inline size_t word_end(const char *text, size_t at, size_t size) {
 }
 
 /* A line with a byte that is not UTF-8 loses its tokens. */
-static bool end_line(ev_block *block, bool pairs, unsigned char bad_byte) {
+static bool end_line(ev_block *block, bool pairs, unsigned char bad_byte, size_t at) {
     size_t first = block->sentences ? block->ends[block->sentences - 1] : 0;
     size_t length = block->tokens - first;
     if (bad_byte || (pairs && length && length != 2)) {
@@ -53,8 +53,10 @@ static bool end_line(ev_block *block, bool pairs, unsigned char bad_byte) {
                        : ev_block_fault(block, EV_READ_NOT_A_PAIR, block->lines, length)))
             return false;
     }
-    if (block->tokens > first || !block->sentences)
+    if (block->tokens > first || !block->sentences) {
+        block->places[block->sentences] = (uint32_t)at;
         block->ends[block->sentences++] = (uint32_t)block->tokens;
+    }
     return true;
 }
 
@@ -65,49 +67,8 @@ static inline bool add_word(ev_block *block, const char *word, size_t length, bo
     return true;
 }
 
-/* The class of the valid UTF-8 character at *at, which moves past it. */
-static inline ev_char_class next_class(const uint8_t *classes, const char *word, size_t *at) {
-    uint32_t code = (unsigned char)word[(*at)++];
-    if (code >= 0x80) {
-        int more = code >= 0xF0 ? 3 : code >= 0xE0 ? 2 : 1;
-        for (code &= 0x3Fu >> more; more--;) code = code << 6 | (word[(*at)++] & 0x3F);
-        if (code >= EV_CLASSED_CHARS) return code >= 0xE0000 ? EV_CHAR_MARK : EV_CHAR_LETTER;
-    }
-    return classes[code];
-}
-
-/* Adds the words and the punctuation in a stretch of text between spaces. */
-static bool add_tokens(ev_block *block, const char *word, size_t length, bool padded,
-                       const uint8_t *classes) {
-    size_t start = 0;
-    ev_char_class last = EV_CHAR_SPACE; /* of the last character that was no mark */
-    for (size_t at = 0, next = 0; at < length; at = next) {
-        ev_char_class now = next_class(classes, word, &next);
-        bool joins = last <= EV_CHAR_DIGIT;
-        if (now == EV_CHAR_MARK) {
-            if (last != EV_CHAR_SPACE) continue;
-            now = EV_CHAR_LETTER;
-        } else if (now >= EV_CHAR_IN_WORD && joins && next < length) {
-            size_t ahead = next;
-            ev_char_class following = next_class(classes, word, &ahead);
-            if (now == EV_CHAR_IN_WORD ? following <= EV_CHAR_DIGIT
-                                       : last == EV_CHAR_DIGIT && following == EV_CHAR_DIGIT)
-                continue;
-        }
-        if (now > EV_CHAR_DIGIT) /* "..." and "--" stay whole */
-            joins = at && word[at] == word[at - 1] && (word[at] == '.' || word[at] == '-');
-        if (!joins) {
-            if (last != EV_CHAR_SPACE && !add_word(block, word + start, at - start, padded))
-                return false;
-            start = at;
-        }
-        last = now;
-    }
-    return last == EV_CHAR_SPACE || add_word(block, word + start, length - start, padded);
-}
-
-bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs,
-                  const uint8_t *classes) {
+bool ev_read_text(ev_block *block, const char *text, size_t size, ev_line_kind kind) {
+    bool pairs = kind == EV_LINE_PAIR, is_blank = true;
     if (!ev_intern_reserve(&block->strings[EV_FORM], size / 48))
         return ev_block_fault(block, EV_READ_NO_MEMORY, 0, 0);
     size_t invalid = ev_invalid_utf8(text, 0, size);
@@ -115,20 +76,21 @@ bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs,
         if (size - at >= 3 && !memcmp(text + at, "\xEF\xBB\xBF", 3)) at += 3;
         size_t start = at, length = (at = word_end(text, at, size)) - start;
         if (length > EV_MAX_LINE) return ev_block_fault(block, EV_READ_LONG_WORD, block->lines, 0);
-        if (length && at <= invalid &&
-            !(classes ? add_tokens(block, text + start, length, size - at >= 8, classes)
-                      : add_word(block, text + start, length, size - at >= 8)))
+        if (length && at <= invalid && !add_word(block, text + start, length, size - at >= 8))
             return false;
+        is_blank &= !length;
         if (at == size) break;
         if (!text[at]) return ev_block_fault(block, EV_READ_NUL, block->lines, 0);
         if (text[at] == '\r' && at + 1 < size && text[at + 1] == '\n') at++;
         if (text[at] == '\n' || text[at] == '\r') {
-            if (!end_line(block, pairs, invalid < at ? (unsigned char)text[invalid] : 0))
-                return false;
+            unsigned char bad_byte = invalid < at ? (unsigned char)text[invalid] : 0;
+            bool goes_on = kind == EV_LINE_WRAPPED && !is_blank && !bad_byte;
+            if (!goes_on && !end_line(block, pairs, bad_byte, at)) return false;
+            is_blank = true;
             if (invalid < at) invalid = ev_invalid_utf8(text, at, size);
             block->lines++;
         }
     }
-    if (invalid == size) return !pairs || end_line(block, pairs, 0);
-    return end_line(block, pairs, (unsigned char)text[invalid]);
+    if (invalid == size) return !pairs || end_line(block, pairs, 0, size);
+    return end_line(block, pairs, (unsigned char)text[invalid], size);
 }

@@ -11,7 +11,7 @@ enum { EV_MAX_SENTENCE = 10000, EV_MAX_ARCS = 20000, EV_MAX_LINE = 1 << 20, EV_M
 
 /* The fields of a token. The first EV_STRINGS are kept as strings. */
 enum { EV_FORM, EV_LEMMA, EV_POS, EV_DEPS, EV_LABEL, EV_STRINGS };
-enum { EV_ID = EV_STRINGS, EV_HEAD, EV_FIELDS };
+enum { EV_ID = EV_STRINGS, EV_HEAD, EV_MISC, EV_FIELDS };
 
 typedef enum {
     EV_READ_OK,
@@ -44,29 +44,27 @@ typedef struct {
     bool check_deps;
 } ev_table;
 
-/* What a character is to the tokenizer. */
+/* What a line of text is. */
 typedef enum {
-    EV_CHAR_LETTER,
-    EV_CHAR_DIGIT,
-    EV_CHAR_MARK, /* stays with the character before it */
-    EV_CHAR_SPACE,
-    EV_CHAR_PUNCTUATION, /* a token of its own, as are the next two, except... */
-    EV_CHAR_IN_WORD,     /* ...between letters or digits */
-    EV_CHAR_IN_NUMBER    /* ...between digits */
-} ev_char_class;
-
-enum { EV_CLASSED_CHARS = 0x20000 }; /* later ones are letters, or marks from U+E0000 */
+    EV_LINE_SENTENCE,
+    EV_LINE_WRAPPED, /* part of a paragraph, which a blank line ends */
+    EV_LINE_PAIR     /* two tokens or none; such lines are whole */
+} ev_line_kind;
 
 typedef struct {
     /* The caller zeroes the struct and sets these. Each array has room for ev_block_capacity()
      * entries. A field whose ids are NULL is not read; the form is always read. */
     uint32_t *ids[EV_STRINGS];
     uint16_t *heads; /* 1-based within the sentence; 0 is the root. Tables only. */
+    uint8_t *spaces; /* whether a space follows each token; NULL if not wanted. Tables only. */
     uint32_t *ends;  /* for each sentence, the number of tokens up to its end */
+    /* Offsets of bytes, from which the caller finds the documents: one within each sentence, and
+     * the start of each `# newdoc` or `# meta::` comment and each <doc> or <text> tag. */
+    uint32_t *places, *marks;
     bool skip_invalid;
 
     ev_interner strings[EV_STRINGS]; /* what the ids stand for; the caller frees them */
-    size_t tokens, sentences, lines, skipped;
+    size_t tokens, sentences, mark_count, lines, skipped;
     bool declares_columns; /* it has a "# global.columns" line */
 
     /* The first fault. Reading stops there unless skip_invalid lets it pass. */
@@ -74,7 +72,8 @@ typedef struct {
     size_t fault_line, fault_detail; /* lines count from 0 */
 } ev_block;
 
-/* `width` is a table's, or 1 for text. */
+/* `width` is a table's, 1 for text, or EV_SHORTEST_MARK for `marks`. */
+enum { EV_SHORTEST_MARK = 5 };
 static inline size_t ev_block_capacity(size_t size, size_t width) { return size / width + 2; }
 
 /* Both take under 4 GiB, accept "\n", "\r\n" and "\r", and return false if they stopped early. */
@@ -82,11 +81,9 @@ static inline size_t ev_block_capacity(size_t size, size_t width) { return size 
 /* The block holds whole sentences. Those that are kept, and have a parse, are forests. */
 bool ev_read_table(ev_block *block, const char *text, size_t size, const ev_table *table);
 
-/* A line is a sentence and may go on in the next block: the last tokens then have no end, and that
- * block's first end may be 0. With `pairs`, lines are whole and hold two tokens or none. With
- * `classes`, an ev_char_class for each of EV_CLASSED_CHARS, punctuation is split off the words. */
-bool ev_read_text(ev_block *block, const char *text, size_t size, bool pairs,
-                  const uint8_t *classes);
+/* A sentence may go on in the next block: the last tokens then have no end, and that block's first
+ * end may be 0. Tokens are parted by ASCII white space. */
+bool ev_read_text(ev_block *block, const char *text, size_t size, ev_line_kind kind);
 
 /* The offset of the first byte, from `at` on, that starts no valid UTF-8 sequence; or `size`. */
 size_t ev_invalid_utf8(const char *text, size_t at, size_t size);

@@ -25,6 +25,7 @@ class Option:
     bounds: tuple[float, float] | None = None
     metavar: str | None = None
     short: str | None = None
+    repeated: bool = False  # the flag may be, and the keyword takes one value or a list
 
     def keyword(self, name: str) -> str:
         return f"no_{name}" if self.default is True else name
@@ -35,6 +36,8 @@ class Option:
     def checked(self, name: str, value: Any) -> Any:
         if isinstance(self.default, bool):
             return bool(value)
+        if self.repeated:
+            return (value,) if isinstance(value, str) else tuple(value)
         if self.choices:
             check_choice(self.flag(name), value, self.choices)
         if self.bounds:
@@ -73,6 +76,7 @@ class Options:
                 if not isinstance(each.default, bool):
                     choices = list(each.choices) or None
                     kind = {"type": each.type, "choices": choices, "metavar": each.metavar}
+                    kind["action"] = "append" if each.repeated else "store"
                 spellings = filter(None, (each.short, each.flag(name)))
                 parser.add_argument(*spellings, help=each.help, **kind)
 

@@ -146,4 +146,4 @@ def prepared(source, settings, known=((), ())):
     run = RunOptions(threads=2, quiet=True)
     text = Input(source, settings, run, Ranks())
     settings = settings.for_corpus(text.tokens)
-    return count(transform(text, settings, run, Ranks.comm), settings, run, known)
+    return count(transform(text, settings, run, Ranks.comm)[0], settings, run, known)

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 
 from extvec.cli import word2vec_flags
 from extvec.cli.common import Commands, add_command, add_overwrite
@@ -9,7 +10,7 @@ from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 from extvec.training.options import RunOptions, Settings
 
-_CORPUS_HELP = "CoNLL-U, CoNLL-X or plain text: a file, a folder or -, maybe compressed"
+_CORPUS_HELP = "CoNLL-U, plain text or a table of texts: a file, a folder or -, maybe compressed"
 
 
 def register(commands: Commands) -> None:
@@ -34,7 +35,7 @@ def register(commands: Commands) -> None:
     )
     pairs.add_argument("corpus", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     Settings.add_flags(pairs, only=["model", "min_count", "window", *TreeOptions.declared()])
-    RunOptions.add_flags(pairs, only=["parser", "layout", *ReadOptions.declared()])
+    RunOptions.add_flags(pairs, only=["parser", *ReadOptions.declared()])
     pairs.set_defaults(min_count=1)
 
     encode = add_command(
@@ -48,7 +49,7 @@ def register(commands: Commands) -> None:
     encode.add_argument("-o", "--output", required=True, metavar="FOLDER")
     add_overwrite(encode)
     ReadOptions.add_flags(encode)
-    TreeOptions.add_flags(encode, only=["tokenize"])
+    TreeOptions.add_flags(encode, only=["tokenize", "no_tokenize"])
 
 
 def _train(args: argparse.Namespace) -> None:
@@ -70,7 +71,9 @@ def _pairs(args: argparse.Namespace) -> None:
 
     args.quiet = args.quiet or not sys.stderr.isatty()
     settings, run = Settings.from_keywords(vars(args)), RunOptions.from_keywords(vars(args))
-    words = transform(Input(args.corpus, settings, run, Ranks()), settings, run, Ranks.comm)
+    text = Input(args.corpus, settings, run, Ranks())
+    settings = replace(settings, tokenize=settings.tokenize or text.is_tokenized)
+    words, _ = transform(text, settings, run, Ranks.comm)
     count(words, settings, run).write_pairs(settings.window, sys.stdout.buffer)
 
 
@@ -78,4 +81,4 @@ def _encode(args: argparse.Namespace) -> None:
     from extvec.corpus.encode import save_encoded
 
     options = ReadOptions.from_keywords(vars(args))
-    save_encoded(args.corpus, args.output, options, bool(args.tokenize))
+    save_encoded(args.corpus, args.output, options, TreeOptions.from_keywords(vars(args)))

@@ -53,6 +53,7 @@ def translate(args: argparse.Namespace) -> None:
         args.model = "cbow"
     if args.train:
         args.corpus.append(args.train)
+        args.no_tokenize = args.no_tokenize or (None if args.tokenize else True)
         if not (args.model or args.init) and not has_conll_suffix(Path(args.train)):
             is_word2vecf = args.wvocab or args.context_list or args.context_vector_file
             args.model = "pairs" if is_word2vecf else "win5"

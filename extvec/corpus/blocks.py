@@ -1,21 +1,25 @@
 """Cuts a source into pieces that threads can read independently, and words what goes wrong."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from extvec._native.reader import MAX_ARCS, MAX_LINE, MAX_SENTENCE, Block
 from extvec.corpus import sources
 from extvec.corpus.columns import needs_parse_error
+from extvec.corpus.documents import Fields
 from extvec.corpus.layouts import DECLARATION, Layout, declared_fields, layout_of
 from extvec.corpus.options import ReadOptions
+from extvec.corpus.rows import names_column, row_format
 from extvec.corpus.sources import Source
+from extvec.corpus.texts import read_texts
+from extvec.corpus.tokenizer import is_prose
 from extvec.errors import ExtvecError
 
 MAX_SENTENCE_BYTES = 32 << 20
 OVERSIZE = f"no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
-_BYTES_TO_GUESS_FROM = 1 << 14
+_OF_TOKENS = ("conll", "text", "pairs")  # the layouts that C reads
 _NEARBY_BYTES = 1 << 16
 _SMALL_FILES_BYTES = 1 << 19
 
@@ -49,24 +53,51 @@ class Piece:
     offset: int = 0  # where this rank's range of bytes starts
     extent: tuple[int, int] | None = None  # in its file, if `loaded` has yet to read the data
     small_files: tuple[tuple[Source, bytes], ...] = ()  # if it is made of such, each with its data
+    documents: Sequence[tuple[int, Fields]] = ()  # if it is made of rows, each with its first byte
 
 
-def _layout(source: Source, start: bytes, options: ReadOptions) -> Layout:
+def source_layout(source: Source, start: bytes, options: ReadOptions) -> Layout:
     fields = options.fields if source.path is not None else None
+    kind, format = options.input_format or source.kind, row_format(source, start)
+    if format == "memory" or kind in ("csv", "jsonl"):
+        return Layout("memory" if format == "memory" else str(kind))
+    if kind or fields:
+        format = None
+    elif format in ("jsonl", "parquet"):
+        return Layout(format)
+    elif source.path and names_column(start, options.text_field):
+        return Layout("csv")
     try:
-        return layout_of(start, options.input_format or source.kind, fields)
+        layout = layout_of(start, kind, fields)
     except ExtvecError as error:
         raise ExtvecError(f"{source.name}: {error}") from None
+    # A name such as x.tsv, or a <doc> tag, may also be that of a table of tokens.
+    if layout.kind != "text":
+        return layout
+    return Layout(format) if format else replace(layout, wrapped=options.layout == "wrapped")
 
 
-def pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
+def _judged(layout: Layout, start: bytes, source: Source) -> Layout:
+    """Lists of words in memory are tokenised already."""
+    return (
+        replace(layout, is_prose=True)
+        if layout.kind == "text" and source.path and is_prose(start)
+        else layout
+    )
+
+
+def pieces(source: Source, options: ReadOptions, with_fields: bool) -> Iterator[Piece]:
     """The pieces in the source's share."""
     if source.size and source.is_uncompressed():
-        yield from _extents(source, source.size, options)
-        return
+        start = source.read(0, min(source.size, 1 << 20))
+        if (layout := source_layout(source, start, options)).kind in _OF_TOKENS:
+            yield from _extents(source, source.size, _judged(layout, start, source))
+            return
     low, high = source.share
+    if source.byte_range and source.size:
+        low, high = (end / source.size for end in source.byte_range)
     is_first, lines = True, 0
-    for index, piece in enumerate(_cut(source, options)):
+    for index, piece in enumerate(_cut(source, options, with_fields)):
         # Steps of the golden ratio fall evenly into any split of [0, 1).
         if low <= index * 0.6180339887 % 1 < high:
             yield replace(piece, is_first=is_first, lines_passed_over=lines)
@@ -75,9 +106,8 @@ def pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
             lines += piece.data.count(b"\n")
 
 
-def _extents(source: Source, size: int, options: ReadOptions) -> Iterator[Piece]:
+def _extents(source: Source, size: int, layout: Layout) -> Iterator[Piece]:
     """Only says where the pieces of an uncompressed file lie, so that each thread reads its own."""
-    layout = _layout(source, source.read(0, min(size, 1 << 20)), options)
 
     def next_boundary(offset: int) -> int:
         """Where a sentence starts. Both ranks beside a cut find the same place."""
@@ -105,7 +135,7 @@ def loaded(piece: Piece) -> Piece:
         data = piece.source.read(start, end - start)
         if len(data) < end - start:
             raise ExtvecError(f"{piece.source.name}: the file shrank while it was read")
-        piece = replace(piece, data=data + b"\n" if end == piece.source.size else data)
+        piece = replace(piece, data=data + b"\n\n" if end == piece.source.size else data)
     if not piece.layout.spaces:
         return piece
     lines = [
@@ -122,13 +152,17 @@ def lines_before(piece: Piece) -> int:
     return sum(data.count(b"\n") for data in map(piece.source.read, chunks, sizes))
 
 
-def _cut(source: Source, options: ReadOptions) -> Iterator[Piece]:
-    chunks = iter(source.chunks())
-    first = [next(chunks, b"").removeprefix(codecs.BOM_UTF8)]
-    while sum(map(len, first)) < _BYTES_TO_GUESS_FROM and (chunk := next(chunks, None)) is not None:
-        first.append(chunk)
-    layout, pending = _layout(source, b"".join(first), options), first.pop(0)
-    for chunk in chain(first, chunks):
+def _cut(source: Source, options: ReadOptions, with_fields: bool) -> Iterator[Piece]:
+    start, chunks = source.peek()
+    layout = source_layout(source, start, options)
+    if layout.kind not in _OF_TOKENS:
+        rows = read_texts(source, layout.kind, chunks, options, with_fields)
+        yield from _row_pieces(
+            source, rows, Layout("text", wrapped=options.layout == "wrapped", is_prose=True)
+        )
+        return
+    layout, pending = _judged(layout, start, source), next(chunks)
+    for chunk in chunks:
         cut = next((at + 1 for b in layout.boundaries if (at := chunk.rfind(b)) >= 0), 0)
         if cut:
             yield Piece(source, layout, b"".join([pending, memoryview(chunk)[:cut]]))
@@ -138,26 +172,50 @@ def _cut(source: Source, options: ReadOptions) -> Iterator[Piece]:
             if len(pending) > MAX_SENTENCE_BYTES:
                 yield Piece(source, layout, pending, is_whole=False)
                 return
-    yield Piece(source, layout, pending + b"\n")
+    yield Piece(source, layout, pending + b"\n\n")
 
 
-def small_file_pieces(small: Iterable[Source], options: ReadOptions) -> Iterator[Piece]:
+def _row_pieces(
+    source: Source, rows: Iterable[tuple[Fields, str]], layout: Layout
+) -> Iterator[Piece]:
+    data, starts = bytearray(), list[tuple[int, Fields]]()
+    for fields, text in rows:
+        if not starts or fields is not starts[-1][1]:
+            starts.append((len(data), fields))
+        data += text.encode(errors="replace").replace(b"\0", b" ")
+        data += b"\n\n"
+        if len(data) > sources.CHUNK_BYTES:
+            yield Piece(source, layout, bytes(data), documents=starts)
+            data, starts = bytearray(), []
+    yield Piece(source, layout, bytes(data), documents=starts)
+
+
+def small_file_pieces(
+    small: Iterable[Source], options: ReadOptions, with_fields: bool
+) -> Iterator[Piece]:
     """Neighbours of one layout share a piece, as a stream or a piece costs more than a sentence."""
     files: list[tuple[Source, bytes]] = []
     size, shared = 0, None
     for source in chain(small, [None]):
         data = source.read(0, source.size or 0) if source else b""
-        layout = _layout(source, data, options) if source and _is_text(data) else None
+        layout = source_layout(source, data, options) if source and _is_text(data) else None
+        layout = layout if layout and layout.kind in _OF_TOKENS else None
         if size > _SMALL_FILES_BYTES or (layout is not shared and layout != shared):
             if shared:
                 joined = b"".join([each for _, each in files])
-                yield Piece(files[0][0], shared, joined, is_first=True, small_files=tuple(files))
+                yield Piece(
+                    files[0][0],
+                    _judged(shared, joined, files[0][0]),
+                    joined,
+                    is_first=True,
+                    small_files=tuple(files),
+                )
             files, size, shared = [], 0, layout
         if source and layout:
             files.append((source, data + b"\n\n"))
             size += len(data)
         elif source:
-            yield from pieces(source, options)
+            yield from pieces(source, options, with_fields)
 
 
 def _is_text(data: bytes) -> bool:

@@ -3,7 +3,7 @@
 import mmap
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from zlib_ng.zlib_ng import crc32
 
 from extvec._native import tree
 from extvec._native.reader import MAX_SENTENCE
+from extvec.corpus.documents import Documents, file_fields
 from extvec.corpus.strings import Strings, union
 from extvec.errors import ExtvecError
 from extvec.parallel import ordered_map
@@ -24,6 +25,7 @@ from extvec.storage.reading import StrPath
 COLUMN_TYPES: dict[str, DTypeLike] = {
     **dict.fromkeys(["form", "lemma", "pos", "deps", "label"], np.uint32),
     "head": np.uint16,
+    "space": np.uint8,
 }
 
 T = TypeVar("T")
@@ -84,12 +86,15 @@ class Corpus:
     """Sentence s is tokens offsets[s] to offsets[s + 1].
 
     `columns` has "form", perhaps "lemma", "pos" and "deps", and if `parsed`, "label" and "head"
-    (1-based in the sentence, 0 for a root). All but "head" are ids into `strings`.
+    (1-based in the sentence, 0 for a root). All but "head" are ids into `strings`. It may also have
+    "space", which says whether a space follows each token.
     """
 
     offsets: NDArray[np.int64]
     columns: Columns
     strings: dict[str, Strings]
+    documents: Documents
+    is_tokenized: bool = False  # by us, in some part
     # For passes over the corpus.
     threads: int = 1
     work_dir: StrPath | None = None
@@ -103,7 +108,8 @@ class Corpus:
         if "lemma" in flat:
             both = zip(flat["lemma"], flat["form"], strict=True)
             flat["lemma"] = [form if lemma in (None, "", "_") else lemma for lemma, form in both]
-        corpus = cls(offsets, {}, {}, span_tokens=int(offsets[-1]) + 1)
+        documents = Documents.of([0, len(offsets) - 1], [file_fields("the given sentences")])
+        corpus = cls(offsets, {}, {}, documents, span_tokens=int(offsets[-1]) + 1)
         if "head" in flat:
             corpus.columns["head"] = _checked_heads(offsets, flat.pop("head"))
         for name, values in flat.items():
@@ -145,10 +151,42 @@ class Corpus:
         if not self.parsed:
             raise needs_parse_error("the corpus has no parse", what)
 
+    def require_throughout(self, column: str, need: str) -> None:
+        """Refuse a sentence that has only `_` there."""
+        (blank,) = self.strings[column].find(["_"])
+        for first, last in self.spans() if blank >= 0 and self.tokens else ():
+            tokens = self.tokens_of(first, last)
+            filled = np.append(0, np.cumsum(self.columns[column][tokens] != blank))
+            bounds = self.offsets[first : last + 1] - tokens.start
+            # A lone token may just be one that the tagger could not place.
+            lacking = (np.diff(filled[bounds]) == 0) & (np.diff(bounds) > 1)
+            if lacking.any():
+                sentence = first + int(lacking.argmax())
+                file = self.documents.of_sentence(sentence)["file"]
+                forms = self.columns["form"][self.tokens_of(sentence, sentence + 1)][:8]
+                start = " ".join(self.strings["form"].take(forms))
+                raise ExtvecError(f"{file}: {need}, and the sentence {start!r:.80} has none")
+
+    def keep_sentences(self, is_kept: NDArray[np.bool_]) -> "Corpus":
+        """A copy of those sentences. The caller gives it its documents."""
+        lengths = np.diff(self.offsets)
+
+        def kept(first: int, last: int) -> Columns:
+            tokens, mask = (
+                self.tokens_of(first, last),
+                is_kept[first:last].repeat(lengths[first:last]),
+            )
+            return {name: column[tokens][mask] for name, column in self.columns.items()}
+
+        columns = write_columns(self.map_spans(kept), self.work_dir)
+        return replace(self, offsets=np.append(0, lengths[is_kept].cumsum()), columns=columns)
+
     def save(self, path: StrPath) -> None:
         arrays = {"offsets": self.offsets, **self.columns}
         fields = {"tokens": self.tokens, "columns": list(self.columns)}
+        fields |= {"documents": True, "tokenized": self.is_tokenized}
         with write_folder(path, "corpus", fields) as folder:
+            self.documents.save(folder)
             for name, array in arrays.items():
                 np.save(folder / f"{name}.npy", array)
             for name, strings in self.strings.items():
@@ -160,14 +198,19 @@ class Corpus:
         verify_folder(folder)
         names = [name for name in COLUMN_TYPES if name in manifest["columns"]]
         try:
-            strings = {n: (folder / f"{n}.txt").read_bytes() for n in names if n != "head"}
+            strings = {
+                n: (folder / f"{n}.txt").read_bytes() for n in names if COLUMN_TYPES[n] is np.uint32
+            }
         except OSError as error:
             raise damaged(folder, str(error)) from error
         shape = (manifest["tokens"],)
+        offsets = map_array(folder / "offsets.npy", np.int64, (None,))
         corpus = cls(
-            map_array(folder / "offsets.npy", np.int64, (None,)),
+            offsets,
             {name: map_array(folder / f"{name}.npy", COLUMN_TYPES[name], shape) for name in names},
             {name: Strings(lines) for name, lines in strings.items()},
+            Documents.load(folder, len(offsets) - 1, bool(manifest.get("documents"))),
+            bool(manifest.get("tokenized")),
         )
         if not corpus._is_sound():
             raise damaged(folder, "its columns do not fit together")

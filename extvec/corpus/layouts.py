@@ -15,13 +15,15 @@ from extvec.errors import ExtvecError
 class Layout:
     """See ev_table in csrc/reader.h."""
 
-    kind: str  # "conll" for any table of tokens, "text" or "pairs"
+    kind: str  # "conll" for any table of tokens, "text", "pairs", or a format of rows.py
     fields: tuple[str, ...] = ()  # by column
     predicted: bool = False
     loose: bool = False  # the user named the fields
     spaces: bool = False  # in place of tabs
     parsed: bool = False  # to judge by its first lines
     first_id: int | None = 1  # if every sentence's first line starts with it
+    wrapped: bool = False  # of text: only a blank line ends a sentence
+    is_prose: bool = False  # of text: it is still to be tokenised
 
     @property
     def boundaries(self) -> tuple[bytes, ...]:
@@ -38,7 +40,7 @@ def _table(fields: str, predicted: bool = False) -> Layout:
     return Layout("conll", tuple(fields.split()), predicted, parsed=True)
 
 
-CONLLU = _table("id form lemma pos _ _ head deprel deps _")
+CONLLU = _table("id form lemma pos _ _ head deprel deps misc")
 _CORENLP = _table("id form lemma pos _ head deprel")
 _CONLLX_EIGHT = _table("id form lemma pos _ _ head deprel")
 _CONLL_2009 = _table("id form lemma _ pos _ _ _ head _ deprel _", predicted=True)

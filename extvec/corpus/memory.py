@@ -1,14 +1,16 @@
 """Sentences in memory, as conllu, Stanza and spaCy give them, or as gensim takes them."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from extvec.errors import ExtvecError
 
 SHAPES = (
-    "a corpus is file names, or sentences that are each a list of words, "
-    "or a sentence of conllu, Stanza or spaCy"
+    "a corpus is file names, a DataFrame, a Series, dicts, or sentences that are each a list "
+    "of words, or a sentence of conllu, Stanza or spaCy"
 )
 _SENTENCES_PER_CHUNK = 2000
 _SPACES_TO_UNDERSCORES = str.maketrans(" \t\n\v\f\r", "______")
@@ -30,6 +32,32 @@ class Token(NamedTuple):
 def is_document(item: Any) -> bool:
     """Whether it is spaCy's Doc or Span, or Stanza's Document."""
     return hasattr(type(item), "sents") or hasattr(type(item), "sentences")
+
+
+def rows_of(table: Any) -> Iterator[Any] | None:
+    """A DataFrame's rows, or those of a dict of columns, or a Series' texts. Otherwise None."""
+    names = getattr(table, "column_names", None) or getattr(table, "columns", None)
+    if names is not None and not hasattr(table, "features"):  # a Hugging Face set gives its own
+        index = getattr(table, "index", None)
+        table = {name: table[name] for name in names}
+        if getattr(index, "name", None):
+            table = {index.name: index} | table  # type: ignore[union-attr]
+    if isinstance(table, Mapping):
+        if any(isinstance(each, str) for each in table.values()):
+            return iter([table])
+        columns = [_values(column) for column in table.values()]
+        if len({*map(len, columns)}) > 1:
+            raise ExtvecError("the columns differ in length")
+        return (dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True))
+    if not hasattr(table, "to_list") and not hasattr(table, "to_pylist"):
+        return None
+    first = next((each for each in _values(table[:100]) if isinstance(each, str | list)), None)
+    is_texts = isinstance(first, str) and not os.path.exists(first.replace("\0", ""))
+    return iter(_values(table)) if is_texts else None
+
+
+def _values(column: Any) -> list[Any]:
+    return list(column.to_pylist() if hasattr(column, "to_pylist") else column)
 
 
 def sentences_in(items: Iterable[Any]) -> Iterator[list[Token] | list[str]]:
@@ -55,6 +83,8 @@ def tokens_of(sentence: Any) -> list[Token] | list[str]:
         items = list(sentence)
         if all(isinstance(item, str) for item in items):
             return items
+        if all(isinstance(item, Integral) for item in items):
+            return list(map(str, items))
         if all(isinstance(item, Mapping) and ("form" in item or "text" in item) for item in items):
             return _mapped_tokens(items)
         if all(hasattr(item, "dep_") for item in items):

@@ -5,14 +5,15 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from extvec.errors import ExtvecError
 from extvec.options import Options, option
 from extvec.parallel import thread_count
 from extvec.storage.reading import StrPath
 
-FIELDS = ("id", "form", "lemma", "pos", "head", "deprel", "deps")
-_OTHER_FIELD_NAMES = {"upos": "pos", "word": "form", "xpos": "_", "feats": "_", "misc": "_"}
+FIELDS = ("id", "form", "lemma", "pos", "head", "deprel", "deps", "misc")
+_OTHER_FIELD_NAMES = {"upos": "pos", "word": "form", "xpos": "_", "feats": "_"}
 MAX_COLUMNS = 64
 
 
@@ -32,7 +33,8 @@ def normalise(
 def spellings(text: str, keep_case: bool = False) -> list[str]:
     """The keys that a form may have in a file, which does not say how it was made."""
     variants = ((False, True), (False, False), (True, False))  # turkic, dotted_i
-    return list(dict.fromkeys(normalise(text, keep_case, *variant) for variant in variants))
+    found = [normalise(text, keep_case, *variant) for variant in variants]
+    return list(dict.fromkeys([*found, found[1].replace("’", "'")]))
 
 
 def comma_list(names: str | Iterable[str]) -> str:
@@ -72,11 +74,15 @@ class TreeOptions(Options):
         None, "leave these arcs out, such as punct,det", type=comma_list, metavar="R,R"
     )
     enhanced: bool = option(False, "take the arcs from DEPS, with no collapsing")
-    tokenize: bool = option(False, "split punctuation off the words of plain text")
+    tokenize: bool = option(False, "find the words of plain text, even if it looks tokenised")
+    no_tokenize: bool = option(False, "part plain text at white space only, even if it is prose")
+    phrases: bool = option(False, "make one word of each phrase, such as new_york")
 
     # No flag sets these. They describe vectors that were made in another way than ours are.
     dotted_i: bool = option(False)  # İ is lower-cased to i and a combining dot, as by str.lower
     bare_collapse: bool = option(False)  # only nmod and obl with no subtype get a marker, one word
+    plain_tiger: bool = option(False)  # TIGER's prepositions are not collapsed
+    category_tokenizer: bool = option(False)  # see categories.py
 
     @property
     def columns(self) -> list[str]:
@@ -86,7 +92,13 @@ class TreeOptions(Options):
     def normalise(self, text: str) -> str:
         """A user's spelling of a key as it is stored. A part of speech keeps its case."""
         cut = text.rfind("_") if self.with_pos and "_" in text else len(text)
-        return normalise(text[:cut], self.keep_case, self.turkic, self.dotted_i) + text[cut:]
+        return self.word_of(text[:cut]) + text[cut:]
+
+    def word_of(self, form: str) -> str:
+        """Safe on newline-joined forms."""
+        if self.tokenize and not self.category_tokenizer:
+            form = form.replace("’", "'")
+        return normalise(form, self.keep_case, self.turkic, self.dotted_i)
 
 
 @dataclass(frozen=True)
@@ -94,7 +106,26 @@ class ReadOptions(Options):
     skip_invalid: bool = option(False, "skip malformed sentences, and say how many")
     encoding: str = option("utf-8", "of the corpus (default: utf-8)")
     input_format: str | None = option(
-        None, "default: told from name and content", choices=("conll", "text")
+        None, "default: told from name and content", choices=("conll", "text", "csv", "jsonl")
+    )
+    text_field: str = option(
+        "text", "the column of a table that holds the text (default: text)", metavar="NAME"
+    )
+    metadata: Any = option(
+        None,
+        "a table that adds fields to documents, by the ids in its first column",
+        metavar="TABLE",
+    )
+    where: tuple[str, ...] | None = option(
+        None,
+        "keep only such documents, as in 'year>=1900' or party=A,B; repeat it for all of several",
+        repeated=True,
+        metavar="CONDITION",
+    )
+    layout: str | None = option(
+        None,
+        "a line of raw text is whole paragraphs (the default) or one sentence, or is wrapped",
+        choices=("paragraphs", "sentences", "wrapped"),
     )
     fields: str | None = option(
         None,
@@ -107,6 +138,11 @@ class ReadOptions(Options):
         None, "for working files (default: beside the output)", metavar="DIR"
     )
     quiet: bool = option(False, "print only warnings and errors", short="-q")
+
+    @property
+    def selects(self) -> bool:
+        """Whether documents are to get fields, or be chosen by them."""
+        return bool(self.where) or self.metadata is not None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "threads", thread_count(self.threads))

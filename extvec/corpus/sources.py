@@ -5,23 +5,24 @@ import io
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from extvec.corpus.memory import SHAPES, as_bytes, is_document
+from extvec.corpus.memory import SHAPES, as_bytes, is_document, rows_of
 from extvec.errors import ExtvecError, warn
 from extvec.storage.guard import note_input
 from extvec.storage.kinds import kind_of
 from extvec.storage.reading import StrPath, display_name, open_input
 
-CorpusSource = StrPath | Iterable[StrPath] | Iterable[Iterable[Any]]
+CorpusSource = StrPath | Iterable[StrPath] | Iterable[Any]
 
 CHUNK_BYTES = 2 << 20
 _SMALL_FILE_BYTES = 1 << 16
+_BYTES_TO_GUESS_FROM = 1 << 14
 _CONLL_SUFFIX = re.compile(r".\.conll(-?[ux]|up)?(\.(gz|xz|bz2|zst))?\Z", re.IGNORECASE)
 
 
@@ -32,6 +33,7 @@ class Source:
     kind: str | None = None  # a Layout's, if the name tells it
     path: str | None = None  # None for sentences in memory
     size: int | None = None  # of a regular file, if no other encoding than UTF-8 is named
+    rows: Iterable[Any] | None = None  # for documents in memory: mappings, or bare texts
     # For a rank that takes part of a file: a range of bytes, or a fraction of the pieces.
     byte_range: tuple[int, int] | None = None
     share: tuple[float, float] = (0.0, 1.0)
@@ -42,6 +44,17 @@ class Source:
         return (
             self.size is not None and self.size < min(_SMALL_FILE_BYTES, CHUNK_BYTES) and is_whole
         )
+
+    def peek(self) -> tuple[bytes, Iterator[bytes]]:
+        """Enough of its start to tell what it is, and then all of it."""
+        chunks = iter(self.chunks())
+        first = [next(chunks, b"").removeprefix(codecs.BOM_UTF8)]
+        while (
+            sum(map(len, first)) < _BYTES_TO_GUESS_FROM
+            and (chunk := next(chunks, None)) is not None
+        ):
+            first.append(chunk)
+        return b"".join(first), chain(first, chunks)
 
     def is_uncompressed(self) -> bool:
         with open_input(str(self.path)) as stream:
@@ -57,16 +70,23 @@ class Source:
             raise ExtvecError(f"{self.name}: {error.strerror}") from error
 
 
-def expand(source: CorpusSource, encoding: str) -> list[Source]:
-    """One Source for each file, in order, or one for all the sentences."""
+def expand(source: CorpusSource, encoding: str, metadata: Any = None) -> list[Source]:
+    """One Source for each file, in order, or one for all that is in memory.
+
+    A folder does not give the file `metadata`.
+    """
     if isinstance(source, io.IOBase | bytes):
         raise ExtvecError(f"{SHAPES}, not an open file or bytes")
+    if (rows := rows_of(source)) is not None:
+        return [Source("the given documents", tuple, rows=rows)]
     is_one = isinstance(source, str | os.PathLike) or is_document(source)
     items: Iterator[Any] = iter([source] if is_one else source)  # type: ignore[arg-type]
     first = next(items, None)
     if first is None:
         raise ExtvecError("the corpus is empty")
     items = chain([first], items)
+    if isinstance(first, Mapping):
+        return [Source("the given documents", tuple, rows=items)]
     if not isinstance(first, str | os.PathLike):
         kind, chunks = as_bytes(items)
         return [Source("the given sentences", lambda: chunks, kind)]
@@ -75,7 +95,11 @@ def expand(source: CorpusSource, encoding: str) -> list[Source]:
     except LookupError:
         raise ExtvecError(f"--encoding {encoding}: no such text encoding") from None
     encoding = codecs.lookup(encoding).name
-    return [source for item in items for source in _sources_in(item, encoding)]
+    sources = [source for item in items for source in _sources_in(item, encoding)]
+    if isinstance(metadata, str | os.PathLike) and len(sources) > 1:
+        name, real = os.path.basename(metadata), os.path.realpath(metadata)
+        return [s for s in sources if not s.name.endswith(name) or os.path.realpath(s.name) != real]
+    return sources
 
 
 def has_conll_suffix(path: StrPath) -> bool:
@@ -91,9 +115,12 @@ def _sources_in(item: StrPath, encoding: str) -> list[Source]:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        looks_like_text = len(path.split()) > 2 and not os.path.splitext(path)[1]
-        if looks_like_text or "\n" in path:
-            raise ExtvecError(f"{path[:60]!r}: no such file or folder ({SHAPES})") from None
+        is_prose = len(path.split()) > 1 and not os.path.splitext(path)[1][1:].isalnum()
+        if is_prose or "\n" in path or len(path) > 1000:
+            raise ExtvecError(
+                f"{path[:40]!r}: no such file. A list of strings names files; for texts, pass "
+                'a DataFrame, a Series or [{"text": text} for text in texts]'
+            ) from None
         raise ExtvecError(f"{path}: no such file or folder") from None
     if stat.S_ISDIR(status.st_mode):
         return [source for file in _files_in(path) for source in _sources_in(file, encoding)]
@@ -108,12 +135,13 @@ def _files_in(folder: str) -> list[str]:
     files = list(_walk(folder, set()))
     # A treebank's folder also holds a README, a licence and the raw text.
     chosen = [file for file in files if has_conll_suffix(file)]
-    if not chosen:
-        if kind := kind_of(Path(folder)):
-            raise ExtvecError(f"{folder}: this is an extvec {kind}, not a folder of text")
-        chosen = [file for file in files if not _is_notice_or_output(file)]
-        if left_out := sorted(set(files) - set(chosen)):
-            warn(f"{folder}: passing over {len(left_out)} files such as {left_out[0]}")
+    if not chosen and (kind := kind_of(Path(folder))):
+        raise ExtvecError(f"{folder}: this is an extvec {kind}, not a folder of text")
+    others = [file for file in files if not _is_notice_or_output(file)]
+    if left_out := sorted({*others} - {*chosen} if chosen else {*files} - {*others}):
+        only = "it has CoNLL files, so " * bool(chosen)
+        warn(f"{folder}: {only}passing over {len(left_out):,} other file(s), such as {left_out[0]}")
+    chosen = chosen or others
     if not chosen:
         raise ExtvecError(f"{folder}: no corpus files in this folder")
     return chosen

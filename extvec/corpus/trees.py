@@ -1,8 +1,9 @@
 """The arcs as every model sees them: collapsed or enhanced, and of the chosen relations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,10 @@ _ROLES = {
     **dict.fromkeys(["prep", "agent", "dative", "adpmod"], tree.PREPOSITION),
     **dict.fromkeys(["pobj", "adpobj"], tree.OBJECT),
 }
+_COLLAPSED_AWAY = ("prep", "pobj", "agent", "adpmod", "adpobj")
+# Of Universal Dependencies, Stanford's, spaCy's and TIGER's.
+_KNOWN_LABELS = {*_ROLES, "nsubj", "obj", "dobj", "det", "amod", "compound", "dep", "nk", "sb"}
+_TIGER_OBJECTS = ("NOUN", "PROPN", "PRON", "NUM")
 _ENHANCED_ARC = re.compile(r"(?:^|\|)([0-9]{1,5}):([^|]+)")  # not from an empty node, such as 8.1
 
 
@@ -52,6 +57,8 @@ class Trees(Words):
                 "--enhanced needs a parse with enhanced dependencies in DEPS (column 9), and the "
                 "corpus has none; if it is an encoded one, encode it again"
             )
+        else:
+            corpus.require_throughout("deps", "--enhanced needs DEPS (column 9)")
         super().__init__(corpus, options, comm)
         labels = Interner()
         self._arcs, self.arc_offsets = corpus.columns, corpus.offsets
@@ -84,7 +91,9 @@ class Trees(Words):
         )
 
     def check_relations(self) -> None:
-        """Warn of a named relation that no arc has, and refuse a choice that leaves no arc."""
+        """Refuse a named relation that no arc has, and a choice that leaves no arc."""
+        if self.options.collapse and not self.options.enhanced and not self.comm.rank:
+            warn_of_unknown_labels(self.labels.tolist())
         if self._chosen is None:
             return
         counts = np.zeros(len(self.labels), np.int64)
@@ -96,15 +105,43 @@ class Trees(Words):
         found = self.labels.take(np.flatnonzero(counts))
         named = ",".join(filter(None, (self.options.relations, self.options.drop_relations)))
         unknown = [n for n in named.split(",") if n and not any(_covers(n, f) for f in found)]
-        if unknown and not self.comm.rank:
+        # Collapsing leaves a few of these, so a choice of them would seem to work.
+        collapsed = [name for name in named.split(",") if name in _COLLAPSED_AWAY]
+        if collapsed and self._has_turned_prepositions():
+            raise ExtvecError(
+                f"prepositions are collapsed before arcs are chosen, so {' and '.join(collapsed)} "
+                "have become nmod and case; name those instead, or add --no-collapse"
+            )
+        if unknown:
             relations = ", ".join(sorted({label.partition(":")[0] for label in found}))
-            warn(f"no arc has the relation {', '.join(unknown)}; the corpus has {relations}")
+            message = f"no arc has the relation {', '.join(unknown)}; the corpus has {relations}"
+            # One list may serve several treebanks, but a slip must not change what is trained.
+            if any(get_close_matches(name, relations.split(", "), 1, 0.75) for name in unknown):
+                raise ExtvecError(message)
+            if not self.comm.rank:
+                warn(message)
         if not counts[self._chosen].any():
             raise ExtvecError("no arc is left by --relations and --drop-relations")
+
+    def _has_turned_prepositions(self) -> bool:
+        as_read = self.corpus.strings.get("label", Strings(b"")).tolist()
+        is_turned = self.options.collapse and not self.options.enhanced
+        return is_turned and any(self.comm.allgather(bool({"pobj", "adpobj"} & {*as_read})))
 
     def _is_chosen(self, label: str) -> bool:
         only, dropped = self.options.relations, self.options.drop_relations
         return (only is None or _covers(only, label)) and not (dropped and _covers(dropped, label))
+
+
+def warn_of_unknown_labels(labels: list[str]) -> None:
+    others = sorted(
+        {label.partition(":")[0] for label in labels} - {"case", "nmod", "root", "ROOT"}
+    )
+    if len(others) > 3 and not _KNOWN_LABELS.intersection(others):
+        warn(
+            f"the labels ({', '.join(others[:4])}, ...) are not those of UD, spaCy, Stanford or "
+            "TIGER, so prepositions are not collapsed and sketches show the labels as headings"
+        )
 
 
 def _covers(relations: str, label: str) -> bool:
@@ -121,7 +158,9 @@ def _role(label: str, bare_collapse: bool) -> int:
 
 def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterator[Columns]:
     """The new heads and labels, span by span. Labels such as nmod:of are added to `names`."""
+    is_tiger = not options.plain_tiger and "pos" in corpus.columns and names.get("nk", -1) >= 0
     case, nmod = names.add(b"case\nnmod\n").tolist()
+    mark_prepositions = _tiger_marker(corpus, names) if is_tiger else None
     plain = Strings(names.lines()).tolist()
     roles = np.array([_role(label, options.bare_collapse) for label in plain], np.uint8)
 
@@ -129,6 +168,8 @@ def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterato
         tokens = corpus.tokens_of(first, last)
         offsets = corpus.offsets[first : last + 1] - tokens.start
         heads, labels, forms = (corpus.columns[name][tokens] for name in ("head", "label", "form"))
+        if mark_prepositions:
+            labels = mark_prepositions(tokens, offsets)
         return tree.collapse(offsets, heads, labels, forms, roles, case, nmod)
 
     @cache
@@ -144,6 +185,26 @@ def _collapsed(corpus: Corpus, options: TreeOptions, names: Interner) -> Iterato
     for heads, labels, marked in corpus.map_spans(collapse):
         ids = np.array([*range(len(plain)), *map(marked_label, marked)], np.uint32)
         yield {"head": heads, "label": take(ids, labels)}
+
+
+def _tiger_marker(
+    corpus: Corpus, names: Interner
+) -> Callable[[slice, NDArray[np.int64]], NDArray[np.uint32]]:
+    """Gives labels in which TIGER's prepositions and their objects are prep and pobj."""
+    nk, prep, pobj = names.add(b"nk\nprep\npobj\n").tolist()
+    tags = np.array(corpus.strings["pos"].tolist())
+    is_preposition, is_nominal = tags == "ADP", np.isin(tags, _TIGER_OBJECTS)
+
+    def marked(tokens: slice, offsets: NDArray[np.int64]) -> NDArray[np.uint32]:
+        pos, heads, labels = (corpus.columns[name][tokens] for name in ("pos", "head", "label"))
+        children = np.flatnonzero((labels == nk) & is_nominal[pos] & (heads > 0))[::-1]
+        parents = offsets[offsets.searchsorted(children, "right") - 1] + heads[children] - 1
+        parents, last = np.unique(parents, return_index=True)
+        chosen, labels = is_preposition[pos[parents]] & (heads[parents] > 0), labels.copy()
+        labels[parents[chosen]], labels[children[last[chosen]]] = prep, pobj
+        return np.asarray(labels)
+
+    return marked
 
 
 def _enhanced(corpus: Corpus, names: Interner) -> Iterator[Columns]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from extvec._native.reader import Interner, take
 from extvec.communicator import COMM_SELF, Communicator
 from extvec.corpus.columns import Columns, Corpus, write_columns
-from extvec.corpus.options import TreeOptions, normalise
+from extvec.corpus.options import TreeOptions
 from extvec.corpus.strings import Strings, union
 from extvec.errors import ExtvecError
 
@@ -17,8 +17,7 @@ def normalised(
     strings: Strings, options: TreeOptions, comm: Communicator = COMM_SELF
 ) -> tuple[Strings, NDArray[np.uint32]]:
     """The distinct normalised strings, and each given string's id among them."""
-    case = options.keep_case, options.turkic, options.dotted_i
-    return union([normalise(batch.decode(), *case).encode() for batch in strings.batches()], comm)
+    return union([options.word_of(batch.decode()).encode() for batch in strings.batches()], comm)
 
 
 class Words:
@@ -33,6 +32,7 @@ class Words:
         if options.with_pos:
             if not any(comm.allgather(corpus.has("pos"))):
                 raise ExtvecError("--with-pos needs parts of speech, and the corpus has none")
+            corpus.require_throughout("pos", "--with-pos needs parts of speech")
             tagged = Interner()
             self._column = write_columns(self._with_pos(tagged), corpus.work_dir)["word"]
             self.words, self._word_ids = union(list(Strings(tagged.lines()).batches()), comm)

@@ -1,5 +1,6 @@
 """A model's folder. Both functions deal in the fields of a Model."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from extvec.corpus.phrases import Phrase
 from extvec.errors import ExtvecError
 from extvec.parallel import ordered_map
 from extvec.specs import MODELS
@@ -32,7 +34,10 @@ def write_model(folder: StrPath, fields: Mapping[str, Any]) -> None:
     if ngrams := fields["ngrams"]:
         arrays |= zip(_NGRAM_ARRAYS, (ngrams.hashes, ngrams.rows, ngrams.matrix), strict=True)
     manifest = {"settings": fields["settings"], "summary": fields["summary"], "arrays": [*arrays]}
+    manifest["phrases"] = fields["phrases"] is not None
     with write_folder(folder, "model", manifest) as temporary:
+        if manifest["phrases"]:
+            (temporary / "phrases.json").write_text(json.dumps(fields["phrases"]), "ascii")
         (temporary / "words.txt").write_bytes(key_lines(fields["word_keys"]))
         (temporary / "contexts.txt").write_bytes(key_lines(fields["context_keys"]))
 
@@ -63,6 +68,12 @@ def read_model(folder: Path) -> dict[str, Any]:
         is_outside = (table.rows < 0) | (table.rows >= len(table.matrix))
         if len(table.rows) != len(table.hashes) or is_outside.any():
             raise damaged(folder / "ngram_rows.npy", "a row outside the table")
+    if manifest.get("phrases"):
+        try:
+            rows = json.loads((folder / "phrases.json").read_bytes())
+            fields["phrases"] = [Phrase(*row) for row in rows]
+        except (OSError, ValueError, TypeError, RecursionError) as error:
+            raise damaged(folder / "phrases.json", str(error)) from error
     for what in ("word", "context"):
         fields[f"{what}_keys"] = read_keys(folder / f"{what}s.txt", fields.get(f"{what}_counts"))
     return fields | {"settings": settings, "summary": manifest["summary"]}

@@ -124,5 +124,6 @@ def _as_model(vectors: Vectors) -> Model:
         stability=vectors.attributes.get("stability"),
         refined=None if vectors.ngrams is None else vectors.matrix,
         ngrams=vectors.ngrams,
+        phrases=vectors.spelling.phrases,
         path=vectors.path,
     )

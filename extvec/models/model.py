@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.corpus.options import TreeOptions
+from extvec.corpus.phrases import Phrase
 from extvec.errors import ExtvecError, check_choice
 from extvec.models.contexts import ArcCounter, context_to_fill
 from extvec.models.folder import write_model
@@ -48,6 +49,8 @@ class Model:
         With replicas, the share of each word's neighbours that two of them agree on.
     refined, ngrams
         With subwords, the words' rows after training, and the table for unseen words.
+    phrases
+        With phrases, each one's `key`, `count` and `score`, the highest score first.
     path
         The folder or file that it was loaded from.
 
@@ -69,6 +72,7 @@ class Model:
     stability: NDArray[np.float32] | None = None
     refined: Matrix | None = None
     ngrams: NgramTable | None = None
+    phrases: list[Phrase] | None = None
     path: Path | None = None
 
     def __post_init__(self) -> None:
@@ -255,7 +259,7 @@ class Model:
                 keys = self.word_keys
                 found = {"count": self.word_counts, "stability": self.stability}  # type: ignore[dict-item]
             options = TreeOptions.from_stored(self.settings)
-            spelling = Spelling(options, self._spec is not None, of_contexts=what == "contexts")
+            spelling = Spelling(options, self._spec is not None, what == "contexts", self.phrases)
             attributes = {name: values for name, values in found.items() if values is not None}
             return Vectors(keys, matrix, attributes=attributes, spelling=spelling, path=self.path)
 

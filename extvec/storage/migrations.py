@@ -24,21 +24,27 @@ def upgraded(manifest: Manifest, kind: str, path: Path) -> Manifest:
     return manifest if version == VERSIONS[kind] else manifest | _CHANGES[kind](manifest, path)
 
 
-def _named_rules(stored: Manifest) -> Manifest:
-    """One number stood for both the lower-casing and the collapsing of the first release."""
+def _named_ways(stored: Manifest) -> Manifest:
+    """How words and trees were made. One number stood for the first release's ways."""
     is_first = {1: True, 2: False}[stored.pop("rules", 1)]
-    return stored | {"dotted_i": is_first, "bare_collapse": is_first}
+    tokenize = bool(stored.get("tokenize"))
+    return stored | {
+        **{"dotted_i": is_first, "bare_collapse": is_first, "plain_tiger": True},
+        **{"category_tokenizer": tokenize, "no_tokenize": not tokenize},
+    }
 
 
 def _model(old: Manifest, _: Path) -> Manifest:
-    settings, summary = _named_rules(old["settings"]), old["summary"]
+    settings, summary = _named_ways(old["settings"]), old["summary"]
     arrays = ["embedding", "prediction", "word_counts", "context_counts"]
     if summary.pop("from_vector_file", False):  # all but the first were filled with zeros
         arrays, summary = arrays[:1], {}
         del settings["model"]
     else:
-        # Which settings the user chose was not recorded, and these three seldom are.
-        summary["chosen"] = sorted(settings.keys() - {"epochs", "min_count", "sample"})
+        # Which settings the user chose was not recorded, and these seldom are.
+        summary["chosen"] = sorted(
+            settings.keys() - {"epochs", "min_count", "sample", "no_tokenize"}
+        )
     arrays += ["stability"] * bool(old.get("stability"))
     arrays += ["refined", "ngram_hashes", "ngram_rows", "ngram_vectors"] * bool(old.get("subwords"))
     return {"settings": settings, "summary": summary, "arrays": arrays}
@@ -53,21 +59,21 @@ def _corpus(old: Manifest, folder: Path) -> Manifest:
 
 
 def _checkpoint(old: Manifest, _: Path) -> Manifest:
-    return {"replica": 0, "losses": []} | old | {"settings": _named_rules(old["settings"])}
+    return {"replica": 0, "losses": []} | old | {"settings": _named_ways(old["settings"])}
 
 
 def _classifier(old: Manifest, _: Path) -> Manifest:
-    return {"trees": _named_rules(old["trees"])}
+    return {"trees": _named_ways(old["trees"])}
 
 
 def _propstore(old: Manifest, _: Path) -> Manifest:
     tables = {f"{name}.txt": checksum for name, checksum in old["crc32"].items()}
-    return {"options": _named_rules(old.get("options", {})), "checksums": tables}
+    return {"options": _named_ways(old.get("options", {})), "checksums": tables}
 
 
 def _coref(old: Manifest, folder: Path) -> Manifest:
     _check_contents([folder / "nodes.npy"], old["crc32"])
-    return {"trees": _named_rules({"column": "lemma", "rules": old.get("rules", 1)})}
+    return {"trees": _named_ways({"column": "lemma", "rules": old.get("rules", 1)})}
 
 
 def _check_contents(files: list[Path], expected: int) -> None:

@@ -1,12 +1,13 @@
 """Opening a file that may be compressed."""
 
+import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from xopen import xopen
 
@@ -44,6 +45,24 @@ def open_input(path: StrPath) -> Iterator[BinaryIO]:
         if isinstance(error, EOFError) or type(error).__name__ in _DECOMPRESSION_ERRORS:
             raise ExtvecError(f"{display_name(path)}: truncated or damaged ({error})") from error
         raise
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._held = filter(None, chunks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._held.readinto(buffer):
+            return size
+        self._held = io.BytesIO(next(self._chunks, b""))
+        return self._held.readinto(buffer)
+
+
+def as_stream(chunks: Iterable[bytes]) -> BinaryIO:
+    return io.BufferedReader(_Chunks(chunks), 1 << 20)
 
 
 @contextmanager

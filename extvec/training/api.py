@@ -15,17 +15,26 @@ from extvec.training.run import run_training
 
 P = ParamSpec("P")
 
+_GENSIMS_NAMES = {
+    **dict.fromkeys(["vector_size", "size"], "dim="),
+    **dict.fromkeys(["sentences", "corpus_file"], "corpus="),
+    "sg": 'model="win5" for skip-gram, or model="cbow"',
+    **{"workers": "threads=", "iter": "epochs=", "callbacks": "callback=", "hs": "negative="},
+}
+
 
 def _omitted_as_none(function: Callable[P, Model]) -> Callable[P, Model]:
     """A preset or `init` overrides a default but not a choice, so the two must be told apart."""
     declared = signature(function)
 
     @wraps(function)
-    def call(corpus: CorpusSource, *args: Any, **keywords: Any) -> Model:
-        given = declared.bind(corpus, *args, **keywords).arguments
+    def call(*args: Any, **keywords: Any) -> Model:
+        if theirs := next((name for name in keywords if name in _GENSIMS_NAMES), None):
+            raise TypeError(f"train() has no {theirs}=; use {_GENSIMS_NAMES[theirs]}")
+        given = declared.bind(*args, **keywords).arguments
         return function(**dict.fromkeys(declared.parameters) | given)  # type: ignore[arg-type,call-arg]
 
-    return call  # type: ignore[return-value]
+    return call
 
 
 @_omitted_as_none
@@ -52,11 +61,16 @@ def train(
     turkic: bool = False,
     column: str = "form",
     with_pos: bool = False,
-    tokenize: bool = False,
+    tokenize: bool | None = None,
+    no_tokenize: bool = False,
+    phrases: bool = False,
     no_collapse: bool = False,
     enhanced: bool = False,
     relations: str | Iterable[str] | None = None,
     drop_relations: str | Iterable[str] | None = None,
+    text_field: str = "text",
+    metadata: Any = None,
+    where: str | Iterable[str] | None = None,
     parser: StrPath | None = None,
     layout: str | None = None,
     encoding: str = "utf-8",
@@ -77,7 +91,8 @@ def train(
     Parameters
     ----------
     corpus
-        A file, a folder, a list of them, or an iterable of sentences, which is read once.
+        A file, a folder, a list of them, a DataFrame or a Series of texts, or an iterable of
+        dicts or of sentences, which is read once.
     model
         "ext" or "lg" for parsed text, "win5" or "cbow" for any text, or "pairs".
     output
@@ -86,8 +101,12 @@ def train(
         What to learn. None stands for a default that follows the model or the corpus's size.
     init, freeze
         A model folder, vector file, Model or Vectors to go on from, and whether its rows stay.
-    keep_case, turkic, column, with_pos, tokenize, no_collapse, enhanced, relations, drop_relations
-        How tokens become words, and arcs become contexts.
+    keep_case, turkic, column, with_pos, tokenize, no_tokenize, phrases
+        How text becomes words. By default, prose is tokenised and other text is not.
+    no_collapse, enhanced, relations, drop_relations
+        How arcs become contexts.
+    text_field, metadata, where
+        A table's column of texts, a table of further fields, and conditions such as "year>=1900".
     parser, layout, encoding, input_format, fields, skip_invalid
         How the corpus is read.
     resume, overwrite, checkpoint_every, work_dir, threads, distributed, quiet

@@ -34,7 +34,7 @@ Rows = NDArray[np.int64]
 # rate falls. Without that, new words would be fitted to rows that the end of the run moves back.
 _PULL = 0.25
 _PULL_WITHOUT_PREDICTIONS = 1.0  # an estimated prediction layer drifts more
-_SPELLING = ("keep_case", "turkic", "column", "with_pos", "dotted_i", "bare_collapse")
+_SPELLING = ("keep_case", "turkic", "column", "with_pos", "dotted_i", "bare_collapse", "phrases")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Continuation(Start):
         self._counts = likely_counts(earlier.word_counts), likely_counts(earlier.context_counts)
         self._space = TrainingSpace(earlier, self._counts[0], self.settings)
         self.known = earlier.word_keys, earlier.context_keys
+        self.phrases = earlier.phrases or ()
         self.tokens = earlier.summary.get("tokens", 0)
         self.checksum = crc32(key_lines(earlier.word_keys + earlier.context_keys))
         for layer in self._layers:
@@ -175,7 +176,7 @@ def _carried_over(chosen: Settings, earlier: Model, name: str) -> Settings:
     """The user's choices for this run, and then those for the earlier one."""
     stored, fixed = Settings.from_stored(earlier.settings), ["dim"]
     if earlier.prediction is not None:
-        fixed += ["model", *(each for each in TreeOptions.declared() if each != "tokenize")]
+        fixed += ["model", *(each for each in TreeOptions.declared() if "tokenize" not in each)]
     elif earlier.settings.get("subwords") and "model" not in chosen.chosen:
         chosen = replace(chosen, model="ext" if earlier.context_keys else "win5")
     for each in chosen.chosen.intersection(fixed):
@@ -189,6 +190,10 @@ def _carried_over(chosen: Settings, earlier: Model, name: str) -> Settings:
     names = {*fixed, "subwords", *earlier.summary.get("chosen", ())} - {"freeze", "replicas"}
     names |= {each for each in _SPELLING if getattr(stored, each) != getattr(Settings, each)}
     names &= earlier.settings.keys()
+    if chosen.chosen & {"tokenize", "no_tokenize"}:
+        names -= {"tokenize", "no_tokenize"}
+    if stored.category_tokenizer:
+        names.add("category_tokenizer")
     values = {each: getattr(stored, each) for each in names - chosen.chosen}
     if "alpha" not in chosen.chosen:
         values.setdefault("alpha", MODELS[values.get("model", chosen.model)].alpha)

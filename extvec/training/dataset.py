@@ -126,7 +126,13 @@ def count_vocabulary(
         counts = count_words(text, tokens)
         if list_file:
             as_pairs = replace(
-                run, input_format="pairs", fields=None, skip_invalid=False, quiet=True
+                run,
+                input_format="pairs",
+                where=None,
+                metadata=None,
+                fields=None,
+                skip_invalid=False,
+                quiet=True,
             )
             lines = Words(
                 encode(list_file, as_pairs), replace(settings, column="form", with_pos=False)

@@ -45,6 +45,8 @@ class Input:
         self._raw_files: list[StrPath] = []
         self._kept_parse: Path | None = None
         self.is_encoded = bool(encoded_folder(source))
+        # A part of a file does not show its documents' fields, or the corpus's phrases.
+        self._is_whole = self.is_encoded or run.selects or settings.phrases or ranks.comm.size == 1
         if not run.parser:
             return
         if settings.spec.contexts == "listed":
@@ -69,7 +71,7 @@ class Input:
 
     @cached_property
     def corpus(self) -> Corpus:
-        """This rank's share."""
+        """All of it, or this rank's share if the ranks can read apart."""
         run = self._run
         if not run.parser:
             return self._encode(self._source, run)
@@ -97,12 +99,24 @@ class Input:
 
     @cached_property
     def tokens(self) -> int:
-        return sum(self._ranks.comm.allgather(self.corpus.tokens))
+        return sum(self._ranks.comm.allgather(self.corpus.tokens)[: self._shares])
+
+    @cached_property
+    def is_tokenized(self) -> bool:
+        return any(self._ranks.comm.allgather(self.corpus.is_tokenized))
+
+    @property
+    def _shares(self) -> int:
+        return 1 if self._is_whole else self._ranks.comm.size
+
+    def own_share(self, corpus: Corpus) -> Corpus:
+        """Of `corpus` or what has been made of it."""
+        return self._ranks.own_sentences(corpus) if self._is_whole else corpus
 
     @cached_property
     def checksums(self) -> dict[str, list[int | None]]:
         """Of each column as it was read, for each rank."""
-        shares = self._ranks.comm.allgather(self.corpus.checksums())
+        shares = self._ranks.comm.allgather(self.corpus.checksums())[: self._shares]
         return {name: [share.get(name) for share in shares] for name in sorted(shares[0])}
 
     @cached_property
@@ -132,19 +146,16 @@ class Input:
         del self.corpus
 
     def _encode(self, source: CorpusSource, run: RunOptions) -> Corpus:
-        settings, is_shared = self._settings, self._ranks.comm.size > 1
+        settings, ranks = self._settings, self._ranks
         needs_trees = settings.spec.needs_parse and not settings.enhanced
-        corpus = encode(
+        return encode(
             source,
             replace(run, input_format="pairs") if settings.spec.contexts == "listed" else run,
-            columns=settings.columns,
-            arcs=needs_trees,
+            settings,
+            arcs=needs_trees or settings.phrases,
             parse_needed_by=f"--model {settings.model}" if needs_trees else None,
-            enhanced=settings.enhanced,
-            tokenize=settings.tokenize,
-            choose=self._ranks.own_sources if is_shared else None,
+            choose=None if self._is_whole else ranks.own_sources,
         )
-        return self._ranks.own_sentences(corpus) if self.is_encoded else corpus
 
     def _parse(self, output: Path) -> Path:
         # Imported late, so that a run with no parser does not wait for joblib.

@@ -13,7 +13,6 @@ from typing import Any
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
 from extvec.options import OVERWRITE_HELP, option
-from extvec.parsing import LAYOUTS
 from extvec.specs import MODELS, ModelSpec, model_names
 from extvec.storage.reading import StrPath
 
@@ -102,6 +101,10 @@ class Settings(TreeOptions):
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
         given = cls.given(keywords)
+        if given.get("tokenize") and given.get("no_tokenize"):
+            raise ExtvecError("--tokenize contradicts --no-tokenize")
+        if given.get("tokenize") is False:
+            given["no_tokenize"] = True
         chosen = PRESETS.get(given.get("preset", ""), {}) | given
         spec = MODELS[chosen.get("model", cls.model)]
         settings = replace(cls(alpha=spec.alpha, chosen=frozenset(chosen)), **chosen)
@@ -112,14 +115,14 @@ class Settings(TreeOptions):
         return MODELS[self.model]
 
     def changes_from(self, earlier: "Settings") -> list[str]:
-        """In words. A preset counts only by what it sets."""
+        """In words. A preset and --no-tokenize count only by what they lead to."""
         return [
             f"{flag(name)} has changed"
             if isinstance(now, bool)
             else f"{flag(name)} was {then} and is now {now}"
             for name, each in self.declared().items()
             if each.help
-            and name != "preset"
+            and name not in ("preset", "no_tokenize")
             and (then := getattr(earlier, name)) != (now := getattr(self, name))
         ]
 
@@ -154,9 +157,6 @@ class RunOptions(ReadOptions):
     parser: StrPath | None = option(
         None, "parse raw text on the way, with this spaCy pipeline", metavar="NAME_OR_FOLDER"
     )
-    layout: str | None = option(
-        None, "of the text for --parser; see `extvec parse --help`", choices=LAYOUTS
-    )
     resume: bool = option(False, "go on from OUT.checkpoint")
     overwrite: bool = option(False, OVERWRITE_HELP)
     checkpoint_every: float = option(
@@ -182,8 +182,6 @@ class RunOptions(ReadOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.layout and not self.parser:
-            raise ExtvecError("--layout goes with --parser")
         if self.parser and (self.fields or self.input_format == "conll"):
             raise ExtvecError("--parser is for raw text, not for a table of tokens")
 

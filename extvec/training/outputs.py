@@ -101,7 +101,9 @@ class Outputs:
         if not self._run.resume or not self.checkpoint.exists():
             return settings
         begun = read_header(self.checkpoint)[0].settings
-        return replace(settings, dotted_i=begun.dotted_i, bare_collapse=begun.bare_collapse)
+        names = [name for name, each in Settings.declared().items() if not each.help]
+        no_tokenize = settings.no_tokenize or (begun.no_tokenize and not settings.tokenize)
+        return replace(settings, no_tokenize=no_tokenize, **{n: getattr(begun, n) for n in names})
 
     def earlier_run(self) -> EarlierRun | None:
         """The model that is there, if --resume may be done or the user did not choose its name."""

@@ -1,12 +1,15 @@
 """From a corpus as it was read to a Dataset: transform, then count."""
 
 import tempfile
+from collections.abc import Sequence
 
 from extvec.communicator import Communicator
-from extvec.corpus.punctuation import attached_punctuation
+from extvec.corpus.phrases import Phrase, find_phrases
+from extvec.corpus.tokenizer import is_prose
 from extvec.corpus.trees import Trees
 from extvec.corpus.words import Words
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
+from extvec.progress import note
 from extvec.specs import model_names
 from extvec.training.dataset import Dataset, Known, count_vocabulary, write_symbols
 from extvec.training.inputs import Input
@@ -14,8 +17,14 @@ from extvec.training.options import RunOptions, Settings
 from extvec.training.resources import require_disk
 
 
-def transform(text: Input, settings: Settings, run: RunOptions, comm: Communicator) -> Words:
-    """Tokens become words and, for a dependency model, trees are collapsed."""
+def transform(
+    text: Input,
+    settings: Settings,
+    run: RunOptions,
+    comm: Communicator,
+    earlier: Sequence[Phrase] = (),
+) -> tuple[Words, list[Phrase] | None]:
+    """Phrases are joined, tokens become words and, for a dependency model, trees are collapsed."""
     choices = settings.relations, settings.drop_relations, settings.enhanced or None
     if not settings.spec.needs_parse and any(choice is not None for choice in choices):
         raise ExtvecError(
@@ -24,7 +33,13 @@ def transform(text: Input, settings: Settings, run: RunOptions, comm: Communicat
         )
     if not text.tokens:
         raise ExtvecError("the corpus is empty, so no word can reach --min-count")
-    corpus = text.corpus
+    corpus, phrases = text.corpus, None
+    if settings.phrases:
+        if settings.enhanced or settings.spec.contexts == "listed":
+            raise ExtvecError("--phrases goes with neither --enhanced nor a file of pairs")
+        corpus, phrases = find_phrases(corpus, settings, settings.min_count, earlier)
+        note(f"found {len(phrases):,} phrases", run.quiet)
+    corpus = text.own_share(corpus)
     require_disk(
         run.work_dir or tempfile.gettempdir(),
         corpus.tokens * (20 if settings.spec.needs_parse else 4),
@@ -34,15 +49,15 @@ def transform(text: Input, settings: Settings, run: RunOptions, comm: Communicat
     if settings.spec.needs_parse:
         trees = Trees(corpus, settings, comm)
         trees.check_relations()
-        return trees
-    is_as_typed = settings.spec.contexts == "words" and (text.is_encoded or not settings.tokenize)
-    if is_as_typed and not comm.rank and (example := attached_punctuation(corpus)):
-        how = "`extvec encode --tokenize`" if text.is_encoded else "--tokenize"
-        warn(
-            f"the text has punctuation attached, so {example!r:.40} would be a word of its own; "
-            f"{how} splits it off"
-        )
-    return Words(corpus, settings, comm)
+        return trees, phrases
+    if text.is_encoded and not (corpus.parsed or corpus.is_tokenized or settings.no_tokenize):
+        sample = corpus.strings["form"].take(corpus.columns["form"][:20_000])
+        if is_prose(" ".join(sample).encode()):
+            raise ExtvecError(
+                "the encoded corpus is prose that was not tokenised; encode it again, "
+                "or add --no-tokenize to train on it as it is"
+            )
+    return Words(corpus, settings, comm), phrases
 
 
 def count(words: Words, settings: Settings, run: RunOptions, known: Known = ((), ())) -> Dataset:

@@ -1,6 +1,6 @@
 """What a model was made from, and whether an earlier one was made from the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,9 @@ class EarlierRun:
     def require_same(self, text: Input, start: Start) -> None:
         """For --resume."""
         now = start.settings_for(max(self.summary.get("tokens", 0) - start.tokens, 1))
-        changes = now.changes_from(Settings.from_stored(self.settings))
+        then = Settings.from_stored(self.settings)
+        # Whether text was tokenised shows in the corpus's checksums.
+        changes = replace(now, tokenize=then.tokenize).changes_from(then)
         if (
             self.summary.get("made_from", {}).get("lists", text.list_checksums)
             != text.list_checksums

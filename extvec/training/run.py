@@ -70,8 +70,11 @@ def _train(
 
     # Read, transform, count.
     settings = start.settings_for(text.tokens)
+    settings = replace(settings, tokenize=settings.tokenize or text.is_tokenized)
     made_from = provenance(text, start)
-    dataset = count(transform(text, settings, run, ranks.comm), settings, run, start.known)
+    words, phrases = transform(text, settings, run, ranks.comm, start.phrases)
+    dataset = count(words, settings, run, start.known)
+    del words
     text.release()
     note(f"{_describe(settings, dataset)} --threads {run.threads} ({kernel})", run.quiet)
     require_room(dataset.vocabulary, settings, start.known, checkpoint, run, ranks.comm.size)
@@ -82,7 +85,8 @@ def _train(
     dataset = start.meet(dataset, settings, run.quiet)
     fitter = Fitter(settings, dataset, start, run, checkpoint, ranks)
     model = _model(fit_replicas(fitter), settings, dataset)
-    model.summary |= {"kernel": kernel, "made_from": made_from}
+    model.summary |= {"tokens": text.tokens, "kernel": kernel, "made_from": made_from}
+    model.phrases = phrases
 
     # Post-process, write.
     model = post_process(start.complete(model), run.threads, start.hold)
@@ -112,7 +116,7 @@ def _model(fitted: Fitted, settings: Settings, dataset: Dataset) -> Model:
         prediction=fitted.layers[1],
         stability=fitted.stability,
         # Without timings or paths, so that the same run gives the same folder.
-        summary={"tokens": dataset.corpus_tokens, "losses": fitted.losses, "chosen": chosen},
+        summary={"losses": fitted.losses, "chosen": chosen},
     )
 
 

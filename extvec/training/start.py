@@ -1,5 +1,8 @@
 """Where a run starts from. This is a fresh start; continued.py has the one for --init."""
 
+from collections.abc import Sequence
+
+from extvec.corpus.phrases import Phrase
 from extvec.models.model import Model
 from extvec.training.dataset import Dataset, Known
 from extvec.training.layers import Layers
@@ -11,6 +14,7 @@ class Start:
     """Its methods are in the order in which a run calls them."""
 
     known: Known = ((), ())
+    phrases: Sequence[Phrase] = ()
     tokens = 0  # that earlier runs trained on
     checksum = 0
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.corpus.options import TreeOptions, spellings
+from extvec.corpus.phrases import Phrase
 from extvec.errors import ExtvecError
 
 _LONGEST_SUGGESTED = _LONGEST_LABEL = 100
@@ -25,6 +26,7 @@ class Spelling:
     options: TreeOptions
     is_recorded: bool = True
     of_contexts: bool = False  # whose labels keep their case while their words are normalised
+    phrases: list[Phrase] | None = None
 
     @classmethod
     def guess(cls, keys: Sequence[str], keep_case: bool | None = None) -> "Spelling":

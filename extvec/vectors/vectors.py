@@ -117,11 +117,11 @@ class Vectors:
         return f"<Vectors: {len(self):,} keys, {self.dim} dimensions>"
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and self.find(key) is not None
+        return isinstance(key := _spelled(key), str) and self.find(key) is not None
 
     def __getitem__(self, key: str | Iterable[str]) -> Matrix:
         """A copy of the key's vector, or a matrix for several keys."""
-        if not isinstance(key, str):
+        if not isinstance(key := _spelled(key), str):
             return np.array([self[each] for each in key], np.float32).reshape(-1, self.dim)
         row = self.find(key)
         vector = from_ngrams(self, [key])[0] if row is None else self.matrix[row]
@@ -137,7 +137,7 @@ class Vectors:
         >>> vectors.find("unheard-of") is None
         True
         """
-        rows = self.key_to_index
+        rows, key = self.key_to_index, _spelled(key)
         if key in rows:
             return rows[key]
         return next((rows[each] for each in self.spelling.candidates(key) if each in rows), None)
@@ -152,7 +152,7 @@ class Vectors:
         """
         row = self.find(key)
         if row is None:
-            raise UnknownKeyError(key, self.keys)
+            raise UnknownKeyError(str(key), self.keys)
         return row
 
     def get_vecattr(self, key: str, attr: str) -> Any:
@@ -171,7 +171,7 @@ class Vectors:
         --------
         >>> cosine = vectors.similarity("coffee", "tea")
         """
-        units = unit_rows(self._stack([w1, w2]))
+        units = unit_rows(self._stack(_as_list([w1, w2])))
         return float(units[0] @ units[1])
 
     def n_similarity(self, ws1: Iterable[Query], ws2: Iterable[Query]) -> float:
@@ -386,12 +386,18 @@ def _attribute(vectors: Vectors, name: str) -> NDArray[Any]:
     return vectors.attributes[name]
 
 
+def _spelled(key: Any) -> Any:
+    """A corpus of whole numbers has their digits as keys."""
+    return str(key) if isinstance(key, int | np.integer) else key
+
+
 def _as_list(queries: Any) -> list[Any]:
     """One key or vector, or several."""
+    queries = _spelled(queries)
     is_array = isinstance(queries, np.ndarray)
     if isinstance(queries, str) or (is_array and queries.ndim == 1 and queries.dtype.kind in "fiu"):
         return [queries]
-    return list(queries)
+    return list(map(_spelled, queries))
 
 
 def _weighted(terms: Terms, sign: int) -> list[tuple[Query, float]]:

@@ -7,14 +7,14 @@
 
 /* Columns of the form, lemma, part of speech, DEPS, label, ID and head. */
 static const ev_table tables[] = {
-    {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 10},
-    {.columns = {1, 2, 3, -1, 6, 0, 5}, .width = 7},
-    {.columns = {1, 2, 4, -1, 10, 0, 8}, .width = 12, .wider = true, .predicted = true},
-    {.columns = {1, 2, 3, 8, 7, 0, 6}, .width = 9, .wider = true, .loose = true},
-    {.columns = {0, -1, -1, 4, 3, 1, 2}, .width = 5, .wider = true, .loose = true},
-    {.columns = {0, -1, -1, -1, 2, -1, 1}, .width = 3, .wider = true, .loose = true},
-    {.columns = {0, -1, -1, -1, -1, -1, -1}, .width = 1, .wider = true, .loose = true},
-    {.columns = {EV_MAX_COLUMNS - 1, -1, -1, -1, 2, 0, 1}, .width = EV_MAX_COLUMNS},
+    {.columns = {1, 2, 3, 8, 7, 0, 6, 9}, .width = 10},
+    {.columns = {1, 2, 3, -1, 6, 0, 5, -1}, .width = 7},
+    {.columns = {1, 2, 4, -1, 10, 0, 8, -1}, .width = 12, .wider = true, .predicted = true},
+    {.columns = {1, 2, 3, 8, 7, 0, 6, 9}, .width = 9, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, 4, 3, 1, 2, -1}, .width = 5, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, -1, 2, -1, 1, -1}, .width = 3, .wider = true, .loose = true},
+    {.columns = {0, -1, -1, -1, -1, -1, -1, -1}, .width = 1, .wider = true, .loose = true},
+    {.columns = {EV_MAX_COLUMNS - 1, -1, -1, -1, 2, 0, 1, -1}, .width = EV_MAX_COLUMNS},
 };
 
 static void require(bool condition) {
@@ -81,9 +81,6 @@ static void use_trees(const ev_block *block, ev_graphs graphs, size_t tokens) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static uint8_t classes[EV_CLASSED_CHARS];
-    if (!classes[1])
-        for (size_t c = 0; c < EV_CLASSED_CHARS; c++) classes[c] = c % (EV_CHAR_IN_NUMBER + 1);
     if (size < 2) return 0;
     const char *text = (const char *)data + 2;
     size -= 2;
@@ -96,9 +93,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         block.ids[f] = array(capacity, sizeof(uint32_t));
     block.heads = array(capacity, sizeof *block.heads);
     block.ends = array(capacity, sizeof *block.ends);
+    block.places = array(capacity, sizeof *block.places);
+    block.spaces = array(capacity, sizeof *block.spaces);
+    block.marks = array(ev_block_capacity(size, EV_SHORTEST_MARK), sizeof *block.marks);
+    ev_line_kind kind = pairs ? EV_LINE_PAIR : variant ? EV_LINE_WRAPPED : EV_LINE_SENTENCE;
 
     bool whole = is_table ? ev_read_table(&block, text, size, &table)
-                          : ev_read_text(&block, text, size, pairs, variant ? classes : NULL);
+                          : ev_read_text(&block, text, size, kind);
     require(whole || block.fault);
     for (size_t t = 0; t < block.tokens; t++)
         require(block.ids[EV_FORM][t] < block.strings[EV_FORM].count);
@@ -117,6 +118,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
 
     for (int f = 0; f < EV_STRINGS; f++) free(block.ids[f]), ev_interner_free(&block.strings[f]);
-    free(block.heads), free(block.ends);
+    free(block.heads), free(block.ends), free(block.places), free(block.spaces), free(block.marks);
     return 0;
 }

@@ -53,7 +53,7 @@ class MpiRanks(Ranks):
         return own
 
     def own_sentences(self, encoded: Corpus) -> Corpus:
-        """This rank's stretch of an encoded corpus."""
+        """This rank's stretch of a corpus that every rank has whole."""
         tokens = [
             encoded.tokens * rank // self.comm.size for rank in (self.comm.rank, self.comm.rank + 1)
         ]
@@ -62,7 +62,9 @@ class MpiRanks(Ranks):
         columns = {
             name: column[offsets[0] : offsets[-1]] for name, column in encoded.columns.items()
         }
-        return replace(encoded, offsets=offsets - offsets[0], columns=columns)
+        own = encoded.documents.offsets.clip(first, last) - first
+        documents = replace(encoded.documents, offsets=own)
+        return replace(encoded, offsets=offsets - offsets[0], columns=columns, documents=documents)
 
     def run_epochs(self, epochs: Epochs, layers: Layers, vocabulary: Vocabulary) -> None:
         Rounds(self.comm, epochs, layers, vocabulary).run()

@@ -1,0 +1,158 @@
+"""--metadata and --where: adding fields to documents, and choosing documents by them."""
+
+import operator
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from extvec.corpus.columns import Corpus
+from extvec.corpus.documents import Documents, Fields, as_number, describe_values, file_fields
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.rows import read_rows, row_format
+from extvec.corpus.sources import expand
+from extvec.corpus.texts import as_string
+from extvec.errors import ExtvecError, warn
+from extvec.progress import note
+
+_CONDITION = re.compile(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MOST_VALUES_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class Condition:
+    field: str
+    sign: str
+    values: list[str]
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        if not (found := _CONDITION.fullmatch(text)) or found[3][:1] in ("", "<", ">", "="):
+            raise ExtvecError(
+                f"--where {text!r} is not a field, a sign (=, !=, <, <=, >, >=) and a value; "
+                "in a shell, put quotes around it: 'year>=1900'"
+            )
+        field, sign, value = found.groups()
+        if sign in _ORDERS and re.search(r"[<>=]", value):
+            raise ExtvecError(f"--where {text!r} has two conditions; give each on its own")
+        # A value may hold a comma itself.
+        values = [value] if sign in _ORDERS else [value, *value.split(",")]
+        return cls(field, sign, [_comparable(each.strip().strip("\"'")) for each in values])
+
+    def holds(self, fields: Fields) -> bool:
+        if self.field not in fields:
+            return False
+        own, compare = _comparable(fields[self.field]), _ORDERS.get(self.sign, operator.eq)
+        number = as_number(own)
+        found = (
+            compare(own, value) if number is None or (other := as_number(value)) is None
+            else compare(number, other)
+            for value in self.values
+        )  # fmt: skip
+        return any(found) != (self.sign == "!=")
+
+
+class Selection:
+    """Sees each document once, and then reports."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._conditions = [Condition.parse(text) for text in options.where or ()]
+        self._rows = None if options.metadata is None else _rows_by_id(options)
+        self._seen = self._kept = self._unmatched = 0
+        self._first_unmatched = ""
+        self._values: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def choose(self, fields: Fields) -> Fields | None:
+        """The document's fields with the table's, or None if it is left out."""
+        self._seen += 1
+        if self._rows is not None:
+            file = fields["file"]
+            names = fields["id"], file, os.path.basename(file), file_fields(file)["id"]
+            known = (name for name in map(_comparable, names) if name in self._rows)
+            row = self._rows.get(next(known, ""))
+            fields = fields | (row or {})
+            self._unmatched += row is None
+            self._first_unmatched = self._first_unmatched or (fields["id"] if row is None else "")
+        if all(condition.holds(fields) for condition in self._conditions):
+            self._kept += 1
+            return fields
+        for name, value in fields.items() if not self._kept else ():
+            if len(self._values[name]) < _MOST_VALUES_COUNTED:
+                self._values[name][value] += 1
+        return None
+
+    def report(self) -> None:
+        options, seen = self._options, self._seen
+        if self._rows is not None and seen:
+            table = (
+                "the metadata"
+                if not isinstance(options.metadata, str | os.PathLike)
+                else options.metadata
+            )
+            lack = f"{self._unmatched:,} of {seen:,} documents have no row in {table}"
+            if self._unmatched == seen:
+                raise ExtvecError(
+                    f"{lack}: its first column has {next(iter(self._rows), '')!r:.60}, "
+                    f"and the first document's id is {self._first_unmatched!r:.60}"
+                )
+            if self._unmatched:
+                warn(f"{lack}, such as {self._first_unmatched!r:.60}")
+            else:
+                note(lack, options.quiet)
+        if self._conditions and seen and not self._kept:
+            facts = [
+                f"{name} has {describe_values(self._values[name])}"
+                if name in self._values
+                else f"no document has the field {name!r}, only {', '.join(self._values)}"
+                for name in dict.fromkeys(each.field for each in self._conditions)
+            ]
+            raise ExtvecError(f"--where keeps none of the {seen:,} documents: {'; '.join(facts)}")
+        if self._conditions:
+            note(f"--where keeps {self._kept:,} of {seen:,} documents", options.quiet)
+
+    def apply(self, corpus: Corpus) -> Corpus:
+        if self._rows is None and not self._conditions:
+            return corpus
+        is_kept, offsets = [], [0]
+        lengths = (corpus.documents.offsets[1:] - corpus.documents.offsets[:-1]).tolist()
+
+        def chosen() -> Iterator[Fields]:
+            for fields, length in zip(map(self.choose, corpus.documents), lengths, strict=True):
+                is_kept.append(fields is not None)
+                if fields is not None:
+                    offsets.append(offsets[-1] + length)
+                    yield fields
+
+        lines = Documents.of([], chosen()).lines
+        self.report()
+        if not all(is_kept):
+            corpus = corpus.keep_sentences(np.repeat(is_kept, lengths))
+        return replace(corpus, documents=Documents(np.array(offsets), lines))
+
+
+def _rows_by_id(options: ReadOptions) -> dict[str, Fields]:
+    source = expand(options.metadata, options.encoding)[0]
+    start, chunks = source.peek()
+    rows: dict[str, Fields] = {}
+    for number, row in read_rows(source, row_format(source, start) or "csv", chunks, None):
+        if isinstance(row, str):
+            raise ExtvecError(f"{source.name}, line {number}: {row}")
+        cells = {name: as_string(value) for name, value in row.items()}
+        key = _comparable(next(iter(cells.values()), ""))
+        if key in rows:
+            raise ExtvecError(f"{source.name}, line {number}: {key!r:.60} has a row already")
+        if key:
+            rows[key] = {
+                n: cell for n, cell in cells.items() if cell and n not in ("", "id", "file")
+            }
+    return rows
+
+
+def _comparable(value: str) -> str:
+    return unicodedata.normalize("NFC", value)

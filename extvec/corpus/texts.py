@@ -1,0 +1,75 @@
+"""A table's rows as documents: a text, and the other columns as its fields."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, datetime, time
+from itertools import islice
+from typing import Any
+
+from extvec.corpus.documents import Fields, file_fields
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.rows import read_rows
+from extvec.corpus.sources import Source
+from extvec.errors import ExtvecError, warn
+
+
+def read_texts(
+    source: Source, format: str, chunks: Iterable[bytes], options: ReadOptions, with_fields: bool
+) -> Iterator[tuple[Fields, str]]:
+    """Each row's fields and its text. Without `with_fields`, all rows have just the file's."""
+    of_file, column = file_fields(source.name), ""
+    count = skipped = empty = 0
+    first_fault = ""
+    for count, (number, row) in enumerate(read_rows(source, format, chunks, options.text_field), 1):
+        if not isinstance(row, str):
+            column = column or _text_column(source, row, options.text_field)
+            text = row.get(column)
+            if isinstance(text, list | dict | bytes) or hasattr(text, "__array__"):
+                row = row if isinstance(text, str) else f"its {column} is not a string"
+        if isinstance(row, str):
+            unit = "row" if format in ("memory", "parquet") else "line"
+            first_fault = first_fault or f"{source.name}, {unit} {number}: {row}"
+            if not options.skip_invalid:
+                raise ExtvecError(f"{first_fault}; --skip-invalid skips it")
+            skipped += 1
+        elif not (text := as_string(text)):
+            empty += 1
+        elif with_fields:
+            fields = of_file | {"id": f"{of_file['id']}-{count}"}
+            for name, value in row.items():
+                if name and name != column and (value := as_string(value)):
+                    fields[name] = value
+            yield fields, text
+        else:
+            yield of_file, text
+    if skipped:
+        warn(f"skipped {skipped:,} invalid row(s); the first: {first_fault}")
+    if empty:
+        warn(f"{source.name}: {empty:,} of {count:,} rows have no {column}")
+
+
+def as_string(value: Any) -> str:
+    """Empty for what is missing: None, NaN, and pandas' NA and NaT."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or str(value) in ("nan", "NaT", "<NA>"):
+        return ""
+    if isinstance(value, float) and value.is_integer():  # as in a column of years that has a gap
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _text_column(source: Source, row: Mapping[str, Any], wanted: str) -> str:
+    alike = [name for name in row if name.casefold() == wanted.casefold()]
+    if alike:
+        return wanted if wanted in alike else alike[0]
+    columns = ", ".join(f"{name!r:.30}" for name in islice(row, 30))
+    other_way = ", or read it as it is with --input-format text" if source.path else ""
+    raise ExtvecError(
+        f"{source.name}: no column is called {wanted!r}; "
+        f"name one of {columns} with --text-field{other_way}"
+    )

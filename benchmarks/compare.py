@@ -1,4 +1,4 @@
-"""Whether `extvec compare` finds planted changes, and stays quiet where there are none.
+"""Whether `extvec compare` finds planted changes, and how many words it marks without any.
 
 Usage: python -m benchmarks.compare [MODEL...] [--seed N]
 
@@ -69,8 +69,8 @@ def main() -> None:
         write_halves(folder, args.seed)
 
     print_header(
-        *("Model", "Words compared", "Planted, in the first 20", "Planted, beyond noise"),
-        *("Their ranks", "Nothing planted: beyond noise"),
+        *("Model", "Words compared", "Planted, in the first 20", "Planted, above the line"),
+        *("Their ranks", "Nothing planted: above the line"),
     )
     for name in args.models:
         a, b = trained(folder, "a", name, args.seed), trained(folder, "b", name, args.seed + 1)

@@ -58,19 +58,23 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(rows, ensure_ascii=False))
         return
     print(f"A is {args.a}, B is {args.b}.\n{_summary(changes)}")
-    first_within_noise = next((change for change in changes if not change.beyond_noise), None)
-    for change in changes:
-        if change is first_within_noise:
-            print("\n--- within noise: these do not stand out from how far all words moved ---")
+    for before, change in zip([None, *changes], changes, strict=False):
+        if before and before.beyond_noise and not change.beyond_noise:
+            print("\n--- the words above stand out; those below may have changed too ---")
         _print_change(change)
 
 
 def _summary(changes: "Comparison") -> str:
-    seen = f" seen {changes.min_count:,} times or more" if changes.min_count else ""
-    return (
-        f"Noise reaches a change of {changes.noise:.1f}. "
-        f"Beyond it: {changes.beyond_noise:,} of {changes.compared:,} shared words{seen}."
-    )
+    seen = f"seen {changes.min_count:,} times or more" if changes.min_count else "listed first"
+    lines = [
+        f"Ranked the {changes.compared:,} shared words {seen}; {changes.beyond_noise:,} moved far "
+        f"more than the others (change over {changes.noise:.1f}).",
+        "This is a ranking, not a test: a word with a lower score may have changed too.",
+    ]
+    if changes.absent_a or changes.absent_b:
+        absent = f"{changes.absent_a:,} in A and {changes.absent_b:,} in B"
+        lines.append(f"Absent words, whose rows are zeros: {absent}.")
+    return "\n".join(lines + [f"{key} is only in {side}." for key, side in changes.only_in.items()])
 
 
 def _print_change(change: "Change") -> None:

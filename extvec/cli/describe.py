@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +11,6 @@ from extvec.models.loading import load_model, load_vectors
 from extvec.models.model import Model
 from extvec.storage.folders import read_manifest, verify_folder
 from extvec.storage.kinds import kind_of
-from extvec.storage.reading import StrPath
 from extvec.training.checkpoint import CHECKPOINT_FILE, read_header, verify_checkpoint
 from extvec.vectors.spelling import spelled_as_contexts
 
@@ -19,12 +19,22 @@ Facts: TypeAlias = dict[str, Any]
 _KEYS_SHOWN = 8
 
 
-def describe(path: StrPath, encoding: str) -> Facts:
-    if path != "-" and Path(path).is_dir():
-        kind = kind_of(Path(path)) or "model"
-        return {"kind": kind, **_FOLDERS[kind](Path(path))}
-    if path != "-" and Path(path).is_file() and CHECKPOINT_FILE.includes(Path(path)):
-        return {"kind": "checkpoint", **_checkpoint(Path(path))}
+def describe(source: str, encoding: str, verify: bool) -> Facts:
+    """`verify` adds "verified", which is False if there are no checksums. A wrong one raises."""
+    path = Path(source)
+    if source != "-" and path.is_dir():
+        kind = kind_of(path) or "model"
+        facts, verified = {"kind": kind, **_FOLDERS[kind](path)}, verify and verify_folder(path)
+    elif source != "-" and path.is_file() and CHECKPOINT_FILE.includes(path):
+        facts, verified = {"kind": "checkpoint", **_checkpoint(path)}, True
+        if verify:
+            verify_checkpoint(path)
+    else:
+        facts, verified = _vector_file(source, encoding), False
+    return facts | {"verified": verified} if verify else facts
+
+
+def _vector_file(path: str, encoding: str) -> Facts:
     vectors = load_vectors(path, encoding=encoding)
     contexts = int(spelled_as_contexts(vectors.keys).sum())
     return {
@@ -34,19 +44,6 @@ def describe(path: StrPath, encoding: str) -> Facts:
         "contexts": contexts,
         "first_keys": vectors.keys[:_KEYS_SHOWN],
     }
-
-
-def verify(path: StrPath) -> bool:
-    """Raise if a byte of what `describe` has opened has changed. False if there is no checksum."""
-    if path != "-" and Path(path).is_dir():
-        return verify_folder(Path(path))
-    if (
-        has_checksum := path != "-"
-        and Path(path).is_file()
-        and CHECKPOINT_FILE.includes(Path(path))
-    ):
-        verify_checkpoint(Path(path))
-    return has_checksum
 
 
 def _model(folder: Path) -> Facts:
@@ -103,15 +100,8 @@ def _propstore(folder: Path) -> Facts:
     }
 
 
-def _classifier(folder: Path) -> Facts:
-    fields = {"classifier": str, "features": str, "classes": list, "metric": str, "summary": dict}
-    manifest = read_manifest(folder, "classifier", **fields)
-    return {name: manifest[name] for name in fields}
-
-
-def _coref(folder: Path) -> Facts:
-    fields = {"system": str, "threshold": float, "trained_with": dict}
-    manifest = read_manifest(folder, "coref", **fields)
+def _from_manifest(kind: str, folder: Path, **fields: type) -> Facts:
+    manifest = read_manifest(folder, kind, **fields)
     return {name: manifest[name] for name in fields}
 
 
@@ -119,6 +109,14 @@ _FOLDERS: dict[str, Callable[[Path], Facts]] = {
     "model": _model,
     "corpus": _corpus,
     "propstore": _propstore,
-    "classifier": _classifier,
-    "coref": _coref,
+    "classifier": partial(
+        _from_manifest,
+        "classifier",
+        classifier=str,
+        features=str,
+        classes=list,
+        metric=str,
+        summary=dict,
+    ),
+    "coref": partial(_from_manifest, "coref", system=str, threshold=float, trained_with=dict),
 }

@@ -54,37 +54,38 @@ def register(commands: Commands) -> None:
 def _similarity(args: argparse.Namespace) -> None:
     from extvec.evaluation.similarity import evaluate_similarity
 
-    def cells(score: Any) -> list[str]:
-        interval, covered = f"{score.low:.3f} to {score.high:.3f}", f"{score.covered}/{score.pairs}"
-        return [score.dataset, f"{score.spearman:.3f}", interval, covered]
+    def cells(score: Any) -> dict[str, str]:
+        return {
+            "dataset": score.dataset,
+            "spearman": f"{score.spearman:.3f}",
+            "95% interval": f"{score.low:.3f} to {score.high:.3f}",
+            "covered": f"{score.covered}/{score.pairs}",
+        }
 
-    _report(args, evaluate_similarity, ["dataset", "spearman", "95% interval", "covered"], cells)
+    _report(args, evaluate_similarity, cells)
 
 
 def _analogy(args: argparse.Namespace) -> None:
     from extvec.evaluation.analogy import evaluate_analogies
 
-    def cells(score: Any) -> list[str]:
-        name = f"{score.dataset}: {score.section}" if len(args.files) > 1 else score.section
-        shares = ("-" if share is None else f"{share:.3f}" for share in (score.add, score.mul))
-        return [name, *shares, f"{score.covered}/{score.questions}"]
+    def cells(score: Any) -> dict[str, str]:
+        return {
+            "section": f"{score.dataset}: " * (len(args.files) > 1) + score.section,
+            "3CosAdd": "-" if score.add is None else f"{score.add:.3f}",
+            "3CosMul": "-" if score.mul is None else f"{score.mul:.3f}",
+            "covered": f"{score.covered}/{score.questions}",
+        }
 
-    evaluate = partial(evaluate_analogies, restrict=args.restrict)
-    _report(args, evaluate, ["section", "3CosAdd", "3CosMul", "covered"], cells)
+    _report(args, partial(evaluate_analogies, restrict=args.restrict), cells)
 
 
 def _report(
-    args: argparse.Namespace,
-    evaluate: Callable[..., Any],
-    heading: list[str],
-    cells: Callable[[Any], list[str]],
+    args: argparse.Namespace, evaluate: Callable[..., Any], cells: Callable[[Any], dict[str, str]]
 ) -> None:
     """Print every file's scores. A file that fails costs only its own, and the exit status."""
-    from extvec.storage.folders import verify_source
-    from extvec.storage.tables import aligned
+    from tabulate import tabulate
 
     vectors, encoding = vectors_of(args), args.dataset_encoding
-    verify_source(vectors.path)
     scores: list[Any] = []
     failures = []
     for path in args.files:
@@ -96,10 +97,10 @@ def _report(
     if scores and args.json:
         print(json.dumps([asdict(score) for score in scores], indent=1))
     elif scores:
-        table = [heading, *map(cells, scores)]
+        rows = list(map(cells, scores))
         if any(score.built for score in scores):
-            column = ["by n-grams", *(str(score.built) for score in scores)]
-            table = [[*row, cell] for row, cell in zip(table, column, strict=True)]
-        print(aligned(table))
+            rows = [cells(score) | {"by n-grams": str(score.built)} for score in scores]
+        sides = ["left", *["right"] * (len(rows[0]) - 1)]
+        print(tabulate(rows, "keys", "plain", disable_numparse=True, colalign=sides))
     if failures:
-        raise ExtvecError("\n".join(failures))
+        raise ExtvecError("\n".join(dict.fromkeys(failures)))

@@ -6,6 +6,8 @@ import json
 from extvec.cli.common import Commands, add_command
 from extvec.errors import warn
 
+_MOST_NUMBERS = 10  # of a list, in the text form
+
 
 def register(commands: Commands) -> None:
     parser = add_command(
@@ -27,32 +29,29 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from extvec.cli.describe import describe, verify
+    from extvec.cli.describe import describe
 
-    facts = describe(args.model, args.encoding)
-    if args.verify:
-        facts["verified"] = verify(args.model)
-        if not facts["verified"]:
-            warn(f"{args.model} has no checksums for its files, so only its form was checked")
+    facts = describe(args.model, args.encoding, args.verify)
+    if facts.get("verified") is False:
+        warn(f"{args.model} has no checksums for its files, so only its form was checked")
     if args.json:
         print(json.dumps(facts, indent=1, ensure_ascii=False))
-        return
+    else:
+        _print_facts(facts)
+
+
+def _print_facts(facts: dict[str, object], indent: str = "") -> None:
     for name, value in facts.items():
         if isinstance(value, dict):
-            print(name)
-            for inner_name, inner_value in value.items():
-                _print_fact(f"  {inner_name}", inner_value)
+            print(indent + name)
+            _print_facts(value, indent + "  ")
         else:
-            _print_fact(name, value)
-
-
-def _print_fact(name: str, value: object) -> None:
-    print(f"{name:<18} {_shown(value)}")
+            print(f"{indent + name:<18} {_shown(value)}".rstrip())
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_shown(inner)}" for name, inner in value.items())
-    if isinstance(value, list):
-        return " ".join(map(_shown, value))
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    if not isinstance(value, list):
+        return f"{value:g}" if isinstance(value, float) else str(value)
+    if len(value) > _MOST_NUMBERS and not isinstance(value[0], str):
+        return f"{_shown(value[:3])} ... {_shown(value[-3:])} ({len(value):,} in all)"
+    return " ".join(map(_shown, value))

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import extvec
@@ -12,6 +13,7 @@ from extvec.cli.vector_source import add_vectors_argument, vectors_of
 from extvec.errors import ExtvecError
 
 if TYPE_CHECKING:
+    from extvec.models.model import Model
     from extvec.vectors.vectors import Ranking, Vectors
 
 # A heading, and what to print under it for a query and one of its answers.
@@ -19,25 +21,21 @@ Columns = dict[str, Callable[[str, str], Any]]
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(
-        commands,
-        "neighbors",
-        _neighbors,
-        "print the keys nearest to each key, by cosine",
-        "extvec neighbors corpus.ext.extvec cup coffee",
-    )
-    add_vectors_argument(parser)
+    def add(
+        run: Callable[[argparse.Namespace], None], summary: str, *examples: str
+    ) -> argparse.ArgumentParser:
+        name = run.__name__.lstrip("_")
+        shown = "\n".join(f"extvec {name} {example}" for example in examples)
+        parser = add_command(commands, name, run, summary, shown)
+        add_vectors_argument(parser, with_what=run not in (_contexts, _fillers))
+        return parser
+
+    summary = "print the keys nearest to each key, by cosine"
+    parser = add(_neighbors, summary, "corpus.ext.extvec cup coffee")
     parser.add_argument("keys", metavar="KEY", nargs="+")
     _add_ranking_arguments(parser)
 
-    parser = add_command(
-        commands,
-        "analogy",
-        _analogy,
-        "answer: A is to B as C is to what?",
-        "extvec analogy corpus.ext.vec man king woman",
-    )
-    add_vectors_argument(parser)
+    parser = add(_analogy, "answer: A is to B as C is to what?", "corpus.ext.vec man king woman")
     for name in "abc":
         parser.add_argument(name, metavar=name.upper())
     parser.add_argument(
@@ -45,49 +43,24 @@ def register(commands: Commands) -> None:
     )
     _add_ranking_arguments(parser)
 
-    parser = add_command(
-        commands,
-        "contexts",
-        _contexts,
-        "print the contexts that each word most predicts",
-        "extvec contexts corpus.ext.extvec coffee",
-    )
-    add_vectors_argument(parser, with_what=False)
+    summary = "print the contexts that each word most predicts"
+    parser = add(_contexts, summary, "corpus.ext.extvec coffee")
     parser.add_argument("keys", metavar="WORD", nargs="+")
     _add_ranking_arguments(parser, with_store=True)
 
-    parser = add_command(
-        commands,
-        "fillers",
-        _fillers,
-        "print the words that best fill each context",
-        "extvec fillers corpus.ext.extvec drink --relation dobj\n"
-        "extvec fillers corpus.ext.extvec dobj_inv_drink",
-    )
-    add_vectors_argument(parser, with_what=False)
+    examples = "corpus.ext.extvec drink --relation dobj", "corpus.ext.extvec dobj_inv_drink"
+    parser = add(_fillers, "print the words that best fill each context", *examples)
     parser.add_argument("keys", metavar="CONTEXT", nargs="+", help="or a word, with --relation")
     parser.add_argument(
-        "--relation",
-        metavar="R",
-        help="the word's dependents by R, such as dobj; R_inv gives its heads",
+        "--relation", metavar="R", help="the word's dependents by R, such as dobj; R_inv: its heads"
     )
     _add_ranking_arguments(parser, with_store=True)
 
-    parser = add_command(
-        commands,
-        "similarity",
-        _similarity,
-        "print the cosine of two keys",
-        "extvec similarity corpus.ext.vec cup mug",
-    )
-    add_vectors_argument(parser)
+    parser = add(_similarity, "print the cosine of two keys", "corpus.ext.vec cup mug")
     for name in "ab":
         parser.add_argument(name, metavar=name.upper())
 
-    parser = add_command(
-        commands, "lookup", _lookup, "print each key's vector", "extvec lookup corpus.ext.vec cup"
-    )
-    add_vectors_argument(parser)
+    parser = add(_lookup, "print each key's vector", "corpus.ext.vec cup")
     parser.add_argument("keys", metavar="KEY", nargs="+")
 
 
@@ -117,13 +90,12 @@ def _top(args: argparse.Namespace) -> int:
 
 
 def _neighbors(args: argparse.Namespace) -> None:
-    vectors = vectors_of(args)
+    vectors = _vectors_with(args, args.keys)
     rankings = vectors.neighbors(args.keys, _top(args), min_count=args.min_count)
     columns = _count_column(args, vectors)
     # Plain --json has one shape, whatever the model.
     if "stability" in vectors.attributes and (args.counts or not args.json):
         columns["stability"] = lambda _, key: vectors.get_vecattr(key, "stability")
-    _note_unseen(vectors, args.keys)
     for key in args.keys:
         if columns and key in vectors:
             facts = (f"{name} {_cell(column(key, key))}" for name, column in columns.items())
@@ -132,58 +104,60 @@ def _neighbors(args: argparse.Namespace) -> None:
 
 
 def _analogy(args: argparse.Namespace) -> None:
-    vectors, words = vectors_of(args), (args.a, args.b, args.c)
+    words = args.a, args.b, args.c
+    vectors = _vectors_with(args, words)
     answers = vectors.analogy(*words, _top(args), args.method, min_count=args.min_count)
-    _note_unseen(vectors, words)
     _print(args, [" ".join(words)], [answers], _count_column(args, vectors))
 
 
 def _contexts(args: argparse.Namespace) -> None:
-    from extvec.models.loading import load
-
-    source = load(args.vectors, limit=args.limit, encoding=args.encoding, verify=False)
-    rankings = [
-        source.predict_contexts(word, _top(args), min_count=args.min_count) for word in args.keys
-    ]
-    columns = _count_column(args, source.contexts)
+    model, top = _model_of(args), _top(args)
+    rankings = [model.predict_contexts(word, top, min_count=args.min_count) for word in args.keys]
+    _check_keys(model.words, args.keys)
+    columns = _count_column(args, model.contexts)
     if args.store:
-        store = extvec.load_propstore(args.store)
-        columns["seen"] = lambda word, context: source.count_arcs(store, word, context)
+        columns["seen"] = partial(model.count_arcs, extvec.load_propstore(args.store))
     _print(args, args.keys, rankings, columns)
 
 
 def _fillers(args: argparse.Namespace) -> None:
-    from extvec.models.loading import load
-
-    source = load(args.vectors, limit=args.limit, encoding=args.encoding, verify=False)
-    rankings = [
-        source.predict_words(key, _top(args), relation=args.relation, min_count=args.min_count)
-        for key in args.keys
-    ]
-    columns = _count_column(args, source.words)
+    model, relation = _model_of(args), args.relation
+    fillers = partial(model.predict_words, relation=relation, min_count=args.min_count)
+    rankings = [fillers(key, _top(args)) for key in args.keys]
+    columns = _count_column(args, model.words)
     if args.store:
         store = extvec.load_propstore(args.store)
-        columns["seen"] = lambda key, word: source.count_arcs(
-            store, word, key, relation=args.relation
-        )
+        columns["seen"] = lambda key, word: model.count_arcs(store, word, key, relation=relation)
     _print(args, args.keys, rankings, columns)
 
 
 def _similarity(args: argparse.Namespace) -> None:
-    vectors = vectors_of(args)
-    print(f"{vectors.similarity(args.a, args.b):.4f}")
-    _note_unseen(vectors, [args.a, args.b])
+    print(f"{_vectors_with(args, [args.a, args.b]).similarity(args.a, args.b):.4f}")
 
 
 def _lookup(args: argparse.Namespace) -> None:
-    vectors = vectors_of(args)
-    for key, vector in zip(args.keys, vectors[args.keys], strict=True):
-        print(vectors.keys[vectors.index(key)] if key in vectors else key, *vector)
-    _note_unseen(vectors, args.keys)
+    vectors = _vectors_with(args, args.keys)
+    for key in args.keys:
+        print(vectors.keys[vectors.index(key)] if key in vectors else key, *vectors[key])
 
 
-def _note_unseen(vectors: "Vectors", answered: Iterable[str]) -> None:
-    for key in dict.fromkeys(answered):
+def _model_of(args: argparse.Namespace) -> "Model":
+    from extvec.models.loading import load
+
+    return load(args.vectors, limit=args.limit, encoding=args.encoding, verify=False)
+
+
+def _vectors_with(args: argparse.Namespace, keys: Iterable[str]) -> "Vectors":
+    _check_keys(vectors := vectors_of(args), keys)
+    return vectors
+
+
+def _check_keys(vectors: "Vectors", keys: Iterable[str]) -> None:
+    """Refuse a key that has no vector, and point out one that gets it from n-grams."""
+    from extvec.vectors.search import check_present
+
+    for key in dict.fromkeys(keys):
+        check_present(key, vectors[key])
         if key not in vectors:
             note = "is not in the vocabulary; its vector is built from its character n-grams"
             print(f"{key!r} {note}", file=sys.stderr)

@@ -1,12 +1,12 @@
 """What is shown of each word: its counts, its neighbours and its contexts."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.comparison.contexts import SharedContexts
+from extvec.comparison.contexts import gained_and_lost
+from extvec.comparison.scores import Floats
 from extvec.comparison.shared import SharedWords, Side
 from extvec.vectors.vectors import Vectors
 
@@ -15,7 +15,7 @@ _NEIGHBORS = 10
 
 @dataclass(frozen=True)
 class Change:
-    """One word. The counts need models, and the contexts need dependency models."""
+    """One word. `beyond_noise` says that it stands out from the others by how far it moved."""
 
     key: str
     change: float
@@ -29,33 +29,30 @@ class Change:
 
 
 def describe(
-    shared: SharedWords,
-    places: list[int],
-    scores: NDArray[np.float64],
-    noise: float,
-    min_count: int,
-) -> Iterable[Change]:
-    a, b = shared.a, shared.b
+    shared: SharedWords, places: list[int], scores: Floats, line: float, min_count: int
+) -> list[Change]:
+    """The counts need models, and the contexts need dependency models."""
+    a, b, keys = shared.a, shared.b, [shared.keys[place] for place in places]
     rows_a, rows_b = shared.rows_a[places], shared.rows_b[places]
     near_a = _neighbors(a, rows_a, shared.rows_a[shared.frequent], min_count)
     near_b = _neighbors(b, rows_b, shared.rows_b[shared.frequent], min_count)
-    contexts = None
+    contexts: list[tuple[list[str] | None, list[str] | None]] = [(None, None)] * len(keys)
     if a.model and b.model and a.model.context_keys and b.model.context_keys:
-        contexts = SharedContexts(a.model, b.model, min_count)
-    for at, place in enumerate(places):
-        key = shared.keys[place]
-        gained, lost = contexts.gained_and_lost(key) if contexts else (None, None)
-        yield Change(
-            key=key,
-            change=float(scores[place]),
-            beyond_noise=bool(scores[place] > noise),
+        contexts = list(gained_and_lost(a.model, b.model, keys, min_count))
+    return [
+        Change(
+            key=keys[at],
+            change=score,
+            beyond_noise=score > line,
             count_a=None if a.counts is None else int(a.counts[rows_a[at]]),
             count_b=None if b.counts is None else int(b.counts[rows_b[at]]),
             neighbors_a=near_a[at],
             neighbors_b=near_b[at],
-            contexts_gained=gained,
-            contexts_lost=lost,
+            contexts_gained=contexts[at][0],
+            contexts_lost=contexts[at][1],
         )
+        for at, score in enumerate(scores[places].tolist())
+    ]
 
 
 def _neighbors(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from extvec.comparison.evidence import Change
 from extvec.comparison.shared import SharedWords
+from extvec.errors import ExtvecError
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.drawing import COLOURS, add_labels, label, map_axes, picture, spread
@@ -16,25 +17,27 @@ from extvec.vectors.search import unit_rows
 _PANELS, _COLUMNS = 12, 3
 _PANEL_INCHES = 4.6, 3.7
 _NEIGHBORS = 7
-_IN_A, _IN_B, _IN_BOTH = COLOURS[0], COLOURS[1], "#777777"
+_IN_A, _IN_B = {"color": COLOURS[0], "marker": "o"}, {"color": COLOURS[1], "marker": "s"}
+_IN_BOTH = {"color": "#777777", "marker": "D"}
 
 
 def draw_moves(shared: SharedWords, changes: Sequence[Change], path: StrPath) -> None:
-    changes = changes[:_PANELS]
+    if not (changes := changes[:_PANELS]):
+        raise ExtvecError(f"cannot draw {path}: none of the words is on both sides")
     columns, rows = min(len(changes), _COLUMNS), -(-len(changes) // _COLUMNS)
     rotation = shared.rotation()
-    with picture(path, columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]) as figure:
+    words = [shared.a.name, shared.b.name]
+    for each in changes:
+        words += [each.key, *each.neighbors_a[:_NEIGHBORS], *each.neighbors_b[:_NEIGHBORS]]
+    width, height = columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]
+    with picture(path, width, height, "".join(map(label, words))) as figure:
         grid = figure.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1, wspace=0.04)
         grid.update(hspace=0.14)
         for cell, change in zip(grid, changes, strict=False):
             _draw_move(map_axes(figure, cell), shared, rotation, change)
-        legend = {
-            f"neighbour in A: {label(shared.a.name)}": (_IN_A, "o"),
-            f"neighbour in B: {label(shared.b.name)}": (_IN_B, "s"),
-            "neighbour in both": (_IN_BOTH, "D"),
-        }
-        for text, (colour, marker) in legend.items():
-            figure.axes[0].scatter([], [], color=colour, marker=marker, label=text)
+        legend = {f"A: {label(shared.a.name)}": _IN_A, f"B: {label(shared.b.name)}": _IN_B}
+        for side, style in (legend | {"both": _IN_BOTH}).items():
+            figure.axes[0].scatter([], [], label=f"neighbour in {side}", **style)
         figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False)
 
 
@@ -42,22 +45,15 @@ def _draw_move(axes: Any, shared: SharedWords, rotation: Matrix, change: Change)
     near_a, near_b = change.neighbors_a[:_NEIGHBORS], change.neighbors_b[:_NEIGHBORS]
     words = list(dict.fromkeys(near_a + near_b))
     points = spread(_project(shared, rotation, change.key, words))
-    axes.scatter(*points[0], s=45, color=_IN_A, marker="o")
-    axes.scatter(*points[1], s=45, color=_IN_B, marker="s")
+    axes.scatter(*points[0], s=45, **_IN_A)
+    axes.scatter(*points[1], s=45, **_IN_B)
     for word, point in zip(words, points[2:], strict=True):
-        if word in change.neighbors_a and word in change.neighbors_b:
-            axes.scatter(*point, s=16, color=_IN_BOTH, marker="D")
-        elif word in near_a:
-            axes.scatter(*point, s=16, color=_IN_A, marker="o")
-        else:
-            axes.scatter(*point, s=16, color=_IN_B, marker="s")
+        in_both = word in change.neighbors_a and word in change.neighbors_b
+        axes.scatter(*point, s=16, **(_IN_BOTH if in_both else _IN_A if word in near_a else _IN_B))
     line = {"arrowstyle": "-|>", "shrinkA": 6, "shrinkB": 6, "color": "#444444"}
     axes.annotate("", points[1], points[0], arrowprops=line)
-    verdict = "" if change.beyond_noise else ", within noise"
     axes.margins(x=0.3, y=0.1)  # room for long labels
-    axes.set_title(
-        f"{label(change.key)} (change {change.change:.1f}{verdict})", size=11, loc="left"
-    )
+    axes.set_title(f"{label(change.key)} (change {change.change:.1f})", size=11, loc="left")
     add_labels(axes, points, ["A", "B", *map(label, words)], bold=2)
 
 

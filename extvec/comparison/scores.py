@@ -1,4 +1,4 @@
-"""How far each word moved, and how much of that is noise.
+"""How far each word moved, compared with the other words of its frequency.
 
 Most of the distance between a word's two vectors is noise of training, spread thinly over all
 dimensions. So moves are measured only along the few directions on which the two sides agree best.
@@ -63,6 +63,6 @@ def standard_scores(distances: Floats, compared: NDArray[np.bool_]) -> Floats:
     return np.asarray(excess / max(deviation, _LEAST_DEVIATION))
 
 
-def noise_level(words: int) -> float:
-    """The score that none of this many unchanged words would reach, in half of all comparisons."""
+def median_maximum(words: int) -> float:
+    """The median of the largest of this many standard normal scores."""
     return NormalDist().inv_cdf(0.5 ** (1 / words))

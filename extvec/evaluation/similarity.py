@@ -1,26 +1,31 @@
 """Spearman's correlation between cosines and people's scores for pairs of words."""
 
 import re
+import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from extvec.errors import ExtvecError
 from extvec.evaluation.datasets import read_pairs
 from extvec.evaluation.matching import matching_rows, why_uncovered, word_vectors
+from extvec.storage.folders import verify_source
 from extvec.storage.reading import StrPath, display_name
 from extvec.vectors.search import unit_rows
 from extvec.vectors.vectors import Vectors
 
 _RESAMPLES = 1000
 _PAIRS_AT_ONCE = 4096
+_DRAWS_AT_ONCE = 1 << 20
 _POS_SUFFIX = re.compile(r".+-[nvjar]", re.I)
 
 
 @dataclass(frozen=True)
 class SimilarityScore:
-    """`spearman` is over the `covered` pairs; `low` and `high` bound its 95% interval."""
+    """`spearman` is over the `covered` and `built` pairs; `low` and `high` bound its interval."""
 
     dataset: str
     spearman: float
@@ -28,13 +33,28 @@ class SimilarityScore:
     high: float
     pairs: int
     covered: int
-    built: int = 0  # the covered pairs with a word whose vector was built from its n-grams
+    built: int  # further pairs, with a word whose vector was built from its n-grams
 
 
 def evaluate_similarity(
     vectors: Vectors, path: StrPath, *, keep_case: bool = False, encoding: str = "utf-8"
 ) -> SimilarityScore:
-    """Score the pairs whose words both have vectors. Of `Cup` and `cup`, the earlier key serves."""
+    """Spearman's correlation between the cosines of `vectors` and the scores in the file `path`.
+
+    Parameters
+    ----------
+    keep_case
+        Tell `Cup` from `cup`. By default the earlier of the two keys serves for both.
+    encoding
+        That of the test set.
+
+    Examples
+    --------
+    >>> score = extvec.evaluate_similarity(vectors, "SimLex-999.txt")
+    >>> score.low <= score.spearman <= score.high, score.covered
+    (True, 6)
+    """
+    verify_source(vectors.path)
     name, pairs = display_name(path), read_pairs(path, encoding)
     words = [word for pair in pairs for word in pair[:2]]
     rows = matching_rows(words, vectors, keep_case)
@@ -47,38 +67,47 @@ def evaluate_similarity(
 
     places, matrix = word_vectors(vectors, rows, words)
     found = np.array([places.get(word, -1) for word in words]).reshape(-1, 2)
-    covered = (found >= 0).all(axis=1)
-    found = found[covered]
+    scored = (found >= 0).all(axis=1)
+    found, gold = found[scored], np.array([pair.score for pair in pairs])[scored]
     if len(found) < min(2, len(pairs)):
         raise ExtvecError(
             f"{name}: {len(found)} of its {len(pairs):,} pairs are covered; "
-            + why_uncovered(words, rows, vectors.keys)
+            + why_uncovered(words, rows, vectors)
         )
     cosines = np.empty(len(found), np.float32)
     for start in range(0, len(found), _PAIRS_AT_ONCE):
         span = slice(start, start + _PAIRS_AT_ONCE)
         first, second = (unit_rows(matrix[side]) for side in found[span].T)
         cosines[span] = np.einsum("ij,ij->i", first, second)
+    for what, values in (("score", gold), ("cosine", cosines)):
+        if not np.ptp(values):
+            raise ExtvecError(f"{name}: no correlation, as every covered pair has the same {what}")
 
-    gold = np.array([pair.score for pair in pairs])[covered]
-    levels = np.array([np.unique(values, return_inverse=True)[1] for values in (gold, cosines)])
-    spearman = _spearman(levels)
-    if np.isnan(spearman):
-        same = "cosine" if levels[0].any() else "score"
-        raise ExtvecError(f"{name}: no correlation, as every covered pair has the same {same}")
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(gold), size=len(gold)) for _ in range(_RESAMPLES))
-    low, high = np.nanpercentile([_spearman(levels[:, draw]) for draw in draws], [2.5, 97.5])
+    spearman, (low, high) = float(stats.spearmanr(gold, cosines)[0]), _interval(gold, cosines)
     built = int((found >= len(rows)).any(axis=1).sum())
-    return SimilarityScore(name, spearman, float(low), float(high), len(pairs), len(gold), built)
+    return SimilarityScore(name, spearman, low, high, len(pairs), len(gold) - built, built)
 
 
-def _spearman(levels: NDArray[np.intp]) -> float:
-    """Of two rows of small whole numbers, which are ranked by counting; ties share a rank."""
-    centred = []
-    for side in levels:
-        counts = np.bincount(side)
-        centred.append((np.cumsum(counts) - counts / 2 - len(side) / 2)[side])
-    x, y = centred
-    spread = np.sqrt((x @ x) * (y @ y))
-    return float(x @ y / spread) if spread else float("nan")
+def _spearman(x: NDArray[Any], y: NDArray[Any], axis: int = -1) -> Any:
+    """Along an axis of many resamples at once, which `stats.spearmanr` cannot do."""
+    x, y = (stats.zscore(stats.rankdata(each, axis=axis), axis=axis) for each in (x, y))
+    return (x * y).mean(axis=axis).clip(-1, 1)
+
+
+def _interval(gold: NDArray[Any], cosines: NDArray[Any]) -> list[float]:
+    # Small whole numbers in the same order are ranked much faster.
+    small = np.min_scalar_type(len(gold))
+    levels = [np.unique(each, return_inverse=True)[1].astype(small) for each in (gold, cosines)]
+    # A resample of a few pairs can have one score throughout, and then no correlation.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        resamples = stats.bootstrap(
+            levels,
+            _spearman,
+            paired=True,
+            method="percentile",
+            n_resamples=_RESAMPLES,
+            batch=max(1, _DRAWS_AT_ONCE // len(gold)),
+            random_state=np.random.default_rng(0),
+        ).bootstrap_distribution
+    return [float(each) for each in np.nanpercentile(resamples, [2.5, 97.5])]

@@ -123,15 +123,6 @@ def from_cell(cell: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
-def aligned(table: list[list[str]]) -> str:
-    """For the terminal: a column of names on the left, and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for name, *rest in table
-    )
-
-
 def _names(cells: list[str]) -> list[str]:
     return [clean(cell).strip('"').casefold() for cell in cells]
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
 from extvec.vectors.arrays import Matrix
 
 MAX_KEY_BYTES = 1 << 16
@@ -21,7 +21,7 @@ def binary_rows(
     name: str, head: bytes, stream: BinaryIO, promised: int, dim: int
 ) -> Iterator[tuple[list[bytes], Matrix]]:
     """The rows of `head`, and then of `stream`, a block at a time."""
-    data, done, width, warned = head, 0, 4 * dim, False
+    data, done, width = head, 0, 4 * dim
     # word2vec ends each row with a newline, and gensim none.
     first_end = head.find(b" ") + 1 + width
     line_end = next(each for each in (b"\r\n", b"\n", b"") if head[first_end:].startswith(each))
@@ -47,21 +47,19 @@ def binary_rows(
             values.append(data[end:start])
         matrix = np.frombuffer(b"".join(values), "<f4").reshape(-1, dim)
         sizes = np.abs(matrix).max(axis=1)
-        good = len(keys)
-        if not np.isfinite(sizes).all():
-            good, fault = int(np.isfinite(sizes).argmin()), f"a number is not finite ({header})"
+        # Line ends show where each row stops. Without them, only its numbers show a misreading.
+        is_sound, good = sizes < (np.inf if line_end else _HUGE), len(keys)
+        if not is_sound.all():
+            good = int(is_sound.argmin())
+            fault = (
+                f"a number is not finite or far too large, as after a key with a space ({header})"
+            )
         # The good rows go first: a fault past the caller's row limit is no fault.
         yield keys[:good], matrix[:good]
 
         place = f"{name}, row {done + good + 1} of the binary vectors"
         if fault:
             raise ExtvecError(f"{place}: {fault}")
-        if not warned and (sizes > _HUGE).any():
-            warned = True
-            warn(
-                f"{name}, row {done + (sizes > _HUGE).argmax() + 1}: a number is over {_HUGE:g}; "
-                "if its key holds a space, the row was misread, so save the file as text"
-            )
         done += good
         if len(data) - start > MAX_KEY_BYTES + width:
             raise ExtvecError(f"{place}: a key is over the limit of {MAX_KEY_BYTES:,} bytes")

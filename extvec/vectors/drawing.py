@@ -1,8 +1,9 @@
 """Pictures of labelled points, through matplotlib."""
 
+import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
-from extvec.errors import ExtvecError, import_extra, warn
+from extvec.errors import ExtvecError, import_extra
 from extvec.storage.kinds import starting_with
 from extvec.storage.reading import StrPath
 from extvec.storage.writing import atomic_file, check_file
@@ -26,7 +27,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "extvec",
 }
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_SIDES = ["east", "west", "north", "south"]
 
 
 def check_picture(path: StrPath) -> str:
@@ -36,29 +37,50 @@ def check_picture(path: StrPath) -> str:
         raise ExtvecError(f"cannot write {path}: the name must end in .png, .svg or .pdf")
     check_file(path, _PICTURE)
     import_extra("matplotlib", "plot")
+    import_extra("textalloc", "plot")
     return format
 
 
 @contextmanager
-def picture(path: StrPath, width: float, height: float) -> Iterator[Any]:
-    """A figure of this size in inches, which is saved at the end."""
+def picture(path: StrPath, width: float, height: float, text: str) -> Iterator[Any]:
+    """A figure of this size in inches, with fonts for `text`, which is saved at the end."""
     format = check_picture(path)
     from matplotlib import rc_context
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    with rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    families, missing = _fonts_for(text)
+    if missing and format != "svg":
+        raise ExtvecError(
+            f"cannot draw {path}: no font that matplotlib knows has {min(missing)!r}; write an "
+            ".svg, which takes the viewer's fonts"
+        )
+    with rc_context(_STYLE | {"font.family": families}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), dpi=130)
         FigureCanvasAgg(figure)
         yield figure
         with atomic_file(path, _PICTURE) as temporary:
             figure.savefig(temporary, format=format, dpi="figure", bbox_inches="tight")
-    if format != "svg" and any("missing from" in str(each.message) for each in caught):
-        warn(
-            "the font lacks some of the keys' characters; write an .svg, which takes the "
-            "viewer's fonts, or set font.family in matplotlibrc"
-        )
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """The user's font families, then any that add characters; and the characters that none has."""
+    from matplotlib import font_manager, rcParams
+
+    def lacking(characters: set[str], file: str) -> set[str]:
+        font = font_manager.get_font(file)
+        return {each for each in characters if not font.get_char_index(ord(each))}
+
+    families = list(rcParams["font.family"])
+    missing = lacking(set(text), font_manager.findfont(font_manager.FontProperties()))
+    for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: entry.name):
+        # The Last Resort font has a box for every character.
+        if missing and "lastresort" not in entry.name.replace(" ", "").lower():
+            with suppress(OSError, RuntimeError):  # matplotlib's list outlives a removed font
+                if (left := lacking(missing, entry.fname)) != missing:
+                    families, missing = [*families, entry.name], left
+    return families, missing
 
 
 def map_axes(figure: Any, cell: Any) -> Any:
@@ -92,23 +114,21 @@ def label(key: str) -> str:
 
 def add_labels(axes: Any, points: NDArray[Any], labels: list[str], bold: int) -> None:
     """Label the points, once all are drawn; the first `bold` ones in bold."""
+    textalloc = import_extra("textalloc", "plot")
     axes.autoscale_view()
-    centres = axes.transData.transform(points)
-    taken = np.hstack([centres - 4, centres + 4])
-    for at, (point, name) in enumerate(zip(points, labels, strict=True)):
-        style: dict[str, Any] = {"size": 11, "weight": "bold"} if at < bold else {"size": 9}
-        text = axes.annotate(
-            name, point, (0, 0), textcoords="offset points", ha="center", va="center", **style
+    inch = axes.figure.dpi / axes.bbox.width  # textalloc measures in widths of the axes
+    with redirect_stdout(io.StringIO()):  # it prints a remark when no label fits
+        textalloc.allocate(
+            axes,
+            *points.T,
+            labels,
+            x_scatter=points[:, 0],
+            y_scatter=points[:, 1],
+            textsize=[11 if at < bold else 9 for at in range(len(labels))],
+            fontweight=["bold" if at < bold else "normal" for at in range(len(labels))],
+            margin=0.02 * inch,
+            min_distance=0.055 * inch,
+            max_distance=0.2 * inch,
+            direction=_SIDES,
+            draw_lines=False,
         )
-        box = _free_box(centres[at], np.array(text.get_window_extent().size), taken)
-        text.set_position(((box[:2] + box[2:]) / 2 - centres[at]) * 72 / axes.figure.dpi)
-        taken = np.vstack([taken, box])
-
-
-def _free_box(centre: NDArray[Any], size: NDArray[Any], taken: NDArray[Any]) -> NDArray[Any]:
-    """The place beside a point where its label covers least, as (left, low, right, high)."""
-    offsets = np.vstack([np.array(_SIDES) * (size / 2 + gap) for gap in (7, 16)])
-    boxes = np.hstack([centre + offsets - size / 2, centre + offsets + size / 2])
-    low = np.maximum(boxes[:, None, :2] - 2, taken[:, :2])
-    high = np.minimum(boxes[:, None, 2:] + 2, taken[:, 2:])
-    return np.asarray(boxes[np.clip(high - low, 0, None).prod(axis=2).sum(axis=1).argmin()])

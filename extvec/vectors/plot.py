@@ -7,18 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError
+from extvec.storage.folders import verify_source
 from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
-from extvec.vectors.drawing import (
-    COLOURS,
-    add_labels,
-    check_picture,
-    label,
-    map_axes,
-    picture,
-    spread,
-)
-from extvec.vectors.search import unit_rows
+from extvec.vectors import drawing
+from extvec.vectors.search import check_present, unit_rows
 from extvec.vectors.vectors import Vectors
 
 MAX_POINTS = 1000
@@ -31,26 +24,44 @@ _MARKERS = "os^Dv"
 def plot_vectors(
     vectors: Vectors, keys: Sequence[str], path: StrPath, topn: int = 10, *, overwrite: bool = False
 ) -> None:
-    """Draw each key and its `topn` neighbours in one colour; with no keys, the first 100."""
+    """Draw a map of `vectors` to `path`, which ends in .png, .svg or .pdf.
+
+    Parameters
+    ----------
+    keys, topn
+        Each key shares a colour with so many neighbours. With no keys, the first 100 are drawn.
+    overwrite
+        Replace even a file that is no picture.
+
+    Examples
+    --------
+    >>> extvec.plot_vectors(vectors, ["coffee", "violin"], "map.svg", topn=3)
+    """
     with guarded(overwrite):
-        check_picture(path)
-    asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn)
-    points = spread(_project(vectors.matrix[list(groups)]))
-    labels = [label(vectors.keys[row]) for row in groups]
-    width = float(np.clip(np.sqrt(len(points)) * 1.3, 6, 28))
-    with guarded(overwrite), picture(path, width, width * 0.7) as figure:
-        axes = map_axes(figure, figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0])
-        _draw_points(axes, points, list(groups.values()), asked)
-        add_labels(axes, points, labels, bold=asked)
+        drawing.check_picture(path)
+        verify_source(vectors.path)
+        asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn)
+        points = drawing.spread(_project(vectors.matrix[list(groups)]))
+        labels = [drawing.label(vectors.keys[row]) for row in groups]
+        width = float(np.clip(np.sqrt(len(points)) * 1.3, 6, 28))
+        with drawing.picture(path, width, width * 0.7, "".join(labels)) as figure:
+            axes = drawing.map_axes(
+                figure, figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0]
+            )
+            _draw_points(axes, points, list(groups.values()), asked)
+            drawing.add_labels(axes, points, labels, bold=asked)
 
 
 def _choose(vectors: Vectors, keys: Sequence[str], topn: int) -> tuple[int, dict[int, int]]:
     """How many rows were asked for, and each row's group, with those rows first."""
-    if not len(vectors):
-        raise ExtvecError("there are no vectors to plot")
     if not keys:
-        return 0, dict.fromkeys(range(min(len(vectors), _FIRST_KEYS)), 0)
+        first = np.flatnonzero(vectors.matrix.any(axis=1))[:_FIRST_KEYS].tolist()
+        if not first:
+            raise ExtvecError("there are no vectors to plot, other than rows of zeros")
+        return 0, dict.fromkeys(first, 0)
     asked = list(dict.fromkeys(map(vectors.index, keys)))
+    for row in asked:
+        check_present(vectors.keys[row], vectors.matrix[row])
     if min(len(asked) * (1 + topn), len(vectors)) > MAX_POINTS:
         raise ExtvecError(
             f"a plot takes up to {MAX_POINTS:,} points; give fewer keys or lower --top"
@@ -87,12 +98,13 @@ def _project(matrix: NDArray[np.float32]) -> NDArray[Any]:
 
 
 def _draw_points(axes: Any, points: NDArray[Any], groups: list[int], asked: int) -> None:
+    colours = drawing.COLOURS
     for group in set(groups):
         members = np.flatnonzero(np.equal(groups, group))
         axes.scatter(
             points[members, 0],
             points[members, 1],
             s=np.where(members < asked, 55, 16),
-            color=COLOURS[group % len(COLOURS)],
-            marker=_MARKERS[group // len(COLOURS) % len(_MARKERS)],
+            color=colours[group % len(colours)],
+            marker=_MARKERS[group // len(colours) % len(_MARKERS)],
         )

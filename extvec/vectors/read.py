@@ -4,6 +4,7 @@ import codecs
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import BinaryIO
@@ -100,10 +101,7 @@ def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
         lines.pop()
     if len(lines) != len(matrix):
         raise ExtvecError(f"{beside}: {len(lines):,} keys, but {path} has {len(matrix):,} rows")
-    try:
-        return [line.decode(encoding) for line in lines], matrix
-    except UnicodeError as error:
-        raise ExtvecError(f"{beside}: not {encoding}; give its encoding (--encoding)") from error
+    return _decoded(str(beside), lines, encoding), matrix
 
 
 def _read_rows(
@@ -160,25 +158,34 @@ def _concatenate(
     name: str, blocks: Iterable[tuple[list[bytes], Matrix]], limit: int | None, encoding: str
 ) -> tuple[list[str], Matrix]:
     # Memory follows the rows found, never the header. A large bytearray grows without a copy.
-    keys: list[str] = []
-    values, dim, undecoded = bytearray(), 1, None
-    for raw_keys, block in blocks:
+    keys: list[bytes] = []
+    values, dim = bytearray(), 1
+    for block_keys, block in blocks:
         room = None if limit is None else limit - len(keys)
-        try:
-            keys += [key.decode(encoding) for key in raw_keys[:room]]
-        except UnicodeDecodeError as error:
-            undecoded = undecoded or error.object
-            keys += [key.decode(encoding, "backslashreplace") for key in raw_keys[:room]]
+        keys += block_keys[:room]
         values += block[:room].ravel().data
         dim = block.shape[1]
         if len(keys) == limit:
             break
-    if undecoded:
-        warn(
-            f"{name}: some keys, such as {undecoded[:40]!r}, are not {encoding} and keep their "
-            "bytes as escapes; to read them properly, give the file's encoding (--encoding)"
+    return _decoded(name, keys, encoding), np.frombuffer(values, np.float32).reshape(-1, dim)
+
+
+def _decoded(name: str, keys: list[bytes], encoding: str) -> list[str]:
+    """word2vec cuts long words within a character. Many broken keys mean another encoding."""
+    with suppress(UnicodeError):
+        return [key.decode(encoding) for key in keys]
+    decoded = [key.decode(encoding, "backslashreplace") for key in keys]
+    broken = [
+        text
+        for key, text in zip(keys, decoded, strict=True)
+        if text != key.decode(encoding, "ignore")
+    ]
+    if 2 * len(broken) > sum(not key.isascii() for key in keys):
+        raise ExtvecError(
+            f"{name}: keys such as {broken[0][:40]} are not {encoding}; give their --encoding"
         )
-    return keys, np.frombuffer(values, np.float32).reshape(-1, dim)
+    warn(f"{name}: {len(broken):,} broken keys keep their bytes as escapes, as in {broken[0][:40]}")
+    return decoded
 
 
 def _check_encoding(encoding: str) -> None:

@@ -1,9 +1,9 @@
 """Scoring every row against a query, and picking the best, without a copy of the vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from extvec.errors import ExtvecError, check_choice
 from extvec.vectors.arrays import Matrix
@@ -26,6 +26,13 @@ def inverse_lengths(matrix: Matrix) -> Matrix:
 def check_finite(values: NDArray[np.floating]) -> None:
     if not np.isfinite(values).all():
         raise ExtvecError("a vector holds a number that is not finite")
+
+
+def check_present(key: str, vector: Matrix) -> None:
+    if not vector.any():
+        raise ExtvecError(
+            f"no vector for {key!r}: its row is all zeros, which marks an absent word"
+        )
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -59,12 +66,12 @@ def analogy_scores(
                 yield (cosines[b] + cosines[c] - cosines[a]) / length
 
 
-def best_rows(scores: Matrix, top: int, excluded: Sequence[int] = ()) -> list[tuple[int, float]]:
+def best_rows(scores: Matrix, top: int, excluded: ArrayLike = ()) -> list[tuple[int, float]]:
     """The `top` (row, score) pairs, best first; of equal scores, the earlier row."""
     if top < 1:
         return []
     scores = scores.copy()
-    scores[list(excluded)] = -np.inf
+    scores[np.asarray(excluded, np.intp)] = -np.inf
     top = min(top, len(scores))
     lowest = np.partition(scores, -top)[-top] if top > 1 else scores.max(initial=-np.inf)
     rows = np.flatnonzero(scores >= lowest)

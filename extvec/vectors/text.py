@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from extvec._native.vectext import parse_rows
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
 from extvec.parallel import ordered_map, thread_count
 from extvec.vectors.arrays import MOST_THREADS, Matrix
 
@@ -42,19 +42,14 @@ def text_rows(
     parsed = ordered_map(
         lambda text: (text, *parse_rows(text, dim)), chain([head], blocks), threads
     )
-    warned = False
     for text, key_text, matrix, lines, used in parsed:
         keys = key_text.split(b"\n")[:-1]
-        # A key with a space may be a row with too many numbers.
-        spaced = [row for row, key in enumerate(keys) if _BLANK.search(key)]
-        good = next((row for row in spaced if _COORDINATE.search(keys[row])), len(keys))
-        for row in spaced:
-            if not warned and row < good and _may_be_long(keys[row], matrix[row]):
-                warned = True
-                warn(
-                    f"{name}, line {line + _line_of_row(text, row)}: took {_shown(keys[row])} "
-                    "as the key, but the row may have too many numbers"
-                )
+        too_long = (
+            row
+            for row, key in enumerate(keys)
+            if _BLANK.search(key) and _ends_in_coordinate(key, matrix[row], text)
+        )
+        good = next(too_long, len(keys))
         # The good rows go first: a fault past the caller's row limit is no fault.
         yield keys[:good], matrix[:good]
         if good < len(keys) or used < len(text):
@@ -69,7 +64,7 @@ def table_rows(name: str, head: bytes, stream: BinaryIO) -> Iterator[tuple[list[
     """The same for CSV or TSV. A heading is passed over, and keys stay in their quotes."""
 
     def without_commas(lines: bytes) -> bytes:
-        return _CSV_ROW.sub(lambda row: row[1] + b" " + row[2].replace(b",", b" "), lines)
+        return _CSV_ROW.sub(lambda row: row[1] + b"\t" + row[2].replace(b",", b" "), lines)
 
     first, _, rest = head.partition(b"\n")
     is_csv = b"\t" not in first and not trailing_numbers(first)
@@ -127,13 +122,17 @@ def _fault(line: bytes, dim: int, source: str) -> str:
                 return f"{_shown(field)} is not a number; {source} {dim} after the key"
             if not abs(float(field)) < _FLOAT32_OVERFLOW:
                 return f"{_shown(field)} is not a finite float32 number"
-    return f"{sum(1 for field in fields if _NUMBER.fullmatch(field))} numbers, but {source} {dim}"
+    found = sum(1 for field in fields if _NUMBER.fullmatch(field))
+    advice = "; if the key ends in a number, put a tab after it" * (found > dim)
+    return f"{found} numbers, but {source} {dim}{advice}"
 
 
-def _may_be_long(key: bytes, vector: Matrix) -> bool:
-    """Whether the key ends in a number, and the row's own numbers are as round as that."""
-    ends_in_number = bool(_NUMBER.fullmatch(_BLANK.split(key)[-1]))
-    return ends_in_number and np.allclose(vector, vector.astype(float).round(1), 1e-6)
+def _ends_in_coordinate(key: bytes, vector: Matrix, text: bytes) -> bool:
+    """Whether a key with a space is more likely the start of a row with too many numbers."""
+    is_round = vector.any() and np.allclose(vector, vector.astype(float).round(1), 1e-6)
+    if _COORDINATE.search(key) or (is_round and _NUMBER.fullmatch(_BLANK.split(key)[-1])):
+        return b"\t" in key or key + b"\t" not in text  # a tab shows where the key ends
+    return False
 
 
 def _line_of_row(text: bytes, row: int) -> int:

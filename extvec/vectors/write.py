@@ -16,14 +16,8 @@ from extvec.storage.kinds import FileKind
 from extvec.storage.reading import COMPRESSION_SUFFIXES, StrPath, without_compression_suffix
 from extvec.storage.tables import as_cell
 from extvec.storage.writing import atomic_file, open_output
-from extvec.vectors.arrays import (
-    MOST_THREADS,
-    Matrix,
-    first_of_each,
-    key_lines,
-    row_blocks,
-    write_npy,
-)
+from extvec.vectors import arrays
+from extvec.vectors.arrays import Matrix, key_lines
 from extvec.vectors.read import VECTOR_FILE
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
@@ -45,10 +39,10 @@ def write_vectors(
     if format == "projector" and (streamed or path.suffix in COMPRESSION_SUFFIXES):
         raise ExtvecError(f"cannot write {path}: the projector reads two plain files; try x.tsv")
     if format == "bin":
-        parts = [(_without_spaces(keys), matrix) for keys, matrix in parts]
+        parts = _without_spaces(parts)
 
     every_key = [key for keys, _ in parts for key in keys]
-    kept = first_of_each(every_key)
+    kept = arrays.first_of_each(every_key)
     shape = (int(kept.sum()), parts[0][1].shape[1])
     blocks = _blocks(parts, kept)
     if format == "npy":
@@ -58,7 +52,7 @@ def write_vectors(
             atomic_file(path.with_suffix(".keys.txt"), its_keys) as keys_file,
         ):
             keys_file.write_bytes(key_lines(list(compress(every_key, kept))))
-            write_npy(npy, shape, (matrix for _, matrix in blocks))
+            arrays.write_npy(npy, shape, (matrix for _, matrix in blocks))
     elif format == "projector":
         metadata = path.with_name(path.name.removesuffix(".tsv") + ".metadata.tsv")
         its_keys = FileKind(f"the keys of {path}", partial(_labels_rows_of, path))
@@ -70,7 +64,8 @@ def write_vectors(
             if format in ("vec", "bin"):
                 file.write(b"%d %d\n" % shape)
             encode = _ROW_WRITERS.get(format, _text_rows)
-            file.writelines(ordered_map(encode, blocks, min(thread_count(threads), MOST_THREADS)))
+            threads = min(thread_count(threads), arrays.MOST_THREADS)
+            file.writelines(ordered_map(encode, blocks, threads))
     if not kept.all():
         warn(
             f"{path}: left out {(~kept).sum():,} rows spelled like an earlier key, such as "
@@ -84,21 +79,25 @@ def _labels_rows_of(numbers: Path, labels: Path) -> bool:
         return b"\t" not in written and written.count(b"\n") == sum(1 for _ in rows)
 
 
-def _without_spaces(keys: Sequence[str]) -> Sequence[str]:
-    spaced = [key for key in keys if " " in key]
-    if not spaced:
-        return keys
-    warn(
-        f"a space ends a key in the binary format, so {len(spaced):,} keys such as "
-        f"{spaced[0]!r} are written with _ instead"
-    )
-    return [key.replace(" ", "_") for key in keys]
+def _without_spaces(parts: Sequence[Part]) -> Sequence[Part]:
+    """A space ends a key in the binary format."""
+    if not (spaced := [key for keys, _ in parts for key in keys if " " in key]):
+        return parts
+    originals: dict[str, str] = {}
+    for key in (key for keys, _ in parts for key in keys):
+        if (other := originals.setdefault(key.replace(" ", "_"), key)) != key:
+            raise ExtvecError(
+                f"the binary format has _ for a space, so {other!r} and {key!r} would be one key; "
+                "write another format"
+            )
+    warn(f"in the binary format, {len(spaced):,} keys such as {spaced[0]!r} are written with _")
+    return [([key.replace(" ", "_") for key in keys], matrix) for keys, matrix in parts]
 
 
 def _blocks(parts: Sequence[Part], kept: NDArray[np.bool_]) -> Iterator[Part]:
     for part_keys, matrix in parts:
         part_kept, kept = np.split(kept, [len(matrix)])
-        for span in row_blocks(matrix):
+        for span in arrays.row_blocks(matrix):
             keys, block = part_keys[span], np.ascontiguousarray(matrix[span], np.float32)
             if not part_kept[span].all():
                 keys, block = list(compress(keys, part_kept[span])), block[part_kept[span]]

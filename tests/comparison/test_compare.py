@@ -7,7 +7,7 @@ from scipy.stats import ortho_group
 from treebanks import planted, write_conllu
 
 import extvec
-from extvec import ExtvecError, ExtvecWarning, Model, Vectors
+from extvec import ExtvecError, Model, Vectors
 
 WORDS, DIM, MOVED = 2000, 40, [5, 300, 600, 900, 1200]
 KEYS = [f"w{row}" for row in range(WORDS)]
@@ -74,11 +74,77 @@ def test_a_model_does_not_differ_from_itself():
     assert max(abs(change.change) for change in changes) < 0.1
 
 
-def test_a_move_shows_where_there_is_no_noise_to_compare_it_with():
-    a, b = generated(1), generated(1)
-    b.embedding[MOVED] = b.embedding[[row + 1 for row in MOVED]]
-    changes = extvec.compare(a, b, topn=5)
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    write_conllu(folder / "old.conllu", planted(4000, groups=8, size=10, seed=1))
+    write_conllu(folder / "new.conllu", planted(300, groups=3, size=10, seed=2))
+    for name, options in {"plain": {}, "refined": {"subwords": True}, "apart": {"seed": 9}}.items():
+        extvec.train(folder / "old.conllu", dim=24, output=folder / name, threads=1, **options)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("start", "options"),
+    [
+        ("plain.extvec", {}),
+        ("plain.vec", {}),
+        ("plain.extvec", {"freeze": True}),
+        ("plain.extvec", {"subwords": True}),
+        ("refined.extvec", {}),
+        ("refined.extvec", {"freeze": True}),
+    ],
+)
+def test_a_model_and_its_continuation_are_refused(trained, tmp_path, start, options):
+    start = trained / start
+    extvec.train(trained / "new.conllu", init=start, output=tmp_path / "m", threads=1, **options)
+    for ending in (".extvec", ".vec"):
+        with pytest.raises(ExtvecError, match=r"not trained apart|the setting subwords"):
+            extvec.compare(start.with_suffix(ending), tmp_path / f"m{ending}")
+    assert len(extvec.compare(trained / "apart.vec", tmp_path / "m.vec")) == 20
+
+
+def test_files_that_were_aligned_beforehand_are_compared():
+    a, b = generated(1), generated(2, MOVED)
+    changes = extvec.compare(extvec.align(a, b), b, topn=5)
     assert {change.key for change in changes} == {KEYS[row] for row in MOVED}
+
+
+def test_rows_of_zeros_are_absent_and_counted(cli, tmp_path):
+    a, b = generated(1).embedding, generated(2, MOVED).embedding
+    a[10:40] = b[30:50] = 0
+    for name, matrix in (("a.vec", a), ("b.vec", b)):
+        Vectors(KEYS, matrix).save(tmp_path / name)
+    files = tmp_path / "a.vec", tmp_path / "b.vec"
+    changes = extvec.compare(*files, topn=0)
+    assert (changes.absent_a, changes.absent_b) == (30, 20)
+    assert {change.key for change in changes[:4]} == {KEYS[row] for row in MOVED[:4]}
+    assert not {change.key for change in changes} & set(KEYS[10:50])
+    assert "zeros: 30 in A and 20 in B" in cli("compare", *files).out
+    assert extvec.compare(*files, ["w10", "w45"]).only_in == {"w10": "B", "w45": "A"}
+    aligned = extvec.align(*files)
+    assert aligned.keys == KEYS and not aligned["w10"].any()
+
+
+def test_a_word_that_one_side_lacks_does_not_cost_the_others(cli, tmp_path):
+    generated(1).export(tmp_path / "some.vec", limit=1500)
+    outcome = cli("compare", tmp_path / "some.vec", "b.extvec", "w300", "w1999")
+    assert outcome.status == 0 and outcome.out.count(" (change") == 2  # with the summary's
+    assert "\nw300 (change" in outcome.out and "w1999 is only in B." in outcome.out
+    outcome = cli("compare", "b.extvec", tmp_path / "some.vec", "w1999", "--json")
+    assert (outcome.out, "w1999 is only in A." in outcome.err) == ("[]\n", True)
+
+
+def test_only_an_order_by_frequency_stands_in_for_counts():
+    keys = ["".join(each) for each in np.random.default_rng(0).choice([*"abcdefgh"], (WORDS, 9))]
+    a, b = Vectors(keys, generated(1).embedding), Vectors(keys, generated(2, MOVED).embedding)
+    sorted_a, sorted_b = (Vectors(sorted(keys), each[sorted(keys)]) for each in (a, b))
+    for other in (b, generated(2, MOVED, keys=keys)):
+        found = {change.key for change in extvec.compare(sorted_a, other, topn=4)}
+        assert found < {keys[row] for row in MOVED}
+    for pair in ((sorted_a, sorted_b), (a, Vectors(keys[::-1], b.matrix[::-1]))):
+        with pytest.raises(ExtvecError, match="do not list the commonest words first"):
+            extvec.compare(*pair)
 
 
 def test_the_order_of_the_sides_and_of_the_rows_does_not_matter():
@@ -98,14 +164,16 @@ def test_json_gives_counts_and_each_sides_own_neighbours(cli):
     for side in "ab":
         nearest = extvec.load_vectors(f"{side}.extvec").most_similar("w300")
         assert moved[f"neighbors_{side}"] == [key for key, _ in nearest]
-    assert moved["contexts_gained"] is None and "Noise reaches" in outcome.err
+    assert moved["contexts_gained"] is None and "not a test" in outcome.err
 
 
-def test_the_text_marks_where_noise_begins(cli):
-    beyond, within = cli("compare", "a.extvec", "b.extvec").out.split("--- within noise")
-    assert all(f"\nw{row} (change" in beyond for row in MOVED)
-    assert beyond.count(" (change") + within.count(" (change") == 20
-    assert f"Beyond it: {beyond.count(' (change')} of 2,000 shared words" in beyond
+def test_the_line_marks_the_words_that_stand_out_and_clears_no_other(cli):
+    text = cli("compare", "a.extvec", "b.extvec").out
+    above, below = text.split("\n\n", 1)[1].split("those below may have changed too")
+    assert all(f"w{row} (change" in above for row in MOVED)
+    assert above.count(" (change") + below.count(" (change") == 20
+    assert f"; {above.count(' (change')} moved far more than the others" in text
+    assert "noise" not in text.lower()
 
 
 def test_min_count_bars_words_from_the_ranking_but_not_those_asked_for():
@@ -115,20 +183,19 @@ def test_min_count_bars_words_from_the_ranking_but_not_those_asked_for():
     assert asked.key == "w900" and asked.beyond_noise
 
 
-def test_vector_files_serve_with_a_word_on_what_is_lost(cli):
+def test_vector_files_serve_without_counts(cli):
     outcome = cli("compare", "a.vec", "b.extvec", "--json", "--top", 5)
     rows = json.loads(outcome.out)
     assert {row["key"] for row in rows} == {KEYS[row] for row in MOVED}
     assert rows[0]["count_a"] is None and rows[0]["count_b"] > 0
-    assert "no counts in a.vec," in outcome.err
     assert "\nw300 (change" in cli("compare", "a.vec", "b.vec").out
 
 
-def test_models_trained_otherwise_get_a_warning():
-    with pytest.warns(ExtvecWarning, match=r"differ in their settings \(column\)"):
-        extvec.compare(generated(1, column="form"), generated(2, column="lemma"))
-    with pytest.warns(ExtvecWarning, match=r"differ in their settings \(subwords, relations\)"):
-        extvec.compare(generated(1, enhanced=False), generated(2, subwords=True, relations="obj"))
+@pytest.mark.parametrize("setting", [{"column": "lemma"}, {"subwords": True}, {"window": 2}])
+def test_models_trained_otherwise_are_refused(setting):
+    with pytest.raises(ExtvecError, match=f"the setting {next(iter(setting))} is"):
+        extvec.compare(generated(1), generated(2, **setting))
+    assert extvec.compare(generated(1, column="form", tokenize=True), generated(2))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +203,7 @@ def test_models_trained_otherwise_get_a_warning():
     [
         ("a.extvec narrow.vec", "a.extvec has 40 dimensions and narrow.vec has 3"),
         ("a.extvec few.vec", "share too few words to be aligned: 49"),
-        ("a.extvec some.vec w1999", "some.vec: no vector for 'w1999'"),
+        ("a.extvec some.vec w19999", "no vector for 'w19999'; did you mean"),
         ("a.vec b.vec --min-count 5", "a vector file has no counts"),
         ("a.extvec b.extvec --min-count 200001", "the most is 200,000"),
         ("a.extvec b.extvec --top -1", "--top must be"),
@@ -153,11 +220,9 @@ def test_a_refusal_names_its_cause(cli, arguments, cause):
     assert cause in outcome.err
 
 
-@pytest.mark.filterwarnings("ignore::extvec.ExtvecWarning")
 @pytest.mark.parametrize(("words", "dim"), [(50, 1), (50, 300), (67, 2), (101, 5)])
-def test_the_smallest_vocabularies_and_rows_of_zeros_give_finite_scores(words, dim):
+def test_the_smallest_vocabularies_give_finite_scores(words, dim):
     a, b = np.random.default_rng(0).normal(size=(2, words, dim))
-    a[3] = b[3] = b[4] = 0
     changes = extvec.compare(Vectors(KEYS[:words], a), Vectors(KEYS[:words], b), topn=0)
     assert len(changes) == words and np.isfinite([change.change for change in changes]).all()
 

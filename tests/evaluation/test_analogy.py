@@ -79,7 +79,14 @@ def test_subwords_stand_in_for_a_given_word_but_not_for_the_answer(tmp_path):
     ((answer, _),) = words.analogy("man", "kings", "woman", topn=1)
     (tmp_path / "q.txt").write_text(f"man kings woman {answer}\nman king woman queens\n")
     total = evaluate_analogies(words, tmp_path / "q.txt")[-1]
-    assert (total.add, total.covered, total.built) == (1, 1, 1)
+    assert (total.add, total.covered, total.built) == (1, 0, 1)
+
+
+def test_a_row_of_zeros_is_neither_asked_about_nor_an_answer(tmp_path):
+    matrix = [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, -1, 0.1], [0, 0, 0]]
+    (tmp_path / "q.txt").write_text("a b c d\na b zero d\na b c zero\n")
+    total = evaluate_analogies(Vectors([*"abcd", "zero"], matrix), tmp_path / "q.txt")[-1]
+    assert (total.add, total.mul, total.covered) == (1, 1, 1)
 
 
 @pytest.mark.parametrize(

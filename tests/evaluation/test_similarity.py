@@ -97,8 +97,8 @@ def test_faults_are_named(write, text, message):
 def test_case_and_part_of_speech_suffixes(write):
     vectors = Vectors(["Cup", "cup", "mug", "tea"], [[0, 1], [1, 0], [9, 1], [1, 9]])
     path = write("cup mug 9\ncup tea 1\n")
-    assert evaluate_similarity(vectors, path).spearman == -1
-    assert evaluate_similarity(vectors, path, keep_case=True).spearman == 1
+    assert evaluate_similarity(vectors, path).spearman == pytest.approx(-1)
+    assert evaluate_similarity(vectors, path, keep_case=True).spearman == pytest.approx(1)
     path = write("cup-n mug-n 9\ncup-n tea-n 1\n")
     tagged = Vectors([f"{key}-n" for key in VECTORS], VECTORS.matrix)
     assert [evaluate_similarity(each, path).covered for each in (VECTORS, tagged)] == [2, 2]
@@ -115,13 +115,21 @@ def test_a_turkic_model_reads_a_capital_i_as_dotless():
     assert matching_rows(["Ilik", "ILIK"], words, keep_case=False) == {"Ilik": [2], "ILIK": [1]}
 
 
-def test_a_row_of_zeros_has_cosine_0(write):
+def test_a_row_of_zeros_is_not_covered(write):
     vectors = Vectors([*VECTORS, "yak"], [*VECTORS.matrix, [0, 0]])
-    path = write("cup mug 9\ncup yak 5\ncup car 1\n")
-    assert evaluate_similarity(vectors, path).spearman == pytest.approx(1)
+    score = evaluate_similarity(vectors, write("cup mug 9\ncup yak 0\ncup car 1\n"))
+    assert (score.spearman, score.covered) == (pytest.approx(1), 2)
 
 
-def test_the_interval_is_scipys_bootstrap(write):
+def test_tagged_keys_cover_only_tagged_words(write):
+    tagged = refine(Vectors([f"{key}_NOUN" for key in VECTORS], VECTORS.matrix)).words
+    with pytest.raises(ExtvecError, match="keys have parts of speech, as in 'cup_NOUN'"):
+        evaluate_similarity(tagged, write(TABS))
+    score = evaluate_similarity(tagged, write("cup_NOUN mug_NOUN 9\ncup_NOUN cars_NOUN 1\n"))
+    assert (score.covered, score.built) == (1, 1)
+
+
+def test_the_interval_is_a_percentile_bootstrap(write):
     random = np.random.default_rng(0)
     vectors = Vectors([f"w{row}" for row in range(201)], random.normal(size=(201, 5)))
     cosines = np.array([vectors.similarity("w200", f"w{row}") for row in range(200)])
@@ -165,16 +173,17 @@ def test_subwords_cover_unseen_words_and_the_command_says_so(cli, write, tmp_pat
     rows = [f"{a} {b} {refined.words.similarity(a, b)}\n" for a, b in pairs]
     path = write("".join(rows) + "cup § 1\n")
     score = evaluate_similarity(refined.words, path)
-    assert (score.spearman, score.covered, score.built) == (pytest.approx(1), 4, 2)
+    assert (score.spearman, score.covered, score.built) == (pytest.approx(1), 2, 2)
     heading, row = cli("eval", "similarity", tmp_path / "v.extvec", path).out.splitlines()
-    assert heading.endswith("by n-grams") and row.split()[-2:] == ["4/5", "2"]
+    assert heading.endswith("by n-grams") and row.split()[-2:] == ["2/5", "2"]
 
 
 def test_the_command(cli, write, tmp_path):
     VECTORS.save(tmp_path / "v.vec")
     good, bad = write(TABS), write("chat chien 1\nrue route 2\n", "french.txt")
     (result,) = json.loads(cli("eval", "similarity", tmp_path / "v.vec", good, "--json").out)
-    assert result.items() >= {"dataset": str(good), "spearman": 1, "pairs": 4, "covered": 3}.items()
+    assert result["spearman"] == pytest.approx(1)
+    assert result.items() >= {"dataset": str(good), "pairs": 4, "covered": 3}.items()
     outcome = cli("eval", "similarity", tmp_path / "v.vec", bad, good)
     assert outcome.out.splitlines()[1].split()[1::4] == ["1.000", "3/4"]
     assert outcome.status == 1

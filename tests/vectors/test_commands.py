@@ -7,8 +7,9 @@ import pytest
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import pdist
 
+import extvec
 from extvec import ExtvecError, Vectors, load_model, load_vectors
-from extvec.vectors import plot
+from extvec.vectors import drawing, plot
 
 
 def lines(ranking, front=""):
@@ -187,11 +188,65 @@ def test_keys_stay_text_in_a_plot(cli, tmp_path):
     assert [text.text for text in texts] == [key.replace("\x07", r"\x07") for key in keys]
 
     outcome = cli("plot", tmp_path / "v.vec", "語", "$x$", "-o", tmp_path / "map.png")
-    assert outcome.err.count("the font lacks") == 1
-    assert matplotlib.image.imread(tmp_path / "map.png").std() > 0
+    assert outcome.status == 0 or "write an .svg" in outcome.err  # as the machine's fonts allow
 
 
-@pytest.mark.parametrize("matrix", [[[1.0]], np.zeros((12, 3)), np.eye(2), np.ones((12, 1))])
+def test_a_picture_takes_any_font_that_has_a_character_and_never_shows_boxes(tmp_path, recwarn):
+    path = tmp_path / "map.png"
+    # Of matplotlib's own fonts, only STIX has the script letter.
+    plot.plot_vectors(Vectors(["a", "\U0001d49c"], np.eye(2)), [], path)
+    assert matplotlib.image.imread(path).std() > 0 and not recwarn.list
+    first = path.read_bytes()
+    plot.plot_vectors(Vectors(["a", "\U0001d49c"], np.eye(2)), [], path)
+    assert path.read_bytes() == first
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ExtvecError, match="no font"):
+        patch.setattr("matplotlib.font_manager.fontManager.ttflist", [])
+        plot.plot_vectors(Vectors(["a", "\U0001d49c"], np.eye(2)), [], path)
+
+
+def test_a_row_of_zeros_is_an_absent_word(cli, tmp_path):
+    path, picture = tmp_path / "v.vec", tmp_path / "map.svg"
+    Vectors(["a", "gone", "b"], [[1, 0], [0, 0], [1, 1]]).save(path)
+    for command, *rest in (
+        ["neighbors", "gone"],
+        ["similarity", "a", "gone"],
+        ["analogy", "a", "b", "gone"],
+        ["plot", "gone", "-o", picture],
+    ):
+        outcome = cli(command, path, *rest)
+        assert (outcome.status, outcome.out) == (1, "") and "all zeros" in outcome.err
+    cli("plot", path, "-o", picture)
+    assert [text.text for text in ElementTree.parse(picture).iterfind(".//{*}text")] == ["a", "b"]
+
+
+def test_what_reads_a_model_whole_checks_it(folder, tmp_path):
+    layer = folder / "embedding.npy"
+    layer.write_bytes(layer.read_bytes()[:-4] + bytes(4))
+    (tmp_path / "set.txt").write_text("cup tea drink coffee\n")
+    vectors = load_vectors(folder)
+    for evaluate in (extvec.evaluate_similarity, extvec.evaluate_analogies):
+        with pytest.raises(ExtvecError, match="checksum"):
+            evaluate(vectors, tmp_path / "set.txt")
+    with pytest.raises(ExtvecError, match="checksum"):
+        extvec.plot_vectors(vectors, [], tmp_path / "map.svg")
+
+
+def test_info_cuts_long_lists_short_in_text_alone(cli, make_model, tmp_path):
+    model = make_model()
+    model.summary |= {"init_shift": list(range(300)), "made_from": {"corpus": {"form": 7}}}
+    model.save(tmp_path / "m")
+    text = cli("info", tmp_path / "m").out
+    assert "0 1 2 ... 297 298 299 (300 in all)\n  made_from\n    corpus\n      form " in text
+    assert json.loads(cli("info", tmp_path / "m", "--json").out)["summary"] == model.summary
+
+
+def test_keys_that_the_binary_format_would_merge_are_refused(tmp_path):
+    with pytest.raises(ExtvecError, match="'new york' and 'new_york' would be one key"):
+        Vectors(["new york", "new_york"], np.eye(2)).save(tmp_path / "v.bin")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("matrix", [[[1.0]], np.eye(2), np.ones((12, 1))])
 def test_plots_of_degenerate_vectors(tmp_path, matrix):
     keys = [f"w{row}" for row in range(len(matrix))]
     plot.plot_vectors(Vectors(keys, matrix), [], tmp_path / "map.svg")
@@ -203,7 +258,7 @@ def test_plots_of_degenerate_vectors(tmp_path, matrix):
 def test_the_map_keeps_planted_groups_together_with_room_for_labels(seed):
     random = np.random.default_rng(seed)
     matrix = np.repeat(random.normal(size=(4, 30)), 8, axis=0) + random.normal(0, 0.3, (32, 30))
-    distances = pdist(plot.spread(plot._project(matrix.astype(np.float32))))
+    distances = pdist(drawing.spread(plot._project(matrix.astype(np.float32))))
     # t-SNE keeps groups whole, but where it puts them depends on rounding. So ask only that the
     # three widest gaps on the map are those between the groups, and are plain to see.
     tree = linkage(distances, "single")

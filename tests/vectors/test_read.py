@@ -86,9 +86,9 @@ def test_binary_keys_stay_whole_and_distinct(load):
     keys = ["a\xa0b", "\u3000", "\x85"]
     assert load(binary(keys, MATRIX)).keys == keys
     # word2vec cuts a long word at a byte, which may be within a character.
-    cut = binary(["caf@", "caf#", "cafe"], MATRIX).replace(b"f@", b"f\xc3").replace(b"f#", b"f\xc4")
-    with pytest.warns(ExtvecWarning, match="`encoding`"):
-        assert load(cut).keys == ["caf\\xc3", "caf\\xc4", "cafe"]
+    cut = binary(["café", "thé", "caf@"], MATRIX).replace(b"f@", b"f\xc3")
+    with pytest.warns(ExtvecWarning, match="1 broken keys"):
+        assert load(cut).keys == ["café", "thé", "caf\\xc3"]
 
 
 @pytest.mark.parametrize("row", range(3))
@@ -127,7 +127,7 @@ def test_a_space_within_a_binary_key_is_never_silent(load):
     matrix = np.float32([[0.11, 0.12, 0.13], [0.21, 0.22, 0.23], [0.31, 0.32, 0.33]])
     with pytest.raises(ExtvecError, match=r"row 3 .* a key with a space"):
         load(binary(["a", "new york", "c"], matrix))
-    with pytest.raises((ExtvecError, ExtvecWarning), match=r"row [23].* space"):
+    with pytest.raises(ExtvecError, match=r"row [23].* space"):
         load(binary(["a", "new york", "c"], matrix, end=b""))
 
 
@@ -141,15 +141,18 @@ def test_gloves_header_leaves_out_its_row_for_unknown_words(load, limit):
         load("1" + text[1:], limit=limit)
 
 
-def test_a_key_that_may_be_a_long_row_is_pointed_out(load):
-    with pytest.warns(ExtvecWarning, match="line 3: took 'b 1' as the key"):
-        assert load("2 2\na 1 2\nb 1 2 3\n").keys == ["a", "b 1"]
+def test_a_key_that_may_be_a_long_row_needs_a_tab_after_it(load):
+    with pytest.raises(ExtvecError, match=r"line 3: 3 numbers.* put a tab"):
+        load("2 2\na 1 2\nb 1 2 3\n")
+    assert load("2 2\na\t1 2\nb 1\t2 3\n").keys == ["a", "b 1"]
+    with pytest.raises(ExtvecError, match="line 3: 3 numbers"):
+        load("2 2\na\t1\t2\nb\t1\t2\t3\n")
 
 
 def test_keys_that_are_not_utf8(load):
     content = b"caf\xe9 1 2\ncaf\xe8 3 4\n"
-    with pytest.warns(ExtvecWarning, match="`encoding`"):
-        assert load(content).keys == ["caf\\xe9", "caf\\xe8"]
+    with pytest.raises(ExtvecError, match="`encoding`"):
+        load(content)
     assert load(content, encoding="latin-1").keys == ["café", "cafè"]
     for encoding in ("utf-16", "klingon", "hex"):
         with pytest.raises(ExtvecError, match=encoding):

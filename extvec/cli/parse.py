@@ -25,8 +25,8 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--layout",
         choices=LAYOUTS,
-        help="paragraphs: a line holds whole sentences (the default); sentences: a line is one "
-        "sentence (the default with --tokenised); wrapped: only a blank line ends a paragraph",
+        help="paragraphs: a line holds whole sentences; sentences: a line is one (the default with "
+        "--tokenised); wrapped: only a blank line ends a paragraph (default: told from the text)",
     )
     parser.add_argument(
         "--tokenised", "--tokenized", action="store_true", help="white space separates the tokens"

@@ -66,7 +66,9 @@ def parse_files(
         joblib.delayed(_parse)(passages, path, index == 0, parser, tokenised, layout)
         for path in paths
         for index, passages in enumerate(
-            batches(read_passages(path, encoding, layout), _JOB_CHARACTERS, itemgetter(1))
+            batches(
+                read_passages(path, encoding, layout, not progress), _JOB_CHARACTERS, itemgetter(1)
+            )
         )
     )
     sentences = tokens = 0

@@ -20,6 +20,8 @@ from extvec.storage.reading import StrPath
 MAX_SENTENCE_TOKENS = MAX_SENTENCE
 # spaCy's memory follows the tokens in a batch, so batches are cut by tokens, not by texts.
 _BATCH_TOKENS = 4_000
+# English knows that the norm of "n't" is "not", and Japanese sets all the others too.
+_SET_BY_TOKENISERS = ("norm_", "lemma", "pos", "tag", "morph")
 
 Text = str | Sequence[str]
 Span = tuple[int, int]
@@ -48,7 +50,14 @@ def span(token: Token) -> Span:
 
 
 class Parser:
-    """A spaCy pipeline that gives CoNLL-U sentences. A text is a string or a list of tokens."""
+    """A spaCy pipeline, given by its `name_or_folder`, that makes sentences of `conllu`.
+
+    A text is a string or a list of tokens. A string's tokens have a TokenRange in their MISC.
+
+    Examples
+    --------
+    >>> parser = extvec.Parser("en_core_web_sm")
+    """
 
     def __init__(self, name_or_folder: StrPath = DEFAULT_PARSER) -> None:
         self._spacy = import_extra("spacy", "parse")
@@ -74,42 +83,56 @@ class Parser:
         return "{lang}_{name}-{version}".format_map(self._pipeline.meta)
 
     def parse(self, sentences: Iterable[Text]) -> Iterator[TokenList]:
-        """One tree for each text, empty if the text is blank. `span` locates a string's tokens."""
-        for doc, spans in self._annotate(sentences, whole=True):
-            yield _token_list(doc[:], spans)
+        """One tree for each of the texts in `sentences`. A blank text gives an empty one.
+
+        Examples
+        --------
+        >>> (tree,) = extvec.Parser().parse(["People drink tea."])
+        """
+        for doc, offsets in self._annotate(sentences, whole=True):
+            yield _token_list(doc[:], offsets)
 
     def split(self, paragraphs: Iterable[Text]) -> Iterator[list[TokenList]]:
-        """The sentences of each text, as the parser divides it."""
-        for doc, spans in self._annotate(paragraphs, whole=False):
-            yield [_token_list(sentence, spans) for sentence in doc.sents] if len(doc) else []
+        """The sentences of each of the texts in `paragraphs`, as the parser divides it.
+
+        Examples
+        --------
+        >>> (trees,) = extvec.Parser().split(["She asked for tea. He left."])
+        """
+        for doc, offsets in self._annotate(paragraphs, whole=False):
+            yield [_token_list(sentence, offsets) for sentence in doc.sents] if len(doc) else []
 
     def tokenise(self, text: str) -> list[str]:
+        """The tokens of `text`, without parsing it.
+
+        Examples
+        --------
+        >>> tokens = extvec.Parser().tokenise("Didn't she?")
+        """
         return [token.text for token in self._tokens(text)]
 
     def _tokens(self, text: str) -> list[Any]:
         # spaCy makes tokens of extra white space, which CoNLL-U cannot hold.
         return [token for token in self._pipeline.tokenizer(text) if not token.is_space]
 
-    def _annotate(self, texts: Iterable[Text], whole: bool) -> Iterator[tuple[Doc, list[Span]]]:
+    def _annotate(self, texts: Iterable[Text], whole: bool) -> Iterator[tuple[Doc, list[int]]]:
         if isinstance(texts, str):
             raise ExtvecError("expected a list of texts, not one string")
         prepared = (self._prepare(text, whole) for text in texts)
         for batch in batches(prepared, _BATCH_TOKENS, itemgetter(0)):
             yield from self._pipeline.pipe(batch, as_tuples=True, batch_size=len(batch))
 
-    def _prepare(self, text: Text, whole: bool) -> tuple[Doc, list[Span]]:
-        spans: list[Span] = []
+    def _prepare(self, text: Text, whole: bool) -> tuple[Doc, list[int]]:
+        """A Doc with no extra white space, and where each of its characters is in a string."""
+        offsets: list[int] = []
         if isinstance(text, str):
             tokens = self._tokens(text)
-            spans = [(token.idx, token.idx + len(token)) for token in tokens]
-            doc = self._spacy.tokens.Doc(
-                self._pipeline.vocab,
-                words=[token.text for token in tokens],
-                spaces=[text[end : end + 1].isspace() for _, end in spans],
-            )
-            # The tokeniser knows that "n't" is "not", and the parser was trained with that.
+            spaces = [text[t.idx + len(t) : t.idx + len(t) + 1].isspace() for t in tokens]
+            doc = self._spacy.tokens.Doc(self._pipeline.vocab, [t.text for t in tokens], spaces)
             for copy, token in zip(doc, tokens, strict=True):
-                copy.norm_ = token.norm_
+                offsets += range(token.idx, token.idx + len(copy.text_with_ws))
+                for name in _SET_BY_TOKENISERS:
+                    setattr(copy, name, getattr(token, name))
         else:
             for word in text:
                 if not word.strip() or set(word) & set("\t\r\n"):
@@ -124,7 +147,7 @@ class Parser:
             starts = doc.to_array("SENT_START")
             starts.view("int64")[1:] = -1
             doc.from_array(["SENT_START"], starts)
-        return doc, spans
+        return doc, offsets
 
 
 _load_once = lru_cache(maxsize=1)(Parser)
@@ -149,14 +172,14 @@ def parser_digest(parser: StrPath) -> bytes:
     return digest.digest()
 
 
-def _token_list(sentence: Any, spans: list[Span]) -> TokenList:
+def _token_list(sentence: Any, offsets: list[int]) -> TokenList:
     tokens = TokenList()
     for token in sentence:
         misc = {}
         if not token.whitespace_ and token.i + 1 < len(token.doc):
             misc["SpaceAfter"] = "No"
-        if spans:
-            misc["TokenRange"] = "{}:{}".format(*spans[token.i])
+        if offsets:  # by character, since a pipeline may merge or split tokens
+            misc["TokenRange"] = f"{offsets[token.idx]}:{offsets[token.idx + len(token) - 1] + 1}"
         is_root = token.head.i == token.i
         tokens.append(
             Token(

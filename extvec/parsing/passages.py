@@ -7,14 +7,16 @@ from itertools import chain, islice, pairwise
 
 from extvec.errors import warn
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS
+from extvec.progress import note
 from extvec.storage.lines import Line, decode_lines, decode_pieces, line_error
 from extvec.storage.reading import StrPath, display_name, open_input
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
 _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS
-_SAMPLE_PASSAGES = 500
-_WRAPPED_WIDTH = 100
-_WRAPPED_LINES = 10
+_SAMPLE_LINES = 1000
+_WIDEST_MARGIN = 132
+_FEWEST_WRAPPED_LINES = 3
+_FULL_LINE = 0.8  # of the margin
 
 _UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:[^\W\dA-Z_]{2} ?[.!?][\"'”’)]*\s|[。！？])", re.S)
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.S)
@@ -37,34 +39,37 @@ def count_characters(paths: Sequence[str], encoding: str) -> int | None:
     return total
 
 
-def read_passages(path: StrPath, encoding: str, layout: str | None) -> Iterator[Line]:
-    """The texts to parse, each with the line on which it ends. No layout means "paragraphs"."""
+def read_passages(
+    path: StrPath, encoding: str, layout: str | None, quiet: bool = True
+) -> Iterator[Line]:
+    """The texts to parse, each with the line on which it ends. With no layout, the text decides."""
     with open_input(path) as stream:
         if layout == "sentences":
-            texts = decode_lines(stream, path, encoding)
+            pieces = decode_lines(stream, path, encoding)
         else:
             pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
-            texts = _paragraphs(pieces, path, layout == "wrapped")
-        passages = ((number, text.strip()) for number, text in texts if text.strip())
-        sample = list(islice(passages, _SAMPLE_PASSAGES))
-        for number, text in sample:
-            if any(map(_CONLL_LINE.fullmatch, text.split("\n"))):
+        sample = list(islice(pieces, _SAMPLE_LINES))
+        for number, line in sample:
+            if _CONLL_LINE.fullmatch(line.strip()):
                 raise line_error(path, number, "this is CoNLL-U already, and needs no parser")
-        if not layout and _is_wrapped([text for _, text in sample]):
-            warn(
-                f"{display_name(path)}: its lines seem to break in mid-sentence, and each is "
-                "parsed alone; if so, give --layout wrapped"
-            )
-        yield from chain(sample, passages)
+        if not layout and _is_wrapped([line.strip() for _, line in sample if line.strip()]):
+            layout = "wrapped"
+            note(f"{display_name(path)}: joining its hard-wrapped lines (see --layout)", quiet)
+        pieces = chain(sample, pieces)
+        texts = pieces if layout == "sentences" else _paragraphs(pieces, path, layout == "wrapped")
+        yield from ((number, text.strip()) for number, text in texts if text.strip())
 
 
 def _is_wrapped(lines: list[str]) -> bool:
-    """Whether many short lines end in a word and run on in lower case, in a text with capitals."""
+    """Whether it is punctuated prose, in which many lines reach a margin in mid-sentence."""
+    margin = sorted(map(len, lines))[len(lines) * 9 // 10] if lines else 0
     running_on = sum(
-        len(line) <= _WRAPPED_WIDTH and line[-1].isalpha() and following[0].islower()
-        for line, following in pairwise(lines)
+        len(line) >= _FULL_LINE * margin and line.rstrip(",")[-1:].isalpha() and after[0].islower()
+        for line, after in pairwise(lines)
     )
-    return running_on >= max(_WRAPPED_LINES, len(lines) / 5) and not all(map(str.islower, lines))
+    is_prose = sum(not set(line).isdisjoint(".!?") for line in lines) >= len(lines) / 10
+    is_common = running_on >= max(_FEWEST_WRAPPED_LINES, len(lines) / 5)
+    return is_prose and is_common and margin <= _WIDEST_MARGIN
 
 
 def _paragraphs(pieces: Iterable[Line], path: StrPath, wrapped: bool) -> Iterator[Line]:

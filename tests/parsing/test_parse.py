@@ -2,6 +2,7 @@ import gzip
 import os
 import subprocess
 import sys
+import textwrap
 
 import conllu
 import joblib
@@ -86,15 +87,17 @@ def test_each_file_is_a_document_and_sentences_are_numbered(cli, parser, tmp_pat
     assert cli("parse", *flags, "--no-ids").out.count("#") == 3
 
 
-def test_wrapped_lines_are_pointed_out(tmp_path, recwarn):
-    def warns(text, layout=None):
-        (tmp_path / "in.txt").write_text(text)
-        list(passages.read_passages(tmp_path / "in.txt", "utf-8", layout))
-        return bool(recwarn) and "layout='wrapped'" in str(recwarn.pop().message)
+def test_hard_wrapped_lines_are_joined(parse):
+    prose = "The farmer sold three of his horses at the fair in the old town. " * 6
+    wrapped = textwrap.fill(prose, 50)
+    assert forms(parse(wrapped)) == forms(parse(prose))
+    assert len(forms(parse(wrapped, "--layout", "paragraphs"))) > 6
 
-    wrapped = "The farmer sold three of his\nhorses at the fair.\n" * 12
-    assert warns(wrapped)
-    assert not warns(wrapped, "paragraphs") and not warns(wrapped.replace("his\n", "his "))
+
+@pytest.mark.parametrize("line", ["the farmer sold a horse in Paris", "the farmer sold a horse ."])
+def test_a_list_of_short_texts_is_not_joined(line, tmp_path):
+    (tmp_path / "in.txt").write_text(f"{line}\n" * 20)
+    assert len(list(passages.read_passages(tmp_path / "in.txt", "utf-8", None))) == 20
 
 
 def test_processes_keep_the_order(parse, monkeypatch):

@@ -86,8 +86,9 @@ def _measure(run: Run, file: Path) -> None:
         parser=run.parser,
         metric=task.metric,
         seed=run.seed,
+        cache=WORK / "parses",
     )
-    result = train_and_score(classifier, task, WORK / "parses")
+    result = train_and_score(classifier, task)
     with atomic_file(file, ANY_FILE) as temporary:
         temporary.write_text(json.dumps({**result, "seconds": time.perf_counter() - start}))
 

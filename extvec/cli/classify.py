@@ -99,15 +99,17 @@ def run(args: argparse.Namespace) -> None:
             metric=task.metric,
             device=args.device,
             progress=not args.quiet,
+            cache=cache,
             **{name: value for name, value in given.items() if value is not None},
         )
-        result = workflow.train_and_score(classifier, task, cache, args.report)
+        result = workflow.train_and_score(classifier, task, args.report)
         if args.save:
             classifier.save(args.save)
     else:
         classifier = load_classifier(args.load, vectors, parser=args.parser, device=args.device)
-        classifier.progress = not args.quiet
-        result = workflow.evaluate(classifier, test, cache, args.report)
+        classifier.set_params(progress=not args.quiet, cache=cache)
+        test = workflow.with_labels_of(list(map(str, classifier.classes_)), test)
+        result = workflow.evaluate(classifier, test, args.report)
 
     if texts is not None:
         result["predictions"] = workflow.predict_lines(classifier, texts)

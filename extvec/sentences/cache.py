@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 
+from platformdirs import user_cache_dir
+
 from extvec.errors import ExtvecError, warn
 from extvec.parsing.parser import Text, parser_digest
 from extvec.sentences.sentence import Sentence, to_sentences
@@ -17,13 +19,11 @@ from extvec.storage.reading import StrPath
 from extvec.storage.writing import atomic_file
 
 # Part of each file's name, so that a release which parses differently starts afresh.
-_VERSION = 2
+_VERSION = 3
 
 
 def cache_folder() -> Path:
-    if folder := os.environ.get("EXTVEC_CACHE"):
-        return Path(folder)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "extvec"
+    return Path(os.environ.get("EXTVEC_CACHE") or user_cache_dir("extvec", appauthor=False))
 
 
 def cached_parses(

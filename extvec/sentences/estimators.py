@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterable
+from itertools import compress
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -11,13 +13,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from extvec.errors import ExtvecError, check_choice, import_extra
+from extvec.errors import ExtvecError, check_choice, import_extra, warn
 from extvec.models.loading import Source
 from extvec.parsing import DEFAULT_PARSER
-from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm
+from extvec.sentences import CLASSIFIERS, DEFAULT_EPOCHS, saved, svm, validation
 from extvec.sentences.features import Encoded, Encoder
 from extvec.sentences.metrics import METRICS
 from extvec.sentences.sentence import Sentence, as_list
+from extvec.sentences.validation import Answers, Ids
+from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
 
@@ -42,28 +46,51 @@ class _SentenceEstimator(BaseEstimator):  # type: ignore[misc]
         clone.vectors = self.vectors
         return clone
 
-    def _sentences(self, items: Iterable[Any], progress: bool = False) -> list[Sentence]:
-        return self.encoder_.sentences(items, self.parser, progress)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        if tags.transformer_tags:
+            tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _forget(self) -> None:
+        """Called first in `fit`, so that a failure leaves the estimator unfitted."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
 
     def _encode(self, items: Iterable[Any]) -> Encoded:
         check_is_fitted(self)
-        return self.encoder_.encode(self._sentences(items))
+        return self.encoder_.encode(self.encoder_.sentences(items, self.parser, False))
 
     def coverage(self, X: Iterable[Any]) -> dict[str, float | None]:
-        """The shares of the "words" and "contexts" (None if not used) that the vectors know.
+        """The shares of the "words" and "contexts" (None if not used) of `X` that have a vector.
 
         If others got a vector from their character n-grams, "subwords" is their share of the words.
+
+        Examples
+        --------
+        >>> extvec.SentenceFeatures(vectors).fit().coverage(["drink oolong"])
+        {'words': 0.5, 'contexts': None}
         """
         return self._encode(X).coverage
 
 
 class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[misc]
-    """Sentences to the averages of their word and dependency context vectors.
+    """A scikit-learn transformer from sentences to the means of their word and context vectors.
 
     A sentence is a string, a list of words, or one that conllu, Stanza or spaCy has parsed.
-    `vectors` is a Model, Vectors or the path of either. `features` is "words", "dep", "wavg",
-    "conc", "avge" or "conce"; None is "conc" for a model with dependency contexts and
-    otherwise "words".
+
+    Parameters
+    ----------
+    vectors, parser
+        A Model, Vectors or the path of either; and the name or folder of a spaCy pipeline.
+    features
+        "words", "dep", "wavg", "conc", "avge" or "conce". The default is "conc" for a model
+        with dependency contexts, and otherwise "words".
+
+    Examples
+    --------
+    >>> rows = extvec.SentenceFeatures(model, "words").fit_transform(["People drink tea."])
     """
 
     def __init__(
@@ -74,29 +101,65 @@ class SentenceFeatures(TransformerMixin, _SentenceEstimator):  # type: ignore[mi
         self.parser = parser
 
     def fit(self, X: object = None, y: object = None) -> "SentenceFeatures":
-        """Opens the vectors. Nothing is learnt from the sentences."""
+        """Open the vectors. Nothing is learnt from `X` or `y`.
+
+        Examples
+        --------
+        >>> features = extvec.SentenceFeatures(vectors).fit()
+        """
+        self._forget()
         self.encoder_ = Encoder(self.vectors, self.features)
         return self
 
     def transform(self, X: Iterable[Any]) -> Matrix:
-        """A row for each sentence."""
+        """A row for each sentence of `X`.
+
+        Examples
+        --------
+        >>> rows = extvec.SentenceFeatures(vectors).fit().transform(["People drink tea."])
+        """
         return self._encode(X).sentence_vectors()
 
     def transform_nodes(self, X: Iterable[Any]) -> list[Matrix]:
-        """A matrix for each sentence, with a row for each token: what the CNN and LSTM read."""
+        """A matrix for each sentence of `X`, with a row for each token, as the networks read it.
+
+        Examples
+        --------
+        >>> (tokens,) = extvec.SentenceFeatures(vectors).fit().transform_nodes(["drink tea"])
+        """
         encoded = self._encode(X)
         return encoded.node_vectors(range(len(encoded)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """A name for each column, such as "words0". `input_features` is not used.
+
+        Examples
+        --------
+        >>> names = extvec.SentenceFeatures(vectors).fit().get_feature_names_out()
+        """
         width = self._encode([]).width
         return np.array([f"{self.encoder_.features}{i}" for i in range(width)], object)
 
 
 class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[misc]
-    """An "svm", "cnn" or "lstm" on the features of SentenceFeatures, with frozen vectors.
+    """A scikit-learn classifier of sentences, on frozen vectors.
 
-    `metric` ("accuracy" or "semeval-f1") chooses the SVM's cost or a network's epoch, and is what
-    `score` gives. After `fit`, `summary_` holds that choice and its validation score.
+    After `fit`, `summary_` holds the chosen "C" or "epoch", and the "held_out_score" to expect.
+
+    Parameters
+    ----------
+    vectors, features, parser
+        As for `SentenceFeatures`.
+    classifier, metric
+        "svm", "cnn" or "lstm"; and "accuracy" or "semeval-f1", which chooses C or the epoch.
+    epochs, device
+        How long a network trains, and where. The default is a CUDA GPU if there is one.
+    seed, progress, cache
+        The seed of every random choice, whether to show progress, and a folder to keep parses in.
+
+    Examples
+    --------
+    >>> classifier = extvec.SentenceClassifier(model, "conc", "cnn", epochs=10)
     """
 
     def __init__(
@@ -111,6 +174,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
         seed: int = 1,
         device: str | None = None,
         progress: bool = False,
+        cache: StrPath | None = None,
     ) -> None:
         self.vectors = vectors
         self.features = features
@@ -121,6 +185,7 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
         self.seed = seed
         self.device = device
         self.progress = progress
+        self.cache = cache
 
     def fit(
         self,
@@ -128,111 +193,178 @@ class SentenceClassifier(ClassifierMixin, _SentenceEstimator):  # type: ignore[m
         y: Iterable[Any],
         dev: tuple[Iterable[Any], Iterable[Any]] | None = None,
     ) -> "SentenceClassifier":
-        """`dev` is (sentences, labels) to choose a network's epoch by; by default a tenth of X."""
+        """Train on the sentences `X` and their labels `y`.
+
+        `dev` is (sentences, labels) to choose a network's epoch by; by default a tenth of `X`.
+
+        Examples
+        --------
+        >>> fitted = extvec.SentenceClassifier(vectors).fit(["tea", "violin"], ["drink", "music"])
+        """
+        self._forget()
         items, labels = _paired(X, y)
-        self._prepare(labels)
-        classes = np.array(self._class_ids(labels), np.int64)
-        is_dev = np.random.default_rng(self.seed).permutation(len(items)) % _DEV_SHARE == 0
-        if dev is not None and self.classifier != "svm":
-            dev_items, dev_labels = _paired(*dev)
-            is_dev = np.arange(len(items) + len(dev_items)) >= len(items)
-            items, classes = items + dev_items, np.append(classes, self._class_ids(dev_labels))
-        encoded = self.encoder_.encode(self._sentences(items, self.progress))
-        if not any(len(vectors) for _, vectors in encoded.parts):
-            raise ExtvecError("nothing in the training sentences has a vector")
-
-        def score(gold: svm.Classes, found: svm.Classes) -> float:
-            return METRICS[self.metric](self.classes_[gold].tolist(), self.classes_[found].tolist())
-
-        if self.classifier == "svm":
-            machine, chosen, validation = svm.train_svm(
-                encoded.sentence_vectors(), classes, score, self.seed, self.progress
-            )
-            self.weights_ = vars(machine)
-        else:
-            from extvec.sentences.neural import train_network
-
-            self.weights_, chosen, validation = train_network(
-                self.classifier,
-                encoded,
-                classes,
-                is_dev,
-                score,
-                epochs=self.epochs,
-                seed=self.seed,
-                device=self._device(),
-                progress=self.progress,
-            )
-        self._validation = [self.classes_[each].tolist() for each in validation]
-        self.summary_ = {**chosen, "coverage": encoded.coverage}
+        dev_items, dev_labels = _paired(*dev) if dev and self.classifier != "svm" else ([], [])
+        self._check(labels, dev_labels)
+        encoder = Encoder(self.vectors, self.features)
+        sentences = encoder.sentences(items, self.parser, self.progress, self.cache)
+        if dev_items:
+            more = encoder.sentences(dev_items, self.parser, self.progress, self.cache)
+            digests = validation.text_digests(sentences + more, encoder.encode(sentences + more))
+            is_new = validation.are_new(digests[len(items) :], digests[: len(items)])
+            if not is_new.all():
+                warn(f"left out {(~is_new).sum():,} development text(s) that are in training too")
+            sentences += compress(more, is_new)
+            labels += compress(dev_labels, is_new)
+        self._train(sentences, labels, len(items), encoder)
         return self
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
+        """A label for each sentence of `X`.
+
+        Examples
+        --------
+        >>> fitted = extvec.SentenceClassifier(vectors).fit(["tea", "violin"], ["drink", "music"])
+        >>> labels = fitted.predict(["People drink tea."])
+        """
         best = self._decision_values(X).argmax(1)
         return np.asarray(self.classes_[best])
 
     def decision_function(self, X: Iterable[Any]) -> NDArray[Any]:
-        """A column for each of `classes_`; of two, one number that is positive for the second."""
+        """For each sentence of `X`, a value for each of `classes_`; of two, the second's lead.
+
+        Examples
+        --------
+        >>> fitted = extvec.SentenceClassifier(vectors).fit(["tea", "violin"], ["drink", "music"])
+        >>> margins = fitted.decision_function(["People drink tea."])
+        """
         values = self._decision_values(X)
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
     @available_if(lambda self: self.classifier != "svm")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Iterable[Any]) -> NDArray[np.float64]:
-        """A network's probability for each of `classes_`. The SVM has none."""
+        """For each sentence of `X`, a network's probability of each class. The SVM has none.
+
+        Examples
+        --------
+        >>> network = extvec.SentenceClassifier(vectors, classifier="cnn")
+        >>> probabilities = network.fit(["tea", "violin"], [0, 1]).predict_proba(["coffee"])
+        """
         return np.asarray(softmax(self._decision_values(X).astype(np.float64), axis=1))
 
     def score(
         self, X: Iterable[Any], y: Iterable[Any], sample_weight: Iterable[float] | None = None
     ) -> float:
-        """By `metric`, from 0 to 1."""
+        """The `metric`, from 0 to 1, of the answers to `X` against `y`, with any `sample_weight`.
+
+        Examples
+        --------
+        >>> fitted = extvec.SentenceClassifier(vectors).fit(["tea", "violin"], ["drink", "music"])
+        >>> accuracy = fitted.score(["coffee", "song"], ["drink", "music"])
+        """
         items, labels = _paired(X, y)
         weights = None if sample_weight is None else list(sample_weight)
         if weights is not None and (len(weights) != len(items) or not sum(weights) > 0):
             raise ExtvecError("sample_weight needs a number for each sentence, with a positive sum")
-        return METRICS[self.metric](labels, self.predict(items).tolist(), weights)
+        return float(METRICS[self.metric](labels, self.predict(items), sample_weight=weights))
 
-    def save(self, folder: StrPath) -> None:
-        """Write the classifier, without the vectors, whole or not at all."""
-        check_is_fitted(self, "weights_")
+    def save(self, folder: StrPath, *, overwrite: bool = False) -> None:
+        """Write it to `folder`, without the vectors. `overwrite` replaces what is no classifier.
+
+        Examples
+        --------
+        >>> fitted = extvec.SentenceClassifier(vectors).fit(["tea", "violin"], ["drink", "music"])
+        >>> fitted.save("topics.classifier")
+        """
+        check_is_fitted(self)
         fields = {name: kind(getattr(self, name)) for name, kind in saved.SETTINGS.items()}
-        fields |= {"classes": self.classes_.tolist(), "summary": self.summary_}
-        saved.write(folder, fields, self.encoder_, self.weights_)
+        fields.update(classes=self.classes_.tolist(), summary=self.summary_)
+        arrays = self.weights_ | {"text_digests": self.text_digests_}
+        with guarded(overwrite):
+            saved.write(folder, fields, self.encoder_, arrays)
+
+    def _check(self, labels: list[Any], dev_labels: list[Any]) -> None:
+        """Refuse what can be refused before the sentences are parsed."""
+        check_choice("--classifier", self.classifier, CLASSIFIERS)
+        check_choice("metric", self.metric, METRICS)
+        if self.epochs < 1 or not 0 <= self.seed < 2**63:
+            raise ExtvecError("--epochs must be at least 1, and --seed from 0 to 2^63 - 1")
+        if not 2 <= len(classes := set(labels)) <= MAX_CLASSES:
+            raise ExtvecError(
+                f"the training data has {len(classes):,} different label(s); a classifier needs "
+                f"from 2 to {MAX_CLASSES:,}"
+            )
+        if unknown := [label for label in dev_labels if label not in classes]:
+            raise ExtvecError(f"the development label {unknown[0]!r} is not in the training data")
+        if self.classifier == "svm":
+            svm.check_size(len(labels))
+        else:
+            self._device()
+
+    def _train(
+        self, sentences: list[Sentence], labels: list[Any], first_dev: int, encoder: Encoder
+    ) -> None:
+        """The sentences from `first_dev` on, if there are any, are the development set."""
+        encoded = encoder.encode(sentences)
+        if not any(len(vectors) for _, vectors in encoded.parts):
+            raise ExtvecError("nothing in the training sentences has a vector")
+        names, classes = np.unique(labels, return_inverse=True)
+        digests = validation.text_digests(sentences, encoded)
+
+        def score(gold: Ids, found: Ids) -> float:
+            return float(METRICS[self.metric](names[gold].tolist(), names[found].tolist()))
+
+        summary: dict[str, Any]
+        if self.classifier == "svm":  # which cannot see the order of the words either
+            features = validation.feature_digests(encoded)
+            groups = validation.equal_groups(np.column_stack([digests, features]))
+            weights, chosen, trials = svm.train_svm(
+                encoded.sentence_vectors(), classes, groups, score, self.seed, self.progress
+            )
+            summary = {"C": chosen, "validation": "cross-validation"}
+        else:
+            from extvec.sentences.neural import train_network
+
+            groups, is_dev = validation.equal_groups(digests), np.arange(len(labels)) >= first_dev
+            if not is_dev.any():
+                is_dev = validation.assign_folds(classes, groups, _DEV_SHARE, self.seed) == 0
+            if is_dev.all():
+                raise ExtvecError("the training sentences are all the same to these vectors")
+            device = self._device()
+            settings = self.epochs, self.seed, device, self.progress
+            weights, chosen, trials = train_network(
+                self.classifier, encoded, classes, is_dev, score, *settings
+            )
+            summary = {"epoch": chosen, "validation": "development", "device": device.type}
+        gold = classes[trials.rows]
+        answers = validation.held_out_answers(trials, classes, groups, score, self.seed)
+        self.summary_: dict[str, Any] = summary | {
+            "validation_score": score(gold, trials.predictions[chosen]),
+            "held_out_score": score(gold, answers),
+            "coverage": encoded.coverage,
+            "parser": max(sentence.parser for sentence in sentences),
+        }
+        self.held_out_: Answers | None = Answers(
+            names[gold].tolist(), names[answers].tolist(), len(set(groups[trials.rows]))
+        )
+        self.classes_, self.encoder_, self.weights_ = names, encoder, weights
+        self.text_digests_ = np.unique(digests)
 
     def _decision_values(self, items: Iterable[Any]) -> NDArray[Any]:
-        check_is_fitted(self, "weights_")
-        encoded = self.encoder_.encode(self._sentences(items, self.progress))
+        check_is_fitted(self)
+        sentences = self.encoder_.sentences(items, self.parser, self.progress)
+        trained_with = self.summary_.get("parser")
+        if trained_with and (others := {each.parser for each in sentences} - {"", trained_with}):
+            raise ExtvecError(
+                f"the classifier was trained on parses by {trained_with}, not {others.pop()}; "
+                "give that pipeline with --parser"
+            )
+        encoded = self.encoder_.encode(sentences)
         if self.classifier == "svm":
             return svm.Svm(**self.weights_).decision_values(encoded.sentence_vectors())
         device = self._device()
         from extvec.sentences.neural import logits
 
         return logits(self.classifier, self.weights_, encoded, device)
-
-    def _prepare(self, labels: list[Any]) -> None:
-        """Open the vectors, and refuse what can be refused before the sentences are parsed."""
-        self.__dict__.pop("weights_", None)
-        check_choice("--classifier", self.classifier, CLASSIFIERS)
-        check_choice("metric", self.metric, METRICS)
-        if self.epochs < 1 or not 0 <= self.seed < 2**63:
-            raise ExtvecError("--epochs must be at least 1, and --seed from 0 to 2^63 - 1")
-        classes = len(set(labels))
-        if not 2 <= classes <= MAX_CLASSES:
-            raise ExtvecError(
-                f"the training data has {classes:,} different label(s); a classifier needs from 2 "
-                f"to {MAX_CLASSES:,}"
-            )
-        if self.classifier == "svm":
-            svm.check_size(len(labels))
-        else:
-            self._device()
-        self.classes_ = np.unique(labels)
-        self.encoder_ = Encoder(self.vectors, self.features)
-
-    def _class_ids(self, labels: list[Any]) -> list[int]:
-        ids = {label: id_ for id_, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in labels if label not in ids]:
-            raise ExtvecError(f"the development label {unknown[0]!r} is not in the training data")
-        return [ids[label] for label in labels]
 
     def _device(self) -> "torch.device":
         import_extra("torch", "neural")
@@ -248,25 +380,39 @@ def load_classifier(
     parser: StrPath = DEFAULT_PARSER,
     device: str | None = None,
 ) -> SentenceClassifier:
-    """Open a saved classifier. `vectors` must be the ones that it was trained with."""
-    manifest, encoder, weights = saved.read(folder, vectors)
+    """Open the `folder` of a saved classifier, with the `vectors` and `parser` of its training.
+
+    `device` is where a network is to run.
+
+    Examples
+    --------
+    >>> extvec.SentenceClassifier(vectors).fit(["tea", "violin"], [0, 1]).save("topics.classifier")
+    >>> labels = extvec.load_classifier("topics.classifier", vectors).predict(["coffee"])
+    """
+    manifest, encoder, arrays = saved.read(folder, vectors)
     settings = {name: manifest[name] for name in ("features", *saved.SETTINGS)}
     classifier = SentenceClassifier(vectors, parser=parser, device=device, **settings)
     classifier.classes_, classifier.summary_ = np.array(manifest["classes"]), manifest["summary"]
-    classifier.encoder_, classifier.weights_ = encoder, weights
+    classifier.text_digests_ = arrays.pop("text_digests", np.zeros(0, np.int64))
+    classifier.encoder_, classifier.weights_, classifier.held_out_ = encoder, arrays, None
     return classifier
 
 
-def _paired(X: Iterable[Any], y: Iterable[Any]) -> tuple[list[Any], list[Any]]:
+def _paired(X: Iterable[Any], y: Iterable[Any] | None) -> tuple[list[Any], list[Any]]:
+    if y is None:
+        raise ExtvecError("the classifier requires y to be passed, but the target y is None")
     # Iterating over a DataFrame would give its columns' names.
-    items, labels = as_list(X), list(np.asarray(y) if hasattr(y, "columns") else y)
-    if labels and isinstance(labels[0], list | np.ndarray):
-        if any(np.shape(label) != (1,) for label in labels):
-            raise ExtvecError("y must be a list or a single column, with one label for a sentence")
-        labels = [label for (label,) in labels]
+    column = np.array(y if hasattr(y, "shape") or not isinstance(y, Iterable) else list(y), object)
+    if not column.ndim or column.size != len(column):
+        raise ExtvecError("y must be a list or a single column, with one label for a sentence")
+    items, labels = as_list(X), column.ravel().tolist()
     if len(items) != len(labels) or not items:
         raise ExtvecError(f"{len(items):,} sentences and {len(labels):,} labels")
     for number, label in enumerate(labels, 1):
-        if label is None or (isinstance(label, float) and np.isnan(label)):
-            raise ExtvecError(f"sentence {number} has no label")
+        if not isinstance(label, str | Real | np.bool_) or label != label:
+            raise ExtvecError(f"sentence {number} has no label, only {label!r:.60}")
+        if isinstance(label, str) != isinstance(labels[0], str):
+            raise ExtvecError(f"the labels mix text and numbers: {labels[0]!r} and {label!r}")
+        if not isinstance(label, str) and not float(label).is_integer():
+            raise ExtvecError(f"Unknown label type: continuous, as sentence {number} has {label}")
     return items, labels

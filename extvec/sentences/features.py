@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate, chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,16 @@ from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.models.loading import Source, load
 from extvec.sentences import DEPENDENCY_FEATURES, ENSEMBLE_FEATURES, FEATURES
-from extvec.sentences.sentence import Sentence, as_list, split_punctuation, to_corpus, to_sentences
+from extvec.sentences.cache import cached_parses
+from extvec.sentences.sentence import (
+    Sentence,
+    as_list,
+    is_marked,
+    is_text,
+    split_punctuation,
+    to_corpus,
+    to_sentences,
+)
 from extvec.specs import MODELS, model_names
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
@@ -60,11 +69,14 @@ class Encoded:
         vectors = self._combine([counts[nodes] for counts, _ in self.parts])
         return np.split(vectors, list(accumulate(map(len, ranges))))[:-1]
 
+    def sentence_counts(self) -> list[sparse.csr_array]:
+        """For each part, the counts of sentences by keys."""
+        members = _count_matrix(np.arange(self.offsets[-1]), self.offsets, self.offsets[-1])
+        return [members @ counts for counts, _ in self.parts]
+
     def sentence_vectors(self) -> Matrix:
         """Words and contexts are each averaged over the whole sentence, and then combined."""
-        nodes = self.offsets[-1]
-        members = _count_matrix(np.arange(nodes), self.offsets, nodes)
-        return self._combine([members @ counts for counts, _ in self.parts])
+        return self._combine(self.sentence_counts())
 
     def _combine(self, counts: list[sparse.csr_array]) -> Matrix:
         means = [
@@ -83,7 +95,9 @@ class Encoder:
         has_contexts = spec.needs_parse if spec else model.context_keys and model.ngrams
         self.features = features or ("conc" if has_contexts else "words")
         check_choice("--features", self.features, FEATURES)
-        self.words = self.second = model.words
+        self.words = model.words
+        # The contexts or, for avge and conce, the words in the prediction layer.
+        self.second = model.contexts if model.context_keys else model.words
         self.options = self.words.spelling.options
         if self.features in ENSEMBLE_FEATURES:
             if not spec or not spec.shared_vocabulary:
@@ -93,8 +107,7 @@ class Encoder:
                 )
             self.words = model.vectors("words", "embedding")  # as trained, never refined
             self.second = model.vectors("words", "prediction")
-        elif self.features in DEPENDENCY_FEATURES and model.context_keys:
-            self.second = model.contexts
+        self._labels = labels_in(self.second.keys) if self.features in DEPENDENCY_FEATURES else ()
         if self.features in DEPENDENCY_FEATURES and not self._labels:
             raise ExtvecError(
                 f"--features {self.features} needs dependency contexts, and these vectors hold "
@@ -110,7 +123,9 @@ class Encoder:
     def needs_enhanced(self) -> bool:
         return self.options.enhanced and self.features in DEPENDENCY_FEATURES
 
-    def sentences(self, items: Iterable[Any], parser: StrPath, progress: bool) -> list[Sentence]:
+    def sentences(
+        self, items: Iterable[Any], parser: StrPath, progress: bool, cache: StrPath | None = None
+    ) -> list[Sentence]:
         """The user's sentences, tokenised or parsed as these features need."""
         items = as_list(items)
         if self.needs_enhanced and any(isinstance(item, str) for item in items):
@@ -120,6 +135,8 @@ class Encoder:
             )
         if self.options.tokenize and not self.needs_parse:
             items = split_punctuation(items)
+        if cache and all(map(is_text if self.needs_parse else is_marked, items)):
+            return cached_parses(items, parser, Path(cache), progress)
         return to_sentences(items, parser, self.needs_parse, progress)
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoded:
@@ -128,18 +145,21 @@ class Encoder:
             options = TreeOptions()  # Trees would miss the tags and arcs
         trees = Trees(to_corpus(sentences, options.columns), options)
         found = token_contexts(trees)
-        nodes, offsets = _nodes(sentences)
+        ids = [sentence.nodes() for sentence in sentences]
+        starts = accumulate((len(sentence.forms) for sentence in sentences), initial=0)
+        nodes = [start + id_ - 1 for own, start in zip(ids, starts, strict=False) for id_ in own]
         names = trees.words.tolist()
         words = _count_matrix(found.words, np.arange(len(found.words) + 1), len(names))[nodes]
-        parts = [_look_up(words, names, self.words)]
-        known = _share(parts[0][0], words)
+        counts, vectors = _look_up(words, names, self.words)
+        parts, known = [(counts, vectors)], _share(counts, words)
         if known < _FEW_KNOWN_WORDS:
             warn(f"the vectors know only {known:.0%} of the words in these sentences")
         coverage = {"words": known, "contexts": None}
-        built = _build_unseen(words, names, self.words)
-        if built[0].nnz and self.features != "dep":
-            coverage["subwords"] = _share(built[0], words)
-            parts[0] = _joined(parts[0], built)
+        unseen, built = _build_unseen(words, names, self.words)
+        if unseen.nnz and self.features != "dep":
+            coverage["subwords"] = _share(unseen, words)
+            both = sparse.csr_array(sparse.hstack([counts, unseen]))
+            parts = [(both, np.vstack([vectors, built]))]
         if self.features in DEPENDENCY_FEATURES:
             contexts = _count_matrix(found.ids, found.offsets, len(found.names))[nodes]
             parts.append(_look_up(contexts, found.names, self.second))
@@ -147,16 +167,9 @@ class Encoder:
             self._check_labels(found.names, contexts.sum(axis=0))
         elif self.features in ENSEMBLE_FEATURES:
             parts.append(_look_up(words, names, self.second))
-        return Encoded(
-            offsets,
-            parts[1:] if self.features == "dep" else parts,
-            self.features in ("conc", "conce"),
-            coverage,
-        )
-
-    @cached_property
-    def _labels(self) -> set[str]:
-        return labels_in(self.second.keys)
+        offsets, concatenated = np.cumsum([0, *map(len, ids)]), self.features in ("conc", "conce")
+        used = parts[1:] if self.features == "dep" else parts
+        return Encoded(offsets, used, concatenated, coverage)
 
     def _check_labels(self, names: list[str], occurrences: NDArray[Any]) -> None:
         foreign: Counter[str] = Counter()
@@ -171,18 +184,6 @@ class Encoder:
                 "may have been trained on another label scheme, such as UD against spaCy's. "
                 "Parse the corpus and the sentences with the same parser"
             )
-
-
-def _nodes(sentences: Sequence[Sentence]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The tokens that stand for the sentences (all, or the nominals' path), and their offsets."""
-    nodes: list[int] = []
-    offsets, before = [0], -1
-    for sentence in sentences:
-        ids = sentence.path() if sentence.nominals else range(1, len(sentence.forms) + 1)
-        nodes += [before + id_ for id_ in ids]
-        offsets.append(len(nodes))
-        before += len(sentence.forms)
-    return np.array(nodes, np.int64), np.array(offsets, np.int64)
 
 
 def _count_matrix(ids: NDArray[Any], offsets: NDArray[Any], columns: int) -> sparse.csr_array:
@@ -202,11 +203,6 @@ def _build_unseen(counts: sparse.csr_array, names: list[str], vectors: Vectors) 
     unseen = np.array([c for c in np.unique(counts.indices) if names[c] not in vectors], np.int64)
     built = from_ngrams(vectors, [names[column] for column in unseen])
     return counts[:, unseen[built.any(axis=1)]], built[built.any(axis=1)]
-
-
-def _joined(first: Part, second: Part) -> Part:
-    counts, vectors = zip(first, second, strict=True)
-    return sparse.csr_array(sparse.hstack(counts)), np.vstack(vectors)
 
 
 def _share(known: sparse.csr_array, counts: sparse.csr_array) -> float:

@@ -14,10 +14,10 @@ from tqdm import trange
 from extvec.errors import ExtvecError
 from extvec.sentences.features import Encoded
 from extvec.sentences.networks import NETWORKS, Network
-from extvec.sentences.svm import Classes, Scorer, Validation
+from extvec.sentences.validation import Ids, Scorer, Trials
 from extvec.vectors.arrays import Matrix
 
-Weights = dict[str, NDArray[np.float32]]
+Weights = dict[str, NDArray[Any]]
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -33,25 +33,24 @@ def choose_device(name: str | None) -> torch.device:
 def train_network(
     kind: str,
     encoded: Encoded,
-    classes: Classes,
+    classes: Ids,
     is_dev: NDArray[np.bool_],
     score: Scorer,
-    *,
     epochs: int,
     seed: int,
     device: torch.device,
     progress: bool = False,
-) -> tuple[Weights, dict[str, Any], Validation]:
+) -> tuple[Weights, int, Trials]:
     """The weights after the epoch that does best on the `is_dev` sentences, and that epoch."""
     train, dev = np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
     shuffler = np.random.default_rng(seed)
-    best: Weights = {}
-    scores: list[float] = []
-    with _repeatable(seed, device), trange(epochs, desc=kind, disable=not progress) as bar:
+    predictions: dict[float, Ids] = {}
+    best_score = -1.0
+    with _repeatable(seed, device), trange(1, epochs + 1, desc=kind, disable=not progress) as bar:
         targets = torch.from_numpy(classes).to(device)
         network = NETWORKS[kind](encoded.width, int(classes.max()) + 1).to(device)
         optimiser = network.optimiser()
-        for _ in bar:
+        for epoch in bar:
             network.train()
             for batch in BatchSampler(shuffler.permutation(train), network.batch_size, False):
                 optimiser.zero_grad()
@@ -59,20 +58,14 @@ def train_network(
                 torch.autograd.backward(functional.cross_entropy(found, targets[batch]))
                 optimiser.step()
                 network.constrain()
-            predicted = _logits(network, encoded, dev).argmax(1)
-            scores.append(score(classes[dev], predicted))
+            predictions[epoch] = _logits(network, encoded, dev).argmax(1)
+            dev_score = score(classes[dev], predictions[epoch])
             # Of equal epochs the last, since a few sentences are all right early by luck.
-            if scores[-1] == max(scores):
+            if dev_score >= best_score:
                 best = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
-                validation = classes[dev], predicted
-            bar.set_postfix(development=f"{100 * scores[-1]:.1f}")
-    chosen = {
-        "epoch": epochs - int(np.argmax(scores[::-1])),
-        "validation": "development",
-        "validation_score": max(scores),
-        "device": device.type,
-    }
-    return best, chosen, validation
+                best_score, best_epoch = dev_score, epoch
+            bar.set_postfix(development=f"{100 * dev_score:.1f}")
+    return best, best_epoch, Trials(dev, dict(reversed(predictions.items())))
 
 
 def logits(kind: str, weights: Weights, encoded: Encoded, device: torch.device) -> Matrix:

@@ -1,85 +1,79 @@
 """What stands behind a classifier's score: an interval, a baseline, and its errors by class."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import binomtest
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from tabulate import tabulate
 
 from extvec.sentences.metrics import METRICS
-from extvec.storage.tables import aligned
 
 _RESAMPLES = 1000
 # With more classes than this, the text lists the commonest confusions in place of the matrix.
 _MATRIX_CLASSES = 20
+_MEASURES = ("precision", "recall", "f1")
 
 
-def analyse(gold: Sequence[Any], predicted: Sequence[Any], metric: str) -> dict[str, Any]:
-    """In percent. confusion[i][j] counts the sentences of class i that were given class j."""
-    cells = Counter(zip(gold, predicted, strict=True))
-    actual, answered = Counter(gold), Counter(predicted)
-    labels = sorted(actual | answered, key=str)
-    majority = max(labels, key=actual.__getitem__)
-    baseline = METRICS[metric](gold, [majority] * len(gold))
+def analyse(gold: list[Any], predicted: list[Any], texts: int, metric: str) -> dict[str, Any]:
+    """In percent. `texts` is how many of the sentences differ, as a repeat adds no evidence."""
+    labels = sorted({*gold, *predicted}, key=str)
+    confusion = confusion_matrix(gold, predicted, labels=labels)
+    *shares, support = precision_recall_fscore_support(
+        gold, predicted, labels=labels, zero_division=np.nan
+    )
+    percents = [[None if np.isnan(x) else 100 * x for x in each.tolist()] for each in shares]
+    by_class = zip(labels, *percents, support.tolist(), strict=True)
+    majority = labels[support.argmax()]
     return {
-        "interval": [100 * bound for bound in _interval(cells, metric)],
-        "majority_baseline": 100 * baseline,
+        "interval": [100 * float(bound) for bound in _interval(labels, confusion, texts, metric)],
+        "distinct_texts": texts,
+        "majority_baseline": 100 * METRICS[metric](gold, [majority] * len(gold)),
         "majority_label": majority,
-        "classes": [
-            {
-                "label": label,
-                "precision": _percent(cells[label, label], answered[label]),
-                "recall": _percent(cells[label, label], actual[label]),
-                "f1": _percent(2 * cells[label, label], answered[label] + actual[label]),
-                "support": actual[label],
-            }
-            for label in labels
-        ],
-        "confusion": [[cells[label, answer] for answer in labels] for label in labels],
+        "classes": [dict(zip(("label", *_MEASURES, "support"), c, strict=True)) for c in by_class],
+        "confusion": confusion.tolist(),
     }
 
 
 def describe(result: dict[str, Any]) -> str:
     """The fields of `analyse` as text."""
-    classes, (low, high) = result["classes"], result["interval"]
-    labels, measures = [str(each["label"]) for each in classes], ["precision", "recall", "f1"]
-    by_class = [["class", *measures, "sentences"]]
-    for label, each in zip(labels, classes, strict=True):
-        shares = ("-" if each[name] is None else f"{each[name]:.1f}" for name in measures)
-        by_class.append([label, *shares, str(each["support"])])
+    (low, high), labels = result["interval"], [each["label"] for each in result["classes"]]
+    sentences, texts = np.sum(result["confusion"]), result["distinct_texts"]
+    by_class = [
+        [c["label"], *("-" if c[m] is None else f"{c[m]:.1f}" for m in _MEASURES), c["support"]]
+        for c in result["classes"]
+    ]
     return (
-        f"95% interval {low:.2f} to {high:.2f}, on {np.sum(result['confusion']):,} sentences\n"
+        f"95% interval {low:.2f} to {high:.2f}, on {sentences:,} sentences"
+        f"{f' ({texts:,} distinct)' if texts < sentences else ''}\n"
         f"majority baseline {result['majority_baseline']:.2f} "
         f"(always {result['majority_label']!r})\n\n"
-        f"{aligned(by_class)}\n\n{_confusion(labels, result['confusion'])}"
+        f"{_table(['class', *_MEASURES, 'sentences'], by_class)}\n\n"
+        f"{_confusion(labels, result['confusion'])}"
     )
 
 
-def _percent(part: int, whole: int) -> float | None:
-    return 100 * part / whole if whole else None
-
-
-def _interval(cells: Counter[tuple[Any, Any]], metric: str) -> Sequence[float]:
+def _interval(labels: list[Any], confusion: NDArray[np.int64], texts: int, metric: str) -> Any:
     """95%: Wilson's for accuracy, which has a width even at 100%; otherwise by the bootstrap."""
-    total = cells.total()
+    shares = confusion / confusion.sum()
     if metric == "accuracy":
-        right = sum(count for (label, answer), count in cells.items() if label == answer)
-        return [float(bound) for bound in binomtest(right, total).proportion_ci(method="wilson")]
-    gold, predicted = zip(*cells, strict=True)
-    shares = np.array(list(cells.values())) / total
-    resamples = np.random.default_rng(0).multinomial(total, shares, _RESAMPLES)
-    scores = [METRICS[metric](gold, predicted, counts) for counts in resamples.tolist()]
-    return [float(bound) for bound in np.percentile(scores, [2.5, 97.5])]
+        return binomtest(round(shares.trace() * texts), texts).proportion_ci(method="wilson")
+    gold, predicted = ([labels[i] for i in ids] for ids in shares.nonzero())
+    resamples = np.random.default_rng(0).multinomial(texts, shares[shares > 0], _RESAMPLES)
+    scores = [METRICS[metric](gold, predicted, sample_weight=counts) for counts in resamples]
+    return np.percentile(scores, [2.5, 97.5])
 
 
-def _confusion(labels: list[str], matrix: list[list[int]]) -> str:
+def _confusion(labels: list[Any], matrix: list[list[int]]) -> str:
     if len(labels) <= _MATRIX_CLASSES:
-        numbers = [str(number) for number in range(1, len(labels) + 1)]
-        rows = zip(numbers, labels, matrix, strict=True)
-        body = [[f"{n:>{len(numbers[-1])}} {label}", *map(str, row)] for n, label, row in rows]
-        return aligned([["true \\ predicted", *numbers], *body])
-    errors = Counter({(i, j): matrix[i][j] for i, j in np.argwhere(matrix) if i != j})
-    commonest = errors.most_common(_MATRIX_CLASSES)
-    body = [[f"{labels[i]} taken for {labels[j]}", str(count)] for (i, j), count in commonest]
-    return aligned([["commonest errors (--json has the matrix)", "sentences"], *body])
+        body = [[f"{i + 1} {label}", *matrix[i]] for i, label in enumerate(labels)]
+        return _table(["true \\ predicted", *range(1, len(labels) + 1)], body)
+    errors = sorted((-matrix[i][j], i, j) for i, j in np.argwhere(matrix) if i != j)
+    body = [[f"{labels[i]} taken for {labels[j]}", -n] for n, i, j in errors[:_MATRIX_CLASSES]]
+    return _table(["commonest errors (--json has the matrix)", "sentences"], body)
+
+
+def _table(header: list[Any], rows: list[list[Any]]) -> str:
+    alignment = ["left", *["right"] * (len(header) - 1)] if rows else None
+    return tabulate(rows, header, "plain", disable_numparse=True, colalign=alignment)

@@ -15,6 +15,7 @@ from extvec.sentences.features import Encoder
 from extvec.sentences.metrics import METRICS
 from extvec.storage.folders import damaged, map_array, read_manifest, verify_folder, write_folder
 from extvec.storage.reading import StrPath
+from extvec.vectors.arrays import Matrix
 
 SETTINGS = {"classifier": str, "metric": str, "epochs": int, "seed": int}
 
@@ -34,7 +35,7 @@ def write(folder: StrPath, fields: dict[str, Any], encoder: Encoder, weights: Ar
 
 
 def read(folder: StrPath, vectors: Source) -> tuple[dict[str, Any], Encoder, Arrays]:
-    """The manifest, the features of these vectors, and the weights."""
+    """The manifest, the features of these vectors, and the arrays."""
     folder = Path(folder)
     manifest = read_manifest(
         folder, "classifier", **SETTINGS, features=str, trees=dict, classes=list, summary=dict
@@ -53,9 +54,7 @@ def read(folder: StrPath, vectors: Source) -> tuple[dict[str, Any], Encoder, Arr
     encoder = Encoder(vectors, manifest["features"])
     # A vector file does not say how its trees were made.
     encoder.options = TreeOptions.from_stored(trees)
-    probe = map_array(folder / "probe.npy", "<f4", (None, None))
-    given = _probe(encoder)
-    if probe.shape != given.shape or not np.allclose(probe, given, atol=_PROBE_TOLERANCE):
+    if not _matches(map_array(folder / "probe.npy", "<f4", (None, None)), encoder):
         raise ExtvecError(f"{folder} was trained with other vectors than the ones given")
     width = encoder.encode([]).width
     if kind == "svm":
@@ -64,6 +63,8 @@ def read(folder: StrPath, vectors: Source) -> tuple[dict[str, Any], Encoder, Arr
         weights = _read_network(folder, kind, width, len(classes), manifest["version"])
     if infinite := [name for name, array in weights.items() if not np.isfinite(array).all()]:
         raise damaged(folder / f"{infinite[0]}.npy", "a number is not finite")
+    if manifest["version"] > 3:
+        weights["text_digests"] = map_array(folder / "text_digests.npy", "<i8", (None,))
     verify_folder(folder)
     return manifest, encoder, weights
 
@@ -73,16 +74,25 @@ def _is_summary(summary: dict[str, Any]) -> bool:
     if not isinstance(coverage, dict) or not isinstance(summary.get("validation"), str):
         return False
     shares = [share for share in coverage.values() if share is not None]
-    numbers = [summary.get("validation_score"), summary.get("C", 0), *shares]
+    optional = [summary.get(name, 0) for name in ("C", "held_out_score")]
+    numbers = [summary.get("validation_score"), *optional, *shares]
     return all(isinstance(number, int | float) for number in numbers)
 
 
-def _probe(encoder: Encoder) -> NDArray[np.float32]:
+def _probe(encoder: Encoder) -> Matrix:
     words = encoder.words.matrix[:_PROBE_KEYS]
     if encoder.features not in DEPENDENCY_FEATURES:
         return words
     rows = (row for row, key in enumerate(encoder.second.keys) if "_inv_" in key)
     return np.vstack([words, encoder.second.matrix[list(islice(rows, _PROBE_KEYS))]])
+
+
+def _matches(probe: Matrix, encoder: Encoder) -> bool:
+    """Earlier releases took a file's first rows as they came, so some may be contexts."""
+    known = np.vstack([_probe(encoder), encoder.second.matrix[:_PROBE_KEYS]])
+    if probe.shape[1] != known.shape[1]:
+        return False
+    return all(np.isclose(row, known, atol=_PROBE_TOLERANCE).all(1).any() for row in probe)
 
 
 def _read_network(folder: Path, kind: str, width: int, classes: int, version: int) -> Arrays:

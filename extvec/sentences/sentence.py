@@ -37,9 +37,13 @@ class Sentence:
     # UPOS and DEPS, if the sentence has them.
     pos: Sequence[str] = ()
     deps: Sequence[str] = ()
+    # The spaCy pipeline that we parsed it with, if we did, without its version.
+    parser: str = ""
 
-    def path(self) -> list[int]:
-        """The ids on the shortest path from the first nominal to the second."""
+    def nodes(self) -> Sequence[int]:
+        """The ids that stand for the sentence: all, or the shortest path between its nominals."""
+        if not self.nominals:
+            return range(1, len(self.forms) + 1)
         up, down = map(self._ancestry, self.nominals)
         common_ancestor = []
         while up and down and up[-1] == down[-1]:
@@ -71,14 +75,22 @@ def to_corpus(sentences: Sequence[Sentence], columns: Iterable[str] = ()) -> Cor
     )
 
 
+def is_text(item: Any) -> bool:
+    """Whether it is a string or a list of words, and so not yet parsed."""
+    return isinstance(item, str | list | tuple) and all(isinstance(each, str) for each in item)
+
+
+def is_marked(item: Any) -> bool:
+    return isinstance(item, str) and bool(_TAG.search(item))
+
+
 def split_punctuation(items: list[Any]) -> list[Any]:
     """Strings and lists of words become the words that --tokenize makes of them in training."""
-    texts = {}
-    for index, item in enumerate(items):
-        if isinstance(item, str) and not _TAG.search(item):
-            texts[index] = item.split()
-        elif isinstance(item, list | tuple) and all(isinstance(word, str) for word in item):
-            texts[index] = list(item)
+    texts = {
+        index: item.split() if isinstance(item, str) else item
+        for index, item in enumerate(items)
+        if is_text(item) and not is_marked(item)
+    }
     if not texts:
         return items
     # The reader drops an empty sentence, so each begins with a word that is then left out.
@@ -112,10 +124,9 @@ def as_list(items: Iterable[Any]) -> list[Any]:
 
 
 def to_sentences(
-    items: Iterable[Any], parser: StrPath, parse: bool = True, progress: bool = False
+    items: Sequence[Any], parser: StrPath, parse: bool = True, progress: bool = False
 ) -> list[Sentence]:
     """From strings, lists of words or parsed sentences. The parser is loaded only if needed."""
-    items = as_list(items)
     sentences: list[Any] = []
     for number, item in enumerate(items, 1):
         try:
@@ -154,10 +165,11 @@ def _without_parsing(item: Any, parser: StrPath, parse: bool) -> Sentence | None
 
 def _parse(items: list[Any], parser: StrPath) -> Iterator[Sentence]:
     texts = [unmark(item) if isinstance(item, str) else (list(item), []) for item in items]
-    trees = shared_parser(parser).parse(text for text, _ in texts)
-    for tree, (_, spans) in zip(trees, texts, strict=True):
+    pipeline = shared_parser(parser)
+    name = pipeline.name.partition("-")[0]
+    for tree, (_, spans) in zip(pipeline.parse(text for text, _ in texts), texts, strict=True):
         nominals = [_head_word(tree, *each) for each in spans]
-        yield replace(_from_tokens(tokens_of(tree)), nominals=nominals)
+        yield replace(_from_tokens(tokens_of(tree)), nominals=nominals, parser=name)
 
 
 def _from_tokens(tokens: list[Any]) -> Sentence:

@@ -1,6 +1,5 @@
 """The support vector machine: standardised features and a Gaussian kernel with gamma = 1/k."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +13,11 @@ from sklearn.svm import SVC
 from tqdm import tqdm
 
 from extvec.errors import ExtvecError, warn
+from extvec.sentences.validation import FOLDS, Ids, Scorer, Trials, assign_folds
 from extvec.vectors.arrays import Matrix
-
-Classes = NDArray[np.int64]
-Scorer = Callable[[Classes, Classes], float]
-# The true and the predicted classes of the sentences that a setting was chosen by.
-Validation = tuple[Classes, Classes]
 
 COSTS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _FIRST_COSTS = (1.0, 2.0, 4.0)
-FOLDS = 3
 MAX_SENTENCES = 200_000
 # Up to here the whole kernel matrix is computed at once, by BLAS: 8 bytes a pair, 3.2 GB.
 _GRAM_SENTENCES = 20_000
@@ -41,7 +35,7 @@ class Svm:
     # One flag, false in classifiers that were saved as version 1.
     equal_lengths: NDArray[np.bool_]
     support: Matrix
-    support_counts: Classes
+    support_counts: Ids
     coefficients: NDArray[np.float64]
     intercepts: NDArray[np.float64]
 
@@ -93,38 +87,33 @@ def check_size(sentences: int) -> None:
 
 
 def train_svm(
-    vectors: Matrix, classes: Classes, score: Scorer, seed: int, progress: bool = False
-) -> tuple[Svm, dict[str, Any], Validation]:
-    """Choose the cost by cross-validation, then fit all the data. Also returns what was chosen."""
+    vectors: Matrix, classes: Ids, groups: Ids, score: Scorer, seed: int, progress: bool = False
+) -> tuple[dict[str, NDArray[Any]], float, Trials]:
+    """Choose the cost by cross-validation, then fit all the data. Gives the fields of an Svm."""
     scaler = StandardScaler().fit(vectors)
     mean, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
-    shuffled = np.random.default_rng(seed).permutation(len(vectors))
-    # Every third sentence in this order makes a stratified fold.
-    by_class = np.argsort(classes[shuffled], kind="stable")
-    points = _to_equal_lengths((vectors[shuffled[by_class]] - mean) / scale)
-    classes = classes[shuffled[by_class]]
-    sampled = by_class < _SEARCH_SENTENCES
-    gram = _kernel(points[sampled])
-    scores, predicted = _search(gram, classes[sampled], score, progress)
-    cost = max(sorted(scores), key=scores.__getitem__)
+    points = _to_equal_lengths((vectors - mean) / scale)
+    rows = np.sort(np.random.default_rng(seed).permutation(len(points))[:_SEARCH_SENTENCES])
+    gram, folds = _kernel(points[rows]), assign_folds(classes[rows], groups[rows], FOLDS, seed)
+    predictions = _search(gram, classes[rows], folds, score, progress)
+    cost = max(predictions, key=lambda cost: score(classes[rows], predictions[cost]))
     if len(points) <= _GRAM_SENTENCES:
-        gram = gram if sampled.all() else _kernel(points)
+        gram = gram if len(rows) == len(points) else _kernel(points)
         fitted = SVC(C=cost, kernel="precomputed").fit(gram, classes)
     else:
         fitted = SVC(C=cost, gamma=1 / points.shape[1], cache_size=2000).fit(points, classes)
     # scikit-learn turns libsvm's signs round when there are two classes.
     sign = -1 if len(fitted.classes_) == 2 else 1
-    svm = Svm(
-        mean,
-        scale,
-        np.ones(1, bool),
-        points[fitted.support_],
-        fitted.n_support_.astype(np.int64),
-        sign * fitted.dual_coef_,
-        sign * fitted.intercept_,
-    )
-    chosen = {"C": cost, "validation": "cross-validation", "validation_score": scores[cost]}
-    return svm, chosen, (classes[sampled], predicted[cost])
+    weights = {
+        "mean": mean,
+        "scale": scale,
+        "equal_lengths": np.ones(1, bool),
+        "support": points[fitted.support_],
+        "support_counts": fitted.n_support_.astype(np.int64),
+        "coefficients": sign * fitted.dual_coef_,
+        "intercepts": sign * fitted.intercept_,
+    }
+    return weights, cost, Trials(rows, predictions)
 
 
 def _to_equal_lengths(points: Matrix) -> Matrix:
@@ -134,28 +123,27 @@ def _to_equal_lengths(points: Matrix) -> Matrix:
 
 
 def _search(
-    gram: NDArray[np.float64], classes: Classes, score: Scorer, progress: bool
-) -> tuple[dict[float, float], dict[float, Classes]]:
-    """Scores and predictions at the usual costs, and on each side until the best is passed."""
-    scores: dict[float, float] = {}
-    predicted = {}
-    costs = list(_FIRST_COSTS)
+    gram: NDArray[np.float64], classes: Ids, folds: Ids, score: Scorer, progress: bool
+) -> dict[float, Ids]:
+    """Predictions at the usual costs, and on each side until the best is passed."""
+    scores, predictions, costs = {}, {}, list(_FIRST_COSTS)
     with tqdm(desc="choosing C", unit=" costs", disable=not progress) as bar:
         while costs:
             for cost in costs:
-                predicted[cost] = _cross_validate(gram, classes, cost)
-                scores[cost] = score(classes, predicted[cost])
+                predictions[cost] = _cross_validate(gram, classes, folds, cost)
+                scores[cost] = score(classes, predictions[cost])
                 bar.update()
             best = [cost for cost in scores if scores[cost] == max(scores.values())]
             costs = [c for c in COSTS if c not in scores and (c / 2 in best or c * 2 in best)]
-    return scores, predicted
+    return {cost: predictions[cost] for cost in sorted(predictions)}
 
 
-def _cross_validate(gram: NDArray[np.float64], classes: Classes, cost: float) -> Classes:
-    folds = PredefinedSplit(np.arange(len(classes)) % FOLDS)
-    if any(len(set(classes[kept])) < 2 for kept, _ in folds.split()):  # SVC refuses one class
-        return np.asarray(cross_val_predict(DummyClassifier(), gram, classes, cv=folds))
-    return np.asarray(cross_val_predict(SVC(C=cost, kernel="precomputed"), gram, classes, cv=folds))
+def _cross_validate(gram: NDArray[np.float64], classes: Ids, folds: Ids, cost: float) -> Ids:
+    # One group cannot be divided. Its rows are all alike, so there is nothing to leak.
+    split = PredefinedSplit(folds if folds.any() else np.arange(len(folds)) % FOLDS)
+    has_one_class = any(len(set(classes[kept])) < 2 for kept, _ in split.split())
+    machine = DummyClassifier() if has_one_class else SVC(C=cost, kernel="precomputed")
+    return np.asarray(cross_val_predict(machine, gram, classes, cv=split))
 
 
 def _kernel(points: Matrix, others: Matrix | None = None) -> NDArray[np.float64]:

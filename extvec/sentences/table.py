@@ -1,7 +1,9 @@
 """A user's own sentences and labels, from CSV or TSV."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from extvec.storage.reading import StrPath, display_name, without_compression_su
 _TEXT_NAMES = ("text", "sentence", "question", "review")
 _LABEL_NAMES = ("label", "class", "category", "sentiment")
 _USUAL_CLASS_SIZE = 10
+_PADDING = re.compile(r"^\+?0*(?=\d)|\.0*$")
 
 # The header's line, the delimiter, the header's names, and the wanted columns.
 _Layout = tuple[int, str, list[str] | None, list[int]]
@@ -42,15 +45,28 @@ def read_examples(path: StrPath, options: TableOptions) -> Examples:
         first_lines.setdefault(labels[-1], number)
     if not texts:
         raise ExtvecError(f"{display_name(path)}: no rows under the header")
-    # Labels are taken as typed, so a typo or a row of totals would become a class.
-    tables.warn_of_typos(path, "label", first_lines)
+    labels = spelled_alike(labels)
+    # A typo or a row of totals would become a class.
     lone = [label for label, count in Counter(labels).items() if count == 1]
-    if lone and len(labels) >= _USUAL_CLASS_SIZE * len(first_lines):
+    if lone and len(labels) >= _USUAL_CLASS_SIZE * len(set(labels)):
         warn(
             f"{display_name(path)}: {len(lone)} label(s) occur only once, "
             f"such as {lone[0]!r} (line {first_lines[lone[0]]})"
         )
     return Examples(texts, labels)
+
+
+def spelled_alike(labels: list[str], classes: Iterable[str] = ()) -> list[str]:
+    """`Yes` and `yes`, or `7` and `7.0`, get one spelling: that in `classes`, or the commonest."""
+    usual: dict[str, str] = {}
+    spellings, exact = {}, dict.fromkeys(classes)
+    for label in [*exact, *(label for label, _ in Counter(labels).most_common())]:
+        loose = _PADDING.sub("", unicodedata.normalize("NFKC", tables.clean(label)).casefold())
+        usual.setdefault(loose, label)
+        spellings[label] = label if label in exact else usual[loose]
+    if changed := [f"{old!r} as {new!r}" for old, new in spellings.items() if old != new]:
+        warn(f"read {len(changed)} label(s) in their usual spelling: {', '.join(changed[:5])}")
+    return [spellings[label] for label in labels]
 
 
 def read_texts(path: StrPath, options: TableOptions) -> list[str]:

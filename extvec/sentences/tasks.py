@@ -41,6 +41,8 @@ class Task:
     dev: Examples | None
     test: Examples | None
     metric: str = "accuracy"
+    # A published test set is scored whole, even where it repeats a training sentence.
+    is_published: bool = False
 
 
 def read_task(name: str, folder: StrPath) -> Task:
@@ -53,7 +55,7 @@ def read_task(name: str, folder: StrPath) -> Task:
         if paths := _find(folder, names):
             train, *dev, test = (_examples(reader, path) for path in paths)
             metric = "semeval-f1" if name == "semeval" else "accuracy"
-            return Task(train, dev[0] if dev else None, test, metric)
+            return Task(train, dev[0] if dev else None, test, metric, is_published=True)
     wanted = "; or ".join(", ".join(names) for _, names in _FORMS[name])
     raise ExtvecError(f"{folder}: {name} needs the files {wanted}")
 

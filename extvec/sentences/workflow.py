@@ -1,64 +1,76 @@
-"""What `extvec classify` does with a task: parse it once, train, and score."""
+"""What `extvec classify` does with a classifier: train it, score it, and label texts."""
 
-from pathlib import Path
+from itertools import compress
 from typing import Any
 
-from extvec.errors import warn
+from extvec.errors import ExtvecError, warn
 from extvec.progress import note
 from extvec.sentences import report
-from extvec.sentences.cache import cached_parses
 from extvec.sentences.estimators import SentenceClassifier
 from extvec.sentences.metrics import METRICS
-from extvec.sentences.sentence import unmark
+from extvec.sentences.table import spelled_alike
 from extvec.sentences.tasks import Examples, Task
+from extvec.sentences.validation import Answers, are_new, equal_groups, text_digests
 
 _BLOCK = 20_000
 _BUILT = "got a vector from their character n-grams"
 
 
 def train_and_score(
-    classifier: SentenceClassifier, task: Task, cache: Path | None, full: bool = False
+    classifier: SentenceClassifier, task: Task, full: bool = False
 ) -> dict[str, Any]:
-    """Fit the classifier. Scores are in percent: on the test set, or else from validation."""
-    classifier._prepare(task.train.labels)
-    dev = None
-    if task.dev and classifier.classifier != "svm":
-        classifier._class_ids(task.dev.labels)
-        dev = _inputs(classifier, task.dev, cache), task.dev.labels
-    classifier.fit(_inputs(classifier, task.train, cache), task.train.labels, dev)
-    result = evaluate(classifier, task.test, cache, full)
-    return {**result, "train_sentences": len(task.train.labels)}
+    """Scores are in percent. `full` adds the fields of --report."""
+    classes = task.train.labels
+    dev = (task.dev.texts, spelled_alike(task.dev.labels, classes)) if task.dev else None
+    test = with_labels_of(classes, task.test)
+    classifier.fit(task.train.texts, classes, dev)
+    return evaluate(classifier, test, full, task.is_published) | {"train_sentences": len(classes)}
+
+
+def with_labels_of(classes: list[str], test: Examples | None) -> Examples | None:
+    """The test set, with its labels spelled as in training."""
+    if not test:
+        return None
+    labels = spelled_alike(test.labels, classes)
+    if unseen := sorted(set(labels) - set(classes)):
+        if len(unseen) == len(set(labels)):
+            raise ExtvecError(f"no test label was in training: {unseen[0]!r} is not {classes[0]!r}")
+        warn(f"{len(unseen)} test label(s), such as {unseen[0]!r}, were not in training")
+    return Examples(test.texts, labels)
 
 
 def evaluate(
-    classifier: SentenceClassifier, test: Examples | None, cache: Path | None, full: bool
+    classifier: SentenceClassifier, test: Examples | None, full: bool, is_published: bool = False
 ) -> dict[str, Any]:
-    """`full` adds the fields of --report."""
-    summary = dict(classifier.summary_)
-    summary["validation_score"] *= 100
+    """On the test texts that were not trained on, or else on those held out in training."""
+    summary = {k: 100 * v if k.endswith("_score") else v for k, v in classifier.summary_.items()}
     result = {
-        "score": summary["validation_score"],
+        "score": summary.get("held_out_score", summary["validation_score"]),
         "scored_on": summary["validation"],
         "metric": classifier.metric,
         "features": classifier.encoder_.features,
         "classifier": classifier.classifier,
         **summary,
     }
+    answers = classifier.held_out_
     if test:
-        if unseen := sorted(set(test.labels) - set(classifier.classes_.tolist())):
-            warn(f"{len(unseen)} test label(s), such as {unseen[0]!r}, were not in training")
-        sentences = classifier._sentences(_inputs(classifier, test, cache), classifier.progress)
-        answers = test.labels, classifier.predict(sentences).tolist()
-        result |= {
-            "score": 100 * METRICS[classifier.metric](*answers),
-            "scored_on": "test",
-            "test_sentences": len(sentences),
-            "coverage": classifier.coverage(sentences),
-        }
-    if full:
-        gold, predicted = answers if test else classifier._validation
-        result |= report.analyse(gold, predicted, classifier.metric)
-    return result
+        encoder, parser = classifier.encoder_, classifier.parser
+        sentences = encoder.sentences(test.texts, parser, classifier.progress, classifier.cache)
+        encoded = encoder.encode(sentences)
+        digests = text_digests(sentences, encoded)
+        is_new = are_new(digests, classifier.text_digests_) | is_published
+        result["test_sentences_left_out"] = int((~is_new).sum())
+        if gold := list(compress(test.labels, is_new)):
+            predicted = list(map(str, classifier.predict(compress(sentences, is_new))))
+            texts = len(gold) if is_published else len(set(equal_groups(digests[is_new])))
+            answers = Answers(gold, predicted, texts)
+            result["score"] = 100 * METRICS[classifier.metric](gold, predicted)
+            result.update(scored_on="test", test_sentences=len(gold), coverage=encoded.coverage)
+    if not full:
+        return result
+    if not answers:
+        raise ExtvecError("every test text was in training, so there is nothing to report on")
+    return result | report.analyse(*answers, classifier.metric)
 
 
 def describe(result: dict[str, Any]) -> str:
@@ -66,14 +78,17 @@ def describe(result: dict[str, Any]) -> str:
     choice = f"C = {result['C']:g}" if "C" in result else f"epoch {result.get('epoch')}"
     coverage = result["coverage"]
     used = [name for name in ("words", "contexts") if coverage.get(name) is not None]
+    held_out = result.get("held_out_score", result["validation_score"])
     lines = [
         f"{result['metric']} {result['score']:.2f} ({result['scored_on']})",
         f"{result['classifier']} on {result['features']}: {choice}, with "
-        f"{result['validation_score']:.2f} in {result['validation']}",
+        f"{held_out:.2f} in {result['validation']}",
         "the vectors know " + " and ".join(f"{coverage[name]:.1%} of {name}" for name in used),
     ]
     if coverage.get("subwords"):
         lines.append(f"another {coverage['subwords']:.1%} of words {_BUILT}")
+    if left_out := result.get("test_sentences_left_out"):
+        lines.append(f"left out {left_out:,} test sentence(s) whose text was in training")
     if "confusion" in result:
         lines.append(report.describe(result))
     return "\n".join(lines)
@@ -85,18 +100,11 @@ def predict_lines(classifier: SentenceClassifier, texts: list[str]) -> list[str]
     labels: list[str] = []
     any_built = False
     for start in range(0, len(filled), _BLOCK):
-        sentences = classifier._sentences(filled[start : start + _BLOCK], classifier.progress)
+        block = filled[start : start + _BLOCK]
+        sentences = classifier.encoder_.sentences(block, classifier.parser, classifier.progress)
         labels += map(str, classifier.predict(sentences))
         any_built = any_built or "subwords" in classifier.coverage(sentences)
     if any_built:
         note(f"some words of the texts to predict {_BUILT}", not classifier.progress)
     found = iter(labels)
     return [next(found) if text else "" for text in texts]
-
-
-def _inputs(classifier: SentenceClassifier, examples: Examples, cache: Path | None) -> list[Any]:
-    marked = any(isinstance(text, str) and unmark(text)[1] for text in examples.texts)
-    encoder = classifier.encoder_
-    if cache and (marked or encoder.needs_parse) and not encoder.needs_enhanced:
-        return cached_parses(examples.texts, classifier.parser, cache, classifier.progress)
-    return examples.texts

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -9,15 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sentence_samples import chases, small_model
 from sklearn import clone, config_context
 from sklearn.datasets import make_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score as accuracy
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from extvec import ExtvecError, SentenceClassifier, Vectors, load_classifier
+from extvec import ExtvecError, SentenceClassifier, SentenceFeatures, Vectors, load_classifier
 from extvec.sentences import svm
-from extvec.sentences.metrics import accuracy
 
 STORED = Path(__file__).parents[1] / "stored"
 TREES, LABELS = chases()
@@ -27,6 +31,8 @@ RELEASE_SCORES = {
     "cnn": [[-2.73251, 2.73251], [-0.0848, 0.0848], [3.57544, -3.57544]],
     "lstm": [[-3.24124, 3.33163], [0.03673, 0.0606], [3.11004, -2.84937]],
 }
+# What the release that saved version 3 computes for TREES[0].
+MIXED_SCORES = {"words": -0.6844, "conc": -0.6392}
 
 
 @pytest.fixture
@@ -49,10 +55,10 @@ def test_svm_predicts_as_scikit_learn_does(classes, search_limit, gram_limit, mo
     monkeypatch.setattr(svm, "_GRAM_SENTENCES", gram_limit)
     monkeypatch.setattr(svm, "_BLOCK_NUMBERS", 5000)
     points, found = blobs(classes)
-    machine, chosen, _ = svm.train_svm(points[:250], found[:250], accuracy, seed=1)
-    plain = make_pipeline(StandardScaler(), Normalizer(), SVC(C=chosen["C"], gamma=1))
+    weights, cost, _ = svm.train_svm(points[:250], found[:250], np.arange(250), accuracy, seed=1)
+    plain = make_pipeline(StandardScaler(), Normalizer(), SVC(C=cost, gamma=1))
     expected = plain.fit(points[:250], found[:250]).predict(points[250:])
-    values = machine.decision_values(points[250:])
+    values = svm.Svm(**weights).decision_values(points[250:])
     assert (values.argmax(1) != expected).sum() <= 1  # a near tie may round either way
     theirs = plain.decision_function(points[250:])
     if classes == 2:
@@ -67,11 +73,11 @@ def test_svm_cross_validation_holds_each_fold_out():
     points, found = blobs(3, 150)
     points = StandardScaler().fit_transform(points)
     folds = PredefinedSplit(np.arange(150) % svm.FOLDS)
-    scores, _ = svm._search(rbf_kernel(points), found, accuracy, False)
-    assert len(scores) >= 3
-    for cost, score in scores.items():
+    predictions = svm._search(rbf_kernel(points), found, folds.test_fold, accuracy, False)
+    assert len(predictions) >= 3
+    for cost, predicted in predictions.items():
         plain = cross_val_predict(SVC(C=cost, gamma=1 / 12), points, found, cv=folds)
-        assert score == accuracy(found, plain)
+        assert_array_equal(predicted, plain)
 
 
 @pytest.mark.parametrize(
@@ -79,12 +85,11 @@ def test_svm_cross_validation_holds_each_fold_out():
     [(2, [1, 2, 4]), (8, [1, 2, 4, 8, 16]), (0.25, [0.25, 0.5, 1, 2, 4]), (None, svm.COSTS)],
 )
 def test_the_search_for_c_goes_on_until_it_has_passed_the_best(peak, tried, monkeypatch):
-    def distance(gram, classes, cost):
+    def distance(gram, classes, folds, cost):
         return [abs(np.log2(cost / peak)) if peak else 0]
 
     monkeypatch.setattr(svm, "_cross_validate", distance)
-    scores, _ = svm._search(None, np.arange(3), lambda _, found: -found[0], False)
-    assert sorted(scores) == list(tried)
+    assert list(svm._search(None, None, None, lambda _, found: -found[0], False)) == list(tried)
 
 
 def test_each_classifier_learns_and_survives_saving(kind, model, tmp_path):
@@ -214,6 +219,9 @@ def test_missing_torch_names_the_extra(model, monkeypatch):
         ({}, TREES[:2], ["a", None], "sentence 2 has no label"),
         ({}, ["a"] * 1001, range(1001), "from 2 to 1,000"),
         ({}, ["a"] * 200_002, [0, 1] * 100_001, "limit is 200,000"),
+        ({}, TREES[:2], None, "requires y to be passed"),
+        ({}, TREES[:2], [0.5, 1.5], "Unknown label type: continuous"),
+        ({}, TREES[:2], ["a", 1], "mix text and numbers"),
         ({"epochs": 0}, *TRAIN, "`epochs`"),
         ({"classifier": "forest"}, *TRAIN, "must be one of"),
     ],
@@ -269,3 +277,54 @@ def test_a_damaged_folder_is_an_error(kind, tmp_path):
         (folder / "classifier.json").write_text(json.dumps(manifest | change))
         with pytest.raises(ExtvecError, match="damaged"):
             load_classifier(folder, model)
+
+
+@pytest.mark.parametrize("estimator", [SentenceClassifier, SentenceFeatures])
+def test_scikit_learns_contract(estimator, model_folder):
+    model = str(model_folder)
+    tags = get_tags(estimator(model)).input_tags
+    assert tags.string and not tags.two_d_array
+    # The other checks feed it arrays of numbers.
+    for check in (
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_valid_tag_types,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
+        estimator_checks.check_mixin_order,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_estimators_unfitted,
+    ):
+        check(estimator.__name__, estimator(model))
+    fitted = estimator(model).fit(*TRAIN)
+    assert fitted.get_params() == estimator(model).get_params()
+    assert pickle.loads(pickle.dumps(fitted)).coverage(TREES) == fitted.coverage(TREES)
+    with pytest.raises(ValueError, match="must be one of"):
+        fitted.set_params(features="sum").fit(*TRAIN)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(fitted)
+
+
+def test_a_fit_that_fails_late_leaves_it_unfitted(model):
+    fitted = SentenceClassifier(model).fit(*TRAIN)
+    with pytest.raises(ValueError, match="sentence 2"):
+        fitted.fit([TREES[0], 7], ["a", "b"])
+    with pytest.raises(NotFittedError):
+        fitted.predict(TREES)
+
+
+@pytest.mark.parametrize("features", ["words", "conc"])
+def test_what_a_release_saved_against_a_file_in_mixed_order_opens(features, tmp_path):
+    model = small_model("ext")
+    keys = model.word_keys + model.context_keys
+    order = np.argsort([key not in ("the", "det_the", "punct_.") for key in keys], kind="stable")
+    mixed = Vectors([keys[row] for row in order], model.embedding[order])
+    mixed.save(tmp_path / "mixed.vec")
+    stored = load_classifier(STORED / f"classifier-v3-mixed-{features}", tmp_path / "mixed.vec")
+    assert_allclose(stored.decision_function(TREES[:1]), MIXED_SCORES[features], atol=1e-3)
+
+
+def test_what_a_release_saved_against_a_refined_file_opens():
+    folder = STORED / "classifier-v3-refined"
+    stored = load_classifier(folder, folder.with_suffix(".extvec"))
+    assert_allclose(stored.decision_function(TREES[:1]), -0.6686, atol=1e-3)

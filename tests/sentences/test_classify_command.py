@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -82,7 +83,9 @@ def test_words_of_a_tokenised_task_need_no_parser(cli, model_folder, tmp_path):
         (tmp_path / name).write_text("HUM:ind the Farmer .\nENTY:animal the dog .\n" * 3)
     flags = "--features", "words", "--parser", "absent", "--json"
     outcome = cli("classify", model_folder, "--task", "trec", "--data", tmp_path, *flags)
-    assert json.loads(outcome.out)["score"] == 100
+    result = json.loads(outcome.out)
+    # A published test set is scored whole, though it repeats the training sentences.
+    assert (result["score"], result["scored_on"], result["test_sentences"]) == (100, "test", 6)
 
 
 @pytest.mark.parametrize(
@@ -126,3 +129,23 @@ def test_the_cache_follows_texts_and_parser_and_mends_itself(cache, tmp_path, mo
     (file,) = cache.iterdir()
     file.write_bytes(file.read_bytes()[:-2])
     assert parses_afresh(["a"], "1") and parses_afresh(["b"], "1") and parses_afresh(["a"], "2")
+
+
+def test_test_labels_are_matched_to_the_classes(classify, tmp_path):
+    train = write_table(tmp_path / "train.csv", ROWS[:200])
+    upper = write_table(tmp_path / "upper.csv", [(t, label.upper()) for t, label in ROWS[200:]])
+    for flags in (("--train", train, "--save"), ("--load",)):
+        outcome = classify(*flags, tmp_path / "saved", "--test", upper, "--json")
+        assert json.loads(outcome.out)["score"] > 90
+    other = write_table(tmp_path / "other.csv", [(t, len(label) + 1) for t, label in ROWS[200:]])
+    assert "no test label was in training" in classify("--train", train, "--test", other).err
+
+
+def test_another_parser_than_that_of_training_is_refused(classify, parser, tmp_path):
+    train = write_table(tmp_path / "train.csv", ROWS[:20])
+    classify("--train", train, "--save", tmp_path / "saved")
+    other = shutil.copytree(parser, tmp_path / "other")
+    meta = json.loads((other / "meta.json").read_text("utf-8"))
+    (other / "meta.json").write_text(json.dumps(meta | {"name": "other"}))
+    outcome = classify("--load", tmp_path / "saved", "--predict", train, "--parser", other)
+    assert outcome.status == 1 and "by en_core_web_sm, not en_other" in outcome.err

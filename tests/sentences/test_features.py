@@ -254,4 +254,4 @@ def test_marks_are_removed_without_fusing_words():
 
 def test_a_nominal_of_several_words_stands_at_its_head(parser):
     (found,) = to_sentences(["The <e1>cup of tea</e1> fell on the <e2>dining table</e2>."], parser)
-    assert [found.forms[id_ - 1] for id_ in found.path()] == ["cup", "fell", "on", "table"]
+    assert [found.forms[id_ - 1] for id_ in found.nodes()] == ["cup", "fell", "on", "table"]

@@ -92,18 +92,16 @@ def test_a_header_is_not_taken_for_an_example(tmp_path):
         read(tmp_path, CLEAN, text_column="1", label_column="2")
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ("a,yes\nb,Yes.\n", "line 3: the label 'Yes.' .* 'yes' on line 2"),
-        ("a,1\nb,1.0\n", "'1.0' is taken to differ from '1'"),
-        ("a,1\nb,0\n" * 20 + "Total,20\n", r"only once, such as '20' \(line 42\)"),
-    ],
-    ids=["case", "number", "total"],
-)
-def test_labels_that_look_like_typos_are_warned_of(rows, message, tmp_path):
-    with pytest.warns(ExtvecWarning, match=message):
-        read(tmp_path, "text,label\n" + rows)
+@pytest.mark.parametrize(("odd", "usual"), [("Yes.", "yes"), ("1.0", "1"), ("07", "7")])
+def test_a_label_has_one_spelling(odd, usual, tmp_path):
+    with pytest.warns(ExtvecWarning, match=f"'{odd}' as '{usual}'"):
+        found = read(tmp_path, f"text,label\na,{odd}\nb,{usual}\nc,{usual}\nd,10\n")
+    assert found.labels == [usual, usual, usual, "10"]
+
+
+def test_a_row_of_totals_is_warned_of(tmp_path):
+    with pytest.warns(ExtvecWarning, match=r"only once, such as '20' \(line 42\)"):
+        read(tmp_path, "text,label\n" + "a,1\nb,0\n" * 20 + "Total,20\n")
 
 
 def test_texts_to_predict_keep_their_places(tmp_path):

@@ -1,6 +1,6 @@
-"""The PropStore against reading its corpus, numpy.intersect1d and SQLite.
+"""The PropStore against reading its corpus, and against SQLite.
 
-python -m benchmarks.propstore [build] [intersect] [compose] [sketch]
+python -m benchmarks.propstore [build] [compose] [sketch]
 """
 
 import os
@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 import extvec
-from extvec._native.propstore import FIELDS, intersect
 from extvec.corpus.encode import encode
 
 WORK = Path(__file__).parent / "work"
@@ -120,34 +119,6 @@ def measure_build():
     )
 
 
-def measure_intersect():
-    store = wiki_store()
-    edges = typical_edges(store)
-    lemma = FIELDS.index("lemma")
-
-    def arcs(word, side, label):
-        ids = store._index.arcs((lemma, word), side)
-        return ids[slice(*ids.searchsorted(store._index.arrays["label_starts"][label:][:2]))]
-
-    families = {
-        "the sentences of two words": [
-            [
-                np.frombuffer(store._index.term_sentences((lemma, word)), np.uint32)
-                for word in edge[::2]
-            ]
-            for edge in edges
-        ],
-        "the arcs of two words under one label": [
-            [arcs(head, "head", label), arcs(dependent, "dependent", label)]
-            for head, label, dependent in edges
-        ],
-    }
-    peer = partial(np.intersect1d, assume_unique=True)
-    for name, cases in families.items():
-        assert all(np.array_equal(intersect(*case), peer(*case)) for case in cases)
-        compare(f"intersect {name}", (intersect, cases), (peer, cases))
-
-
 def sqlite_table(store):
     path = WORK / "wiki.sqlite"
     if not path.exists():
@@ -189,7 +160,7 @@ def measure_compose():
     print(f"sentences a pair: median {np.median(sizes):.0f}, mean {np.mean(sizes):.0f}")
     for name, sql in PEERS.items():
         for edge, result in zip(edges, results, strict=True):
-            assert list(map(tuple, result._table.tolist())) == query(sql, *edge)
+            assert list(zip(*result._cells, strict=True)) == query(sql, *edge)
         peer = partial(query, sql), edges
         compare(f"ComposePair; SQLite with {name}", (store.compose_pair, named), peer)
         compare("  and its SciPy matrix", (with_matrix, named), peer)
@@ -209,7 +180,6 @@ def measure_sketch():
 
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
-    parts = {"build": measure_build, "intersect": measure_intersect, "compose": measure_compose}
-    parts["sketch"] = measure_sketch
+    parts = {"build": measure_build, "compose": measure_compose, "sketch": measure_sketch}
     for part in sys.argv[1:] or parts:
         parts[part]()

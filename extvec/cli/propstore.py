@@ -83,25 +83,22 @@ def _build(args: argparse.Namespace) -> None:
 
 
 def _expect(args: argparse.Namespace) -> None:
-    from extvec.sdsm.index import check_counts
+    from extvec.sdsm.display import as_rows
+    from extvec.sdsm.expectations import check_counts
     from extvec.sdsm.store import PropStore
 
     if args.term is None and not args.edge:
         raise ExtvecError("give a TERM, or --edge HEAD RELATION DEPENDENT")
     check_counts(sentences=args.sentences)
     store = PropStore(args.store)
-    index, options = store._index, {"columns": args.columns, "weight": args.weight}
-    edges = [(head, index.relation_set(r), dependent) for head, r, dependent in args.edge]
-    if edges:
-        result = store.compose_phrase(edges, around=args.term, **options)
+    options = {"columns": args.columns, "weight": args.weight}
+    if args.edge:
+        result = store.compose_phrase(args.edge, around=args.term, **options)
     else:
         result = store.query_matrix(args.term, **options)
-    for term in [args.term, *(end for edge in edges for end in edge[::2])]:
-        if term is not None:
-            index.warn_if_absent(term)
-    table: dict[str, dict[str, Any]] = result.to_dict(args.top, min_count=args.min_count)
-    if args.relation:
-        table = {name: table[name] for name in index.relation_set(args.relation) if name in table}
+    table: dict[str, dict[str, Any]] = result.to_dict(
+        args.top, min_count=args.min_count, relation=args.relation
+    )
     for relation, words in table.items() if args.sentences else ():
         for word, value in words.items():
             ids = result.evidence(relation, word)[: args.sentences].tolist()
@@ -110,18 +107,5 @@ def _expect(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(table, ensure_ascii=False))
     else:
-        _print_table(table, args.sentences > 0)
+        sys.stdout.writelines(f"{line}\n" for line in as_rows(table))
         print(f"matching sentences: {len(result.sentence_ids):,}", file=sys.stderr)
-
-
-def _print_table(table: dict[str, dict[str, Any]], with_sentences: bool) -> None:
-    width = max(map(len, table), default=0)
-    for relation, words in table.items():
-        if not with_sentences:
-            cells = ", ".join(f"{word} {round(value, 2)}" for word, value in words.items())
-            print(f"{relation:<{width}}  {cells}")
-            continue
-        for word, cell in words.items():
-            print(f"{relation:<{width}}  {word} {round(cell['value'], 2)}")
-            for sentence in cell["sentences"]:
-                print(f"    [{sentence['id']}] {sentence['text']}")

@@ -8,7 +8,7 @@ from itertools import groupby
 from extvec.cli.common import Commands, add_command, add_overwrite
 from extvec.errors import warn
 from extvec.storage.kinds import starting_with
-from extvec.storage.writing import atomic_file
+from extvec.storage.writing import atomic_file, check_file
 
 _PAGE_RELATIONS = 12
 _WEB_PAGE = starting_with("a web page", rb"\s*<(!doctype )?html")
@@ -42,13 +42,19 @@ def _sketch(args: argparse.Namespace) -> None:
     from extvec.sdsm.display import as_columns, as_html
     from extvec.sdsm.store import PropStore
 
+    store = PropStore(args.store)
+    if args.html:
+        check_file(args.html, _WEB_PAGE)
     if args.examples is None:
         args.examples = 3 if args.html else 0
-    names = "pos", "relation", "all_relations", "versus", "min_count", "top", "examples"
-    sketch = PropStore(args.store).sketch(args.lemma, **{name: vars(args)[name] for name in names})
+    typed = {"lemma": args.lemma, "versus": args.versus}
+    lemmas = {key: store.lemma_of(word, args.pos) for key, word in typed.items() if word}
+    names = "lemma", "pos", "relation", "all_relations", "min_count", "top", "examples"
+    options = {name: vars(args)[name] for name in names}
+    sketch = store.sketch(**options | {key: f"lemma={lemma}" for key, lemma in lemmas.items()})
     if not sketch:
         warn(f"no collocate reaches --min-count {args.min_count}")
-    title = " | ".join(filter(None, (args.lemma, args.versus))) + f" ({args.pos})" * bool(args.pos)
+    title = " | ".join(lemmas.values()) + f" ({args.pos})" * bool(args.pos)
     groups = [list(rows) for _, rows in groupby(sketch, lambda row: row["relation"])]
     legend = "count and logDice" + " with each" * bool(args.versus)
     if args.html:

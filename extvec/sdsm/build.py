@@ -1,15 +1,12 @@
 """From a parsed corpus to a PropStore folder."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec._native.propstore import FIELDS, invert
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode
 from extvec.corpus.options import ReadOptions, TreeOptions
@@ -19,7 +16,7 @@ from extvec.corpus.trees import Trees
 from extvec.corpus.words import normalised
 from extvec.errors import ExtvecError, warn
 from extvec.parallel import thread_count
-from extvec.sdsm.index import SIDES, TOKEN_COLUMNS
+from extvec.sdsm.index import FIELDS, SIDES, TOKEN_COLUMNS, Ids
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import (
     HOW_TO_INSTALL,
@@ -30,14 +27,13 @@ from extvec.sdsm.wordnet import (
     part_of_speech,
 )
 from extvec.storage.folders import write_folder
+from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
 from extvec.storage.writing import check_folder
 
 MAX_TOKENS = 2**32 - 1
 MAX_TAGS = 2**16 - 1
 _NO_SUPERSENSE = 255
-# Each index in the making takes up to 9 bytes a token, and more than this only wait for memory.
-_MAX_INDEX_THREADS = 4
 
 
 def build_propstore(
@@ -51,10 +47,25 @@ def build_propstore(
     turkic: bool = False,
     threads: int | None = None,
     progress: bool = False,
+    overwrite: bool = False,
 ) -> PropStore:
-    """Index a parsed corpus in the folder `output`, and open it. `wordnet` is WordNet's folder."""
-    check_folder(output, "propstore")
-    lexicon = find_wordnet(wordnet)
+    """Index the parsed corpus `source` in the folder `output`, and open it.
+
+    Parameters
+    ----------
+    wordnet
+        WordNet's folder, for supersenses. By default it is looked for in the usual places.
+    skip_invalid, encoding, fields, turkic, threads
+        How the corpus is read, as for `train`.
+    progress
+        Show a progress bar.
+    overwrite
+        Replace `output` even if it is not a store.
+
+    Examples
+    --------
+    >>> store = extvec.build_propstore("corpus.conllu", "corpus.store")
+    """
     options = ReadOptions(
         skip_invalid=skip_invalid,
         encoding=encoding,
@@ -63,22 +74,29 @@ def build_propstore(
         work_dir=Path(output).parent,
         quiet=not progress,
     )
-    corpus = encode(source, options, columns=("lemma", "pos"), parse_needed_by="a PropStore")
-    _check_size(corpus)
-    if lexicon is None:
-        warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
-    trees = Trees(corpus, TreeOptions(column="lemma", turkic=turkic))
-    facts = {"tokens": corpus.tokens, "sentences": corpus.sentences}
-    with write_folder(
-        output, "propstore", facts | {"options": trees.options.to_stored()}
-    ) as folder:
-        tables = _write_columns(trees, lexicon, folder)
-        _write_indexes(tables, folder, threads)
-        for name, strings in tables.items():
-            (folder / f"{name}.txt").write_bytes(strings.lines)
-    for side, field, kind in product(SIDES, FIELDS, ("runs", "partners")):  # of a version 2 store
-        Path(output, f"{side}_{field}_{kind}.npy").unlink(missing_ok=True)
+    with guarded(overwrite):
+        check_folder(output, "propstore")
+        lexicon = find_wordnet(wordnet)
+        corpus = encode(source, options, columns=("lemma", "pos"), parse_needed_by="a PropStore")
+        _check_size(corpus)
+        if lexicon is None:
+            warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
+        trees = Trees(corpus, TreeOptions(column="lemma", turkic=turkic))
+        stored = trees.options.to_stored()
+        facts = {"tokens": corpus.tokens, "sentences": corpus.sentences, "options": stored}
+        with write_folder(output, "propstore", facts) as folder:
+            tables = _write_columns(trees, lexicon, folder)
+            _write_indexes(tables, folder)
+            for name, strings in tables.items():
+                (folder / f"{name}.txt").write_bytes(strings.lines)
+        _remove_version_2_files(Path(output))
     return PropStore(output)
+
+
+def _remove_version_2_files(folder: Path) -> None:
+    """Their manifest did not list them, so replacing the folder took them for the user's own."""
+    for side, field, kind in product(SIDES, FIELDS, ("runs", "partners")):
+        (folder / f"{side}_{field}_{kind}.npy").unlink(missing_ok=True)
 
 
 def _check_size(corpus: Corpus) -> None:
@@ -113,7 +131,7 @@ def _write_columns(trees: Trees, wordnet: WordNet | None, folder: Path) -> dict[
         for first, last in corpus.spans():
             chunk = trees.chunk(first, last)
             tokens = corpus.tokens_of(first, last)
-            columns: dict[str, NDArray[Any]] = {
+            columns: dict[str, Ids] = {
                 "spelling": corpus.columns["form"][tokens],
                 "lemma": chunk.words,
                 "label": chunk.labels,
@@ -136,11 +154,28 @@ def _write_columns(trees: Trees, wordnet: WordNet | None, folder: Path) -> dict[
     }
 
 
-def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None) -> None:
+def _invert(keys: Ids, lists: int) -> tuple[Ids, Ids]:
+    """(starts, positions): positions[starts[k]:starts[k + 1]] are where `keys` holds k.
+
+    A key of `lists` or more is left out. Transposing a sparse matrix is a counting sort, and
+    several times faster than np.argsort.
+    """
+    from scipy.sparse import csr_array
+
+    kind = np.int32 if len(keys) < 2**31 - 1 else np.int64
+    columns = keys.astype(kind)
+    np.minimum(columns, lists, out=columns)
+    parts = np.ones(len(keys), bool), columns, np.arange(len(keys) + 1, dtype=kind)
+    by_key = csr_array(parts, (len(keys), lists + 1)).tocsc()
+    starts = by_key.indptr[:-1]
+    return starts.astype(np.uint32), by_key.indices[: starts[-1]].astype(np.uint32)
+
+
+def _write_indexes(tables: dict[str, Strings], folder: Path) -> None:
     """Number the arcs, then list them under each value of each field, at either end."""
     arrays = {name: np.load(folder / f"{name}.npy", "r") for name in (*TOKEN_COLUMNS, "offsets")}
     forms = np.load(folder / "spelling_form.npy")
-    label_starts, dependents = invert(arrays["label"], len(tables["label"]))
+    label_starts, dependents = _invert(arrays["label"], len(tables["label"]))
     lengths = np.diff(arrays["offsets"])
     sentences = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)[dependents]
     np.save(folder / "label_starts.npy", label_starts)
@@ -149,15 +184,12 @@ def _write_indexes(tables: dict[str, Strings], folder: Path, threads: int | None
     heads = arrays["offsets"][sentences] + (arrays["head"][dependents] + is_root - 1)
     del sentences
 
-    def write(side: str, field: str) -> None:
+    for side, field in product(SIDES, FIELDS):
         tokens = heads if side == "head" else dependents
         keys = forms[arrays["spelling"][tokens]] if field == "form" else arrays[field][tokens]
         keys = keys.astype(np.uint32, copy=False)
         if side == "head":
             keys[is_root] = len(tables[field])  # which no list takes
-        starts, arcs = invert(keys, len(tables[field]))
+        starts, arcs = _invert(keys, len(tables[field]))
         np.save(folder / f"{side}_{field}_starts.npy", starts)
         np.save(folder / f"{side}_{field}_arcs.npy", arcs)
-
-    with ThreadPoolExecutor(min(thread_count(threads), _MAX_INDEX_THREADS)) as pool:
-        list(pool.map(write, *zip(*product(SIDES, FIELDS), strict=True)))

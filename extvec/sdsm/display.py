@@ -1,10 +1,12 @@
-"""A word sketch as columns for a terminal, and as one HTML page."""
+"""Expectations and word sketches for a terminal, and a sketch as one HTML page."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from html import escape
 from itertools import zip_longest
+from typing import Any
+
+from wcwidth import ljust, width
 
 from extvec.sdsm.sketch import Collocate, contrast, scores
 
@@ -14,7 +16,7 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>
 :root {{ color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; margin: 1em }}
-main {{ display: grid; grid: auto / repeat(auto-fill, minmax({width}em, 1fr)); gap: 1em 2.5em }}
+main {{ display: grid; grid: auto / repeat(auto-fill, minmax({ems}em, 1fr)); gap: 1em 2.5em }}
 h2 {{ font-size: 1em; border-bottom: 2px solid steelblue; margin-bottom: .3em }}
 small, p {{ color: gray; font-weight: normal; overflow-wrap: anywhere }}
 details p {{ color: inherit; font-size: .9em; margin: .2em 0 .4em 1.1em; clear: both }}
@@ -38,35 +40,44 @@ def _examples(entry: Collocate, mark: str, quote: Callable[[str], str] = str) ->
         yield " ".join(mark.format(token) if i in marked else token for i, token in tokens)
 
 
-def _pad(text: str, width: int) -> str:
-    return text + " " * (width - _width(text))
-
-
-def _width(text: str) -> int:
-    """In a terminal, a Chinese character takes two columns, and a combining accent none."""
-    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(unicodedata.category(c) in ("Mn", "Cf") for c in text)
+def as_text(text: str) -> str:
+    """Control characters spelled out as they will be printed, so that widths can be measured."""
+    return _CONTROL_CHARACTERS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _block(group: list[Collocate]) -> list[str]:
     relation, heading = group[0]["relation"], group[0]["heading"]
     lines = [relation if heading == relation else f"{heading} ({relation})"]
-    width = max(14, *(_width(entry["word"]) for entry in group))
-    for entry in group:
-        lines.append(f"  {_pad(entry['word'], width)}{_figures(entry)}")
+    words = [as_text(entry["word"]) for entry in group]
+    word_width = max(14, *map(width, words))
+    for word, entry in zip(words, group, strict=True):
+        lines.append(f"  {ljust(word, word_width)}{_figures(entry)}")
         lines += [f"      {example}" for example in _examples(entry, "[{}]")]
-    return [_CONTROL_CHARACTERS.sub("\ufffd", line) for line in lines]
+    return [as_text(line) for line in lines]
 
 
 def as_columns(groups: list[list[Collocate]], page_width: int) -> Iterator[str]:
     """The relations side by side, as many as fit, each band after a blank line."""
     blocks = [_block(group) for group in groups]
-    width = max((_width(line) for block in blocks for line in block), default=0) + 3
-    across = max(1, (page_width + 3) // width)
+    block_width = max((width(line) for block in blocks for line in block), default=0) + 3
+    across = max(1, (page_width + 3) // block_width)
     for first in range(0, len(blocks), across):
         yield ""
         for cells in zip_longest(*blocks[first : first + across], fillvalue=""):
-            yield "".join(_pad(cell, width) for cell in cells).rstrip()
+            yield "".join(ljust(cell, block_width) for cell in cells).rstrip()
+
+
+def as_rows(table: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """Expectations, a relation a line; or a word a line where the cells have sentences."""
+    name_width = max((width(as_text(relation)) for relation in table), default=0)
+    for relation, words in table.items():
+        name = ljust(as_text(relation), name_width)
+        if not any(isinstance(cell, dict) for cell in words.values()):
+            yield f"{name}  " + ", ".join(f"{word} {round(n, 2)}" for word, n in words.items())
+            continue
+        for word, cell in words.items():
+            yield f"{name}  {word} {round(cell['value'], 2)}"
+            yield from (f"    [{each['id']}] {each['text']}" for each in cell["sentences"])
 
 
 def as_html(groups: list[list[Collocate]], title: str, legend: str) -> str:
@@ -81,6 +92,5 @@ def as_html(groups: list[list[Collocate]], title: str, legend: str) -> str:
             side = ("first" if contrast(entry) > 0 else "second") if contrasted else ""
             parts.append(f"<details><summary class='{side}'>{summary}</summary>{lines}</details>")
         parts.append("</section>")
-    width = 22 if contrasted else 17
-    sections = "\n".join(parts)
-    return _PAGE.format(title=escape(title), legend=escape(legend), width=width, sections=sections)
+    sections, ems = "\n".join(parts), 22 if contrasted else 17
+    return _PAGE.format(title=escape(title), legend=escape(legend), ems=ems, sections=sections)

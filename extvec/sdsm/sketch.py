@@ -1,16 +1,14 @@
 """Word sketches: a lemma's collocates in each relation, ranked by logDice (Rychlý 2008)."""
 
-from collections.abc import Iterator
-from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from extvec.errors import ExtvecError
-from extvec.parallel import ordered_map, thread_count
-from extvec.sdsm.index import LEMMA, Ids, Index, cell_table, common, union
+from extvec.errors import warn
+from extvec.sdsm.index import Index, Term
+from extvec.sdsm.neighbours import Cells, count_neighbours, find_neighbours, logdice
 from extvec.sdsm.relations import heading, is_function, is_main
+from extvec.sdsm.terms import intended_lemma, query_term
 
 Collocate = dict[str, Any]
 
@@ -22,29 +20,21 @@ _CONTEXT = 5  # tokens that an example keeps on each side of each of the two wor
 class Profile:
     """One word's collocates. Its cells are keyed by relation << 32 | lemma, ascending."""
 
-    def __init__(self, index: Index, lemma: str, pos: str | None) -> None:
-        index.warn_if_absent(lemma)
-        self.lemma, self.index, self._term = lemma, index, index.term(lemma)
-        if self._term[0] != LEMMA:
-            raise ExtvecError(f"a sketch is of a lemma; for {lemma}, use `extvec propstore expect`")
-        self._pos = None if pos is None else index.term(f"pos={pos}")
+    def __init__(self, index: Index, word: str, pos: str | None) -> None:
+        self.index, self.lemma = index, intended_lemma(index, word, pos)
+        tag = None if pos is None else query_term(index, f"pos={pos}").value
+        self._term = Term("lemma", index.id_of("lemma", self.lemma), tag)
+        sentences = index.sentences_of(index.arcs(self._term))
+        if not len(sentences):
+            warn(f"no token matches {self.lemma!r}" + (f" as {pos}" if pos else ""))
         # conj_inv is counted as conj, which is the row before it.
-        self._merged = np.array([row - (name == "conj_inv") for name, row in index.rows.items()])
-        cells = self._count_arcs()
-        keys = self._merged[cells[:, 0]] << 32 | cells[:, 1]
+        self.merged = np.array([row - (name == "conj_inv") for name, row in index.rows.items()])
+        cells = count_neighbours(index, [self._term], sentences, "lemma", each_arc=True)
+        keys = self.merged[cells.rows] << 32 | cells.columns
         self._keys, positions = np.unique(keys, return_inverse=True)
-        self._counts = np.bincount(positions, cells[:, 2]).astype(np.int64)
+        self._counts = np.bincount(positions, cells.counts).astype(np.int64)
         self._words = self._keys & 0xFFFFFFFF
-        table = np.stack([self._keys >> 32, self._words, self._counts], 1)
-        self._scores = index.logdice(table, LEMMA)
-
-    def _count_arcs(self) -> Ids:
-        """The commonest lemmas are in most sentences, so threads share those. A cell may recur."""
-        sentences = np.frombuffer(self.index.term_sentences(self._term), np.uint32)
-        parts = np.array_split(sentences, min(thread_count(None), len(sentences) // 10_000 + 1))
-        count, tag = self.index.searcher.count, self._pos[1] if self._pos else -1
-        counter = partial(count, terms=(self._term,), field=LEMMA, window=0, arcs=True, pos=tag)
-        return cell_table(b"".join(ordered_map(counter, [p.tobytes() for p in parts], len(parts))))
+        self._scores = logdice(index, Cells(self._keys >> 32, self._words, self._counts), "lemma")
 
     def best(self, row: int, min_count: int, top: int) -> list[int]:
         """The ids of a relation's collocates, best first."""
@@ -59,33 +49,27 @@ class Profile:
         if at < len(self._keys) and self._keys[at] == row << 32 | word:
             found = {"count": int(self._counts[at]), "logdice": float(self._scores[at])}
         if examples:
-            found["examples"] = list(islice(self._examples(row, word), examples))
+            found["examples"] = self._examples(row, word, examples)
         return found
 
-    def _examples(self, row: int, word: int) -> Iterator[dict[str, Any]]:
-        index, rows = self.index, np.flatnonzero(self._merged == row).tolist()
-        # With a part of speech this is only a first sieve: the two may be different tokens'.
-        sentences = common(
-            union(index.searcher.join(term, each, (LEMMA, word)) for each in rows)
-            for term in filter(None, (self._term, self._pos))
-        )
-        offsets = index.arrays["offsets"]
-        lengths = (offsets[sentences + 1] - offsets[sentences]).astype(np.int64)
-        for sentence in sentences[np.argsort(abs(lengths - _EXAMPLE_LENGTH), kind="stable")]:
-            if arc := self._arc(slice(*offsets[sentence : sentence + 2]), rows, word):
-                yield {"id": int(sentence), **_concordance(index.spellings(sentence), arc)}
-
-    def _arc(self, tokens: slice, rows: list[int], word: int) -> tuple[int, int] | None:
-        """Where the lemma and the collocate stand in a sentence, if one of the rows joins them."""
-        names = "lemma", "pos", "head", "label"
-        lemmas, tags, heads, labels = (self.index.arrays[name][tokens].tolist() for name in names)
-        ends = self._term[1], word
-        for i in (i for i, lemma in enumerate(lemmas) if lemma in ends and heads[i]):
-            for inverse, (own, other) in enumerate([(heads[i] - 1, i), (i, heads[i] - 1)]):
-                joined = 2 * labels[i] + inverse in rows and (lemmas[own], lemmas[other]) == ends
-                if joined and (not self._pos or tags[own] == self._pos[1]):
-                    return own, other
-        return None
+    def _examples(self, row: int, word: int, count: int) -> list[dict[str, Any]]:
+        index, rows = self.index, np.flatnonzero(self.merged == row).tolist()
+        sentences = index.edge_sentences(self._term, rows, Term("lemma", word))
+        offsets, examples = index.arrays["offsets"], []
+        with index.checking_ids():
+            lengths = (offsets[sentences + 1] - offsets[sentences]).astype(np.int64)
+            chosen = sentences[np.argsort(abs(lengths - _EXAMPLE_LENGTH), kind="stable")[:count]]
+            found = find_neighbours(index, [self._term], chosen)
+            is_cell = (self.merged[found.rows] == row) & (
+                index.values("lemma", found.other) == word
+            )
+            for place, sentence in enumerate(chosen.tolist()):
+                arcs = np.flatnonzero(is_cell & (found.places == place))
+                dependents = np.where(found.rows[arcs] % 2, found.own[arcs], found.other[arcs])
+                first, start = arcs[dependents.argmin()], offsets[sentence]
+                ends = int(found.own[first] - start), int(found.other[first] - start)
+                examples.append({"id": sentence, **_concordance(index.spellings(sentence), ends)})
+        return examples
 
 
 def _concordance(tokens: list[str], arc: tuple[int, int]) -> dict[str, Any]:
@@ -97,12 +81,12 @@ def _concordance(tokens: list[str], arc: tuple[int, int]) -> dict[str, Any]:
 
 
 def word_sketch(
-    profiles: list[Profile], relations: list[str], min_count: int, top: int, examples: int
+    profiles: list[Profile], rows: list[int], min_count: int, top: int, examples: int
 ) -> list[Collocate]:
     """Of one word, or of two that are contrasted."""
     index, groups = profiles[0].index, []
-    for relation in relations:
-        row, group = index.rows[relation], []
+    for row in dict.fromkeys(profiles[0].merged[rows].tolist()):
+        relation, group = index.relations[row], []
         title = heading(relation, "/".join(profile.lemma for profile in profiles))
         for word in dict.fromkeys(w for p in profiles for w in p.best(row, min_count, top)):
             entry = {"relation": relation, "heading": title, "word": index.tables["lemma"][word]}
@@ -121,7 +105,7 @@ def scores(entry: Collocate) -> list[tuple[int, float]]:
 
 def contrast(entry: Collocate) -> float:
     """The first word's Dice coefficient less the second's, up to a constant factor."""
-    first, *second = (2**logdice if count else 0 for count, logdice in scores(entry))
+    first, *second = (2**score if count else 0 for count, score in scores(entry))
     return first - sum(second)
 
 
@@ -129,5 +113,5 @@ def _rank(group: list[Collocate]) -> tuple[bool, float]:
     """Relations with frequent and strong collocates come first. The main ones count threefold."""
     relation = group[0]["relation"]
     cells = (cell for entry in group for cell in scores(entry))
-    strength = sum(count * max(logdice, 0) for count, logdice in cells if count)
+    strength = sum(count * max(score, 0) for count, score in cells if count)
     return is_function(relation), -strength * (3 if is_main(relation) else 1)

@@ -1,70 +1,90 @@
 """The PropStore: queryMatrix, ComposePair and ComposePhrase."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
-from extvec._native.propstore import intersect
-from extvec.errors import ExtvecError, warn
-from extvec.sdsm.expectations import Expectations
-from extvec.sdsm.index import Index, Relations, check_counts, common
+from extvec.errors import ExtvecError
+from extvec.sdsm.arc_counts import count_arcs
+from extvec.sdsm.expectations import Expectations, check_counts
+from extvec.sdsm.index import Index, Relations, intersect
 from extvec.sdsm.relations import is_function
 from extvec.sdsm.sketch import Collocate, Profile, word_sketch
+from extvec.sdsm.terms import intended_lemma, parse_term, query_term
 from extvec.storage.reading import StrPath
 from extvec.vectors.spelling import Spelling
 
-Edge = tuple[str, Relations, str]
-
-_ARC_OPTIONS = (
-    "keep_case",
-    "turkic",
-    "with_pos",
-    "collapse",
-    "enhanced",
-    "dotted_i",
-    "bare_collapse",
-)
-
 
 def load_propstore(folder: StrPath) -> "PropStore":
-    """Open a store that `build_propstore` or `extvec propstore build` wrote."""
+    """Open the store that `build_propstore` or `extvec propstore build` wrote in `folder`.
+
+    Examples
+    --------
+    >>> store = extvec.load_propstore("wiki.store")
+    """
     return PropStore(folder)
 
 
 class PropStore:
-    """The arcs of a parsed corpus, with their sentences.
+    """The arcs of a parsed corpus, with their sentences, as stored in `folder`.
 
-    A term is a lemma, or `form=…`, `lemma=…`, `pos=…` or `sst=…`. Each query takes `columns`, the
-    neighbours' field (lemma, sst, form, pos), and `weight` (count, ppmi, logdice).
+    A term is a lemma, or `form=…`, `lemma=…`, `pos=…` or `sst=…`. `term in store` says whether
+    it selects any token.
+
+    Attributes
+    ----------
+    tokens, sentences
+        How many the corpus has.
+    relations
+        Each label, towards dependents, followed by `<label>_inv`, towards the head.
+    has_supersenses
+        Whether the store was built with WordNet.
+
+    Examples
+    --------
+    >>> "coffee" in extvec.PropStore("wiki.store")
+    True
     """
 
     def __init__(self, folder: StrPath) -> None:
-        self._index = Index(Path(folder))
-        self.tokens = self._index.tokens
-        self.sentences = self._index.sentences
+        self._index = index = Index(Path(folder))
+        self.tokens, self.sentences, self.relations = index.tokens, index.sentences, index.relations
+        self.has_supersenses = len(index.tables["sst"]) > 0
 
     def __repr__(self) -> str:
         return f"<PropStore {self._index.folder}: {self.tokens} tokens, {self.sentences} sentences>"
 
-    @property
-    def relations(self) -> tuple[str, ...]:
-        """Each label, towards dependents, followed by `<label>_inv`, towards the head."""
-        return self._index.relations
-
-    @property
-    def has_supersenses(self) -> bool:
-        return len(self._index.tables["sst"]) > 0
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return PropStore, (self._index.absolute_folder,)
 
     def __contains__(self, term: str) -> bool:
-        """Whether the term selects any token."""
         return self.frequency(term) > 0
 
     def frequency(self, term: str) -> int:
-        """How many tokens the term selects."""
-        return len(self._index.arcs(self._index.term(term)))
+        """How many tokens `term` selects.
+
+        Examples
+        --------
+        >>> nouns = store.frequency("pos=NOUN")
+        """
+        return len(self._index.arcs(parse_term(self._index, term)))
+
+    def lemma_of(self, word: str, pos: str | None = None) -> str:
+        """The lemma that a query takes `word` for, among the tokens with the tag `pos` if given.
+
+        Examples
+        --------
+        >>> lemma = store.lemma_of("ran")  # "run", if the corpus has lemmas
+        """
+        return intended_lemma(self._index, word, pos)
 
     def sentence(self, sentence_id: int) -> str:
-        """A sentence's tokens as the corpus spells them, with spaces between."""
+        """The tokens of the sentence `sentence_id` as the corpus spells them, joined by spaces.
+
+        Examples
+        --------
+        >>> first = store.sentence(0)
+        """
         if not 0 <= sentence_id < self.sentences:
             raise ExtvecError(f"no sentence {sentence_id}: the ids are 0 to {self.sentences - 1}")
         return " ".join(self._index.spellings(sentence_id))
@@ -72,9 +92,36 @@ class PropStore:
     def query_matrix(
         self, term: str, *, columns: str = "lemma", weight: str = "count"
     ) -> Expectations:
-        """In how many sentences each relation joins the term to each neighbour."""
-        index, found = self._index, self._index.term(term)
-        return Expectations(index, (found,), index.term_sentences(found), columns, weight)
+        """In how many sentences each relation joins `term` to each neighbour.
+
+        Parameters
+        ----------
+        columns : {"lemma", "sst", "form", "pos"}
+            What a neighbour is counted as.
+        weight : {"count", "ppmi", "logdice"}
+            What the cells hold.
+
+        Examples
+        --------
+        >>> objects = store.query_matrix("drink", weight="logdice").to_dict(5)["dobj"]
+        """
+        index, found = self._index, query_term(self._index, term)
+        return Expectations(index, [found], index.sentences_of(index.arcs(found)), columns, weight)
+
+    def window_matrix(self, term: str, window: int, columns: str = "lemma") -> Expectations:
+        """The neighbours within `window` tokens of `term`, all in the matrix's first row.
+
+        This is the bag-of-words baseline. `columns` is as for `query_matrix`.
+
+        Examples
+        --------
+        >>> nearby = store.window_matrix("coffee", 3).matrix[[0]]
+        """
+        if window < 1:
+            raise ExtvecError(f"--window must be 1 or more, not {window}")
+        index, found = self._index, query_term(self._index, term)
+        sentences = index.sentences_of(index.arcs(found))
+        return Expectations(index, [found], sentences, columns, "count", window)
 
     def compose_pair(
         self,
@@ -85,31 +132,47 @@ class PropStore:
         columns: str = "lemma",
         weight: str = "count",
     ) -> Expectations:
-        """The union of both terms' matrices, within the sentences where one arc joins them."""
-        index = self._index
-        terms = index.term(head), index.term(dependent)
-        sentences = index.edge_sentences(terms[0], relation, terms[1])
-        return Expectations(index, terms, sentences, columns, weight)
+        """The union of two terms' matrices, where an arc of `relation` joins `head` to `dependent`.
+
+        `relation` may be a list. `columns` and `weight` are as for `query_matrix`.
+
+        Examples
+        --------
+        >>> eaten = store.compose_pair("eat", ["nsubj", "nmod:by"], "people").to_dict()["dobj"]
+        """
+        return self.compose_phrase([(head, relation, dependent)], columns=columns, weight=weight)
 
     def compose_phrase(
         self,
-        edges: Sequence[Edge],
+        edges: Sequence[tuple[str, Relations, str]],
         *,
         around: str | None = None,
         columns: str = "lemma",
         weight: str = "count",
     ) -> Expectations:
-        """The union of all terms' matrices, or the matrix of the one term `around`, within the
-        sentences that hold every (head, relation, dependent) edge."""
+        """The union of all terms' matrices, within the sentences that hold every edge.
+
+        Parameters
+        ----------
+        edges
+            Each is (head, relation, dependent), as for `compose_pair`.
+        around
+            Give only this term's matrix, within those sentences.
+        columns, weight
+            As for `query_matrix`.
+
+        Examples
+        --------
+        >>> edges = [("drink", "nsubj", "king"), ("drink", "dobj", "coffee")]
+        >>> result = store.compose_phrase(edges, around="coffee")
+        """
         if not edges or any(isinstance(edge, str) or len(edge) != 3 for edge in edges):
             raise ExtvecError("a phrase is a list of one or more (head, relation, dependent) edges")
         index = self._index
-        found = [(index.term(head), r, index.term(dependent)) for head, r, dependent in edges]
-        sets = [index.edge_sentences(head, r, dependent) for head, r, dependent in found]
-        sentences = common(sets).tobytes()
-        ends = {end for head, _, dependent in found for end in (head, dependent)}
-        terms = tuple(ends) if around is None else (index.term(around),)
-        return Expectations(index, terms, sentences, columns, weight)
+        ends = {end: query_term(index, end) for edge in edges for end in edge[::2]}
+        sets = [index.edge_sentences(ends[h], index.rows_of(r), ends[d]) for h, r, d in edges]
+        terms = list(ends.values()) if around is None else [query_term(index, around)]
+        return Expectations(index, terms, reduce(intersect, sets), columns, weight)
 
     def sketch(
         self,
@@ -123,56 +186,50 @@ class PropStore:
         examples: int = 0,
         all_relations: bool = False,
     ) -> list[Collocate]:
-        """The lemma's word sketch: a dict of `relation`, `heading`, `word`, `count` and `logdice`
-        for each of the `top` collocates (0: all) of each relation, the best first."""
+        """A word sketch: a dict for each typical collocate of `lemma`, grouped by relation.
+
+        Parameters
+        ----------
+        pos
+            Count only the lemma's tokens with this part of speech.
+        relation, all_relations
+            Keep only these relations; or add those of function words.
+        versus
+            A second lemma, to contrast with the first.
+        min_count, top
+            A collocate's least count, and how many to keep in each relation (0 keeps all).
+        examples
+            How many concordance lines to give for each collocate.
+
+        Examples
+        --------
+        >>> list(store.sketch("drink", relation="dobj")[0])
+        ['relation', 'heading', 'word', 'count', 'logdice']
+        """
         check_counts(min_count=min_count, top=top, examples=examples)
         index = self._index
-        if pos is not None:
-            index.warn_if_absent(f"pos={pos}")
         if relation is None:
-            names = [name for name in index.relations if all_relations or not is_function(name)]
-        else:
-            names = ["conj" if r == "conj_inv" else r for r in index.relation_set(relation)]
+            relation = [name for name in self.relations if all_relations or not is_function(name)]
+        rows = index.rows_of(relation)
         profiles = [Profile(index, word, pos) for word in (lemma, versus) if word is not None]
-        return word_sketch(profiles, list(dict.fromkeys(names)), min_count, top, examples)
+        return word_sketch(profiles, rows, min_count, top, examples)
 
-    def count_arcs(self, word: str, context: str, spelling: Spelling | None = None) -> int:
-        """How many arcs give the word this context. `spelling` is that of a model's keys."""
-        stored = self._index.options
-        # A file records no options; the store's own are then the best guess.
-        is_recorded = spelling and spelling.is_recorded
-        options = spelling.options if spelling and is_recorded else replace(stored, column="form")
-        if different := [
-            name for name in _ARC_OPTIONS if getattr(options, name) != getattr(stored, name)
-        ]:
-            warn(
-                f"the model and the store differ in {', '.join(different)}; the counts are of the "
-                "store's arcs, which are collapsed and join lower-cased words of any part of speech"
+    def count_arcs(
+        self, word: str, context: str, spelling: Spelling | None = None, tokens: int | None = None
+    ) -> int:
+        """How many arcs give the form `word` this `context`.
+
+        `Model.count_arcs` adds the `spelling` of its keys and the number of `tokens` in its corpus.
+        A model whose arcs the store does not hold is an error.
+
+        Examples
+        --------
+        >>> store.count_arcs("coffee", "dobj_inv_drink")
+        3
+        """
+        if tokens not in (None, self.tokens):
+            raise ExtvecError(
+                f"the model's corpus has {tokens:,} tokens and the store's {self.tokens:,}; "
+                "build the store from the model's own corpus"
             )
-        if options.with_pos:
-            word, context = word.rpartition("_")[0], context.rpartition("_")[0]
-        term = f"{options.column}={word}"
-        if term not in self:
-            warn("the store lacks some of the model's words; was it built from the same corpus?")
-        # Both a relation and a word may hold underscores, so each is tried as the border.
-        borders = [at for at, letter in enumerate(context) if letter == "_"]
-        return sum(
-            self._arc_count(term, context[:at], f"{options.column}={context[at + 1 :]}")
-            for at in borders
-        )
-
-    def _arc_count(self, head: str, relation: str, dependent: str) -> int:
-        """How many arcs join the terms. An unknown word or relation has none."""
-        index = self._index
-        if relation not in index.rows:
-            return 0
-        label, inverse = divmod(index.rows[relation], 2)
-        head, dependent = (dependent, head) if inverse else (head, dependent)
-        arcs = intersect(index.arcs(index.term(head), "head"), index.arcs(index.term(dependent)))
-        first, last = arcs.searchsorted(index.arrays["label_starts"][label : label + 2])
-        return int(last - first)
-
-    def window_matrix(self, term: str, window: int, columns: str) -> Expectations:
-        """The bag-of-words baseline: neighbours by distance, all in the first row."""
-        index, found = self._index, self._index.term(term)
-        return Expectations(index, (found,), index.term_sentences(found), columns, "count", window)
+        return count_arcs(self._index, word, context, spelling)

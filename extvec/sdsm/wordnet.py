@@ -1,12 +1,13 @@
 """Supersenses, derived verbs and synsets from WordNet's own database files (see `man wndb`)."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from extvec.errors import ExtvecError
 from extvec.storage.guard import note_input
 from extvec.storage.reading import StrPath
+from extvec.system.wordnet import USUAL_FOLDERS
 
 # The lexicographer files in the order of their numbers (`man lexnames`). Debian ships no list.
 SUPERSENSES = tuple(
@@ -23,7 +24,6 @@ HOW_TO_INSTALL = (
     "install WordNet (Debian, Ubuntu: apt install wordnet-base), or unpack WordNet 3.0 from "
     "wordnet.princeton.edu and give its folder with --wordnet"
 )
-USUAL_FOLDERS = ("/usr/share/wordnet", "/usr/local/WordNet-3.0", "~/nltk_data/corpora/wordnet")
 
 _UNIVERSAL_PARTS = {"NOUN": "noun", "PROPN": "noun", "VERB": "verb", "ADJ": "adj", "ADV": "adv"}
 _PENN_PARTS = {"NN": "noun", "VB": "verb", "JJ": "adj", "RB": "adv"}
@@ -37,8 +37,7 @@ def part_of_speech(tag: str) -> str | None:
     return _UNIVERSAL_PARTS.get(tag) or _PENN_PARTS.get(tag[:2])
 
 
-@dataclass(frozen=True)
-class Pointer:
+class Pointer(NamedTuple):
     symbol: str
     target: SynsetId
     # Positions of words in the two synsets, from 1. Both are 0 if it joins whole synsets.
@@ -46,8 +45,7 @@ class Pointer:
     target_word: int
 
 
-@dataclass(frozen=True)
-class Synset:
+class Synset(NamedTuple):
     words: list[str]
     pointers: list[Pointer]
 
@@ -127,12 +125,8 @@ class WordNet:
 
 def find_wordnet(folder: StrPath | None = None) -> WordNet | None:
     """The WordNet in `folder`, which must hold one, or else one in a usual place, if any."""
-    if folder is not None:
-        places = [os.fspath(folder)]
-    else:
-        places = [os.environ.get(name, "") for name in ("WNSEARCHDIR", "WNHOME")]
-        places += USUAL_FOLDERS
-    for place in filter(None, places):
+    usual = os.environ.get("WNSEARCHDIR"), os.environ.get("WNHOME"), *USUAL_FOLDERS
+    for place in filter(None, usual if folder is None else [os.fspath(folder)]):
         home = Path(os.path.expanduser(place))
         for candidate in (home, home / "dict"):
             if os.path.isfile(candidate / "index.noun"):

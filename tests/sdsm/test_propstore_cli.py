@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import extvec
 from extvec.corpus.options import TreeOptions
 from extvec.sdsm import build
 
@@ -62,9 +63,9 @@ def test_terms_are_normalised_like_the_corpus(cli, meals):
 
 def test_nothing_found_is_no_error_but_says_why(cli, meals):
     assert expect(cli, meals, "--edge", "eat", "dobj", "coffee") == {}
-    outcome = cli("propstore", "expect", meals, "mice")
+    outcome = cli("propstore", "expect", meals, "rats")
     assert (outcome.status, outcome.out) == (0, "")
-    assert "form=mice" in outcome.err
+    assert "no token matches 'rats'" in outcome.err
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,8 @@ def test_an_old_store_is_looked_up_by_the_old_rules(cli, tmp_path, no_wordnet, m
     cli("propstore", "build", tmp_path / "tr.conllu", "-o", tmp_path / "s")
     manifest = json.loads((tmp_path / "s/propstore.json").read_text())
     del manifest["options"]
-    manifest["crc32"] = {name[:-4]: crc for name, crc in manifest["checksums"].items()}
+    manifest["crc32"] = {name[:-4]: crc for name, crc in manifest.pop("checksums").items()}
+    del manifest["manifest_checksum"]
     (tmp_path / "s/propstore.json").write_text(json.dumps(manifest | {"version": 1}))
     assert expect(cli, tmp_path / "s", "islandı") == {"nsubj": {"i\u0307nsan": 1}}
     assert expect(cli, tmp_path / "s", "İnsan") == {"nsubj_inv": {"islandı": 1}}
@@ -151,6 +153,12 @@ def test_a_failed_build_keeps_the_earlier_store(cli, meals_corpus, tmp_path, tex
     assert message in outcome.err
     assert expect(cli, store, "chase") == {"dobj": {"mouse": 1}, "nsubj": {"cat": 1}}
     assert sorted(tmp_path.iterdir()) == [bad, store]
+
+
+def test_overwrite_builds_in_a_folder_of_other_files(meals_corpus, tmp_path, wordnet):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/notes.txt").write_text("mine")
+    assert extvec.build_propstore(meals_corpus, tmp_path / "out", overwrite=True).sentences == 6
 
 
 def test_a_folder_of_other_files_is_not_replaced(cli, meals_corpus, tmp_path):

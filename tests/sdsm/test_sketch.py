@@ -111,8 +111,7 @@ def test_expect_gives_the_same_logdice(treebank):
     }
 
 
-def test_counts_add_up_over_threads(tmp_path, wordnet, monkeypatch):
-    monkeypatch.setattr("extvec.sdsm.sketch.thread_count", lambda _: 3)
+def test_counts_add_up_over_batches(tmp_path, wordnet):
     store = store_of(tmp_path, *["eat 0 root, figs 1 obj", "eat 0 root, jam 1 obj"] * 10_001)
     assert cells(extvec.load_propstore(store).sketch("eat")) == {
         ("obj", word): (10_001, pytest.approx(14 + math.log2(2 / 3))) for word in ("figs", "jam")
@@ -171,6 +170,33 @@ def test_columns_line_up_and_fit_the_terminal(cli, tmp_path, monkeypatch, wordne
     assert "\nobjects (obj)\n" in cli("sketch", store, "吃", "--min-count", 1).out
 
 
+def test_columns_line_up_around_terminal_escapes(cli, tmp_path, monkeypatch, wordnet):
+    store = store_of(tmp_path, "eat 0 root, \x1b[2j 1 obj, jam 1 obj, we 1 x\x07")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert cli("sketch", store, "eat", "--min-count", 1).out.splitlines()[2:] == [
+        r"objects (obj)                 x\u0007",
+        r"  \u001b[2j          1 13.4     we                 1 14.0",
+        r"  jam                1 13.4",
+    ]
+    assert cli("propstore", "expect", store, "eat").out.splitlines() == [
+        r"obj      \u001b[2j 1, jam 1",
+        r"x\u0007  we 1",
+    ]
+
+
+def test_logdice_can_pass_14(tmp_path, wordnet):
+    store = store_of(tmp_path, "very 3 advmod, very 3 advmod, good 0 root")
+    (row,) = extvec.load_propstore(store).sketch("very", min_count=1)
+    assert row["logdice"] == pytest.approx(14 + math.log2(2 * 2 / (2 + 1)))
+
+
+def test_the_page_is_checked_before_the_work(cli, meals, tmp_path, monkeypatch):
+    monkeypatch.delattr(extvec.PropStore, "sketch")
+    (tmp_path / "notes").write_text("mine")
+    assert "not a web page" in cli("sketch", meals, "eat", "--html", tmp_path / "notes").err
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
 def test_a_long_example_is_cut_around_both_words(cli, tmp_path, wordnet):
     words = [f"{i} 10 dep" for i in range(1, 41)]
     words[9], words[29] = "Eat 0 root", "Figs 10 obj"
@@ -217,7 +243,6 @@ def test_corpus_text_stays_text(cli, tmp_path, wordnet):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["mice"], 0, "form=mice"),
         (["cat", "--versus", "qqq"], 0, "no token matches 'qqq'"),
         (["eat", "--pos", "VB"], 0, "the tags are"),
         (["cat"], 0, "--min-count 3"),
@@ -233,7 +258,8 @@ def test_an_empty_sketch_says_why(cli, meals, arguments, status, message):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_wild_numbers_give_a_sketch_or_a_clear_error(meals, tmp_path):
+def test_wild_numbers_give_a_sketch_or_a_clear_error(meals, tmp_path, monkeypatch):
+    monkeypatch.setattr("extvec.sdsm.index.verify_folder", lambda _: False)
     folder, chance = shutil.copytree(meals, tmp_path / "store"), np.random.default_rng(0)
     finished = []
     for path in sorted(folder.glob("*.npy")):

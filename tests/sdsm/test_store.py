@@ -16,6 +16,7 @@ from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions, normalise
 from extvec.corpus.trees import Trees
 from extvec.sdsm.wordnet import part_of_speech
+from extvec.vectors.spelling import Spelling
 
 FIELDS = ["form", "lemma", "pos", "sst"]
 
@@ -122,7 +123,7 @@ def test_pairs_of_bare_lemmas_agree_with_sets_of_sentences(treebank, arcs, colum
 
 @pytest.mark.parametrize("wrong", [{"columns": "word"}, {"weight": "pmi"}])
 def test_a_pair_with_an_unknown_option_is_an_error(meals, wrong):
-    with pytest.raises(ExtvecError, match="choose from"):
+    with pytest.raises(ExtvecError, match="must be one of"):
         extvec.load_propstore(meals).compose_pair("eat", "dobj", "pasta", **wrong)
 
 
@@ -165,11 +166,12 @@ def test_a_pair_needs_one_arc_and_a_sentence_counts_once(meals):
 def test_arcs_are_counted_by_form_or_lemma(treebank, arcs):
     store = extvec.load_propstore(treebank)
     for field in "form", "lemma":
-        counts = Counter((f"{field}={h[field]}", r, f"{field}={d[field]}") for _, h, r, d in arcs)
+        spelling = Spelling(TreeOptions(column=field))
+        counts = Counter((h[field], r, d[field]) for _, h, r, d in arcs)
         for (head, label, dependent), count in counts.most_common(400)[::4]:
-            assert store._arc_count(head, label, dependent) == count
-            assert store._arc_count(dependent, f"{label}_inv", head) == count
-    assert store._arc_count("have", "no-such", "i") == store._arc_count("qqq", "nsubj", "i") == 0
+            assert store.count_arcs(head, f"{label}_{dependent}", spelling) == count
+            assert store.count_arcs(dependent, f"{label}_inv_{head}", spelling) == count
+    assert store.count_arcs("have", "no-such_i") == store.count_arcs("qqq", "nsubj_i") == 0
 
 
 def test_a_store_pickles_by_its_path(meals, tmp_path, monkeypatch):
@@ -186,6 +188,7 @@ def test_the_window_baseline_counts_by_distance(meals):
     assert list(result.to_dict().values()) == [{"woman": 1, "drink": 1, "while": 1, "cat": 1}]
 
 
+@pytest.mark.filterwarnings("ignore:no token matches")
 @pytest.mark.parametrize("weight", ["count", "ppmi"])
 @pytest.mark.parametrize("dependent", ["coffee", "unheard-of", "pos=INTJ"])
 def test_an_empty_composition_is_an_empty_result(meals, dependent, weight):
@@ -225,7 +228,8 @@ def test_a_pair_takes_any_kind_of_string_and_keywords(meals):
     assert (
         store.compose_pair(np.str_("eat"), relation="dobj", dependent="Pasta").to_dict() == expected
     )
-    assert store.compose_pair("eat", "dobj", "past\udce1").to_dict() == {}
+    with pytest.warns(extvec.ExtvecWarning, match="no token matches"):
+        assert store.compose_pair("eat", "dobj", "past\udce1").to_dict() == {}
     assert "dependent" in inspect.signature(store.compose_pair).parameters
 
 
@@ -243,7 +247,7 @@ def test_a_matrix_is_one_of_scipys_own(meals):
     assert np.array_equal(store.compose_pair("eat", "dobj", "pasta").matrix.toarray(), dense)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_every_version_still_opens(stored, meals, version):
     store = extvec.load_propstore(stored / f"propstore-{version}")
     consumed = store.query_matrix("sst=verb.consumption").to_dict()["dobj"]
@@ -280,7 +284,17 @@ def test_every_missing_or_cut_file_is_an_error(meals, tmp_path):
         path.write_bytes(whole)
 
 
-def test_wild_numbers_in_the_arrays_are_never_followed(meals, tmp_path):
+@pytest.mark.parametrize("query", [{"term": "pos=VERB"}, {"term": "coffee", "weight": "ppmi"}])
+def test_what_reads_most_of_a_store_checks_it(meals, tmp_path, query):
+    folder = shutil.copytree(meals, tmp_path / "store")
+    np.save(folder / "lemma.npy", np.zeros_like(np.load(folder / "lemma.npy")))
+    with pytest.raises(ExtvecError, match=r"lemma\.npy: damaged"):
+        extvec.load_propstore(folder).query_matrix(**query).to_dict()
+
+
+@pytest.mark.filterwarnings("ignore:no token matches")
+def test_wild_numbers_in_the_arrays_are_never_followed(meals, tmp_path, monkeypatch):
+    monkeypatch.setattr("extvec.sdsm.index.verify_folder", lambda _: False)
     folder, chance, refused = shutil.copytree(meals, tmp_path / "s"), np.random.default_rng(0), []
     for path in sorted(folder.glob("*.npy")):
         whole = np.load(path)

@@ -7,12 +7,13 @@ import pytest
 from treebanks import printed_pairs
 
 import extvec
-from extvec import ExtvecError, ExtvecWarning
+from extvec import ExtvecError
 
 SENTENCES = [
     "Cats cat 2 nsubj, drink drink 0 root, tea tea 2 dobj, tea tea 2 dobj",
     "cat cat 2 nsubj, drinks drink 0 root, tea tea 2 dobj, in in 5 case, New_York New_York 2 obl",
     "drink drink 0 root, because because 4 case, of of 2 fixed, rain rain 1 obl, _ _ 1 punct",
+    "cats cat 2 nsubj, Drink drink 0 root, Tea tea 2 dobj, tea tea 2 dobj, drink drink 2 dobj",
     "pos=X pos=X 0 root, inv_tea inv_tea 1 dep, = = 1 punct",
 ]
 
@@ -24,7 +25,8 @@ def corpus(tmp_path_factory):
         for sentence in SENTENCES * 2:
             for number, token in enumerate(sentence.split(","), 1):
                 form, lemma, head, label = token.split()
-                print(number, form, lemma, "X\t_\t_", head, label, "_\t_", sep="\t", file=file)
+                tag = "NOUN" if number == 3 else "X"
+                print(number, form, lemma, tag, "_\t_", head, label, "_\t_", sep="\t", file=file)
             print(file=file)
     extvec.build_propstore(path, path.with_suffix(".store"))
     return path
@@ -34,12 +36,15 @@ def train(corpus, model="ext", **options):
     return extvec.train(corpus, model, dim=4, min_count=1, threads=1, quiet=True, **options)
 
 
-@pytest.mark.parametrize("column", ["form", "lemma"])
-def test_every_count_is_that_of_the_trainers_pairs(cli, corpus, tmp_path, column):
-    printed = cli("pairs", "--model", "lg", "--column", column, corpus)
+@pytest.mark.parametrize(
+    "flags", ["", "--column lemma", "--keep-case", "--with-pos", "--with-pos --keep-case"]
+)
+def test_every_count_is_that_of_the_trainers_pairs(cli, corpus, tmp_path, flags):
+    printed = cli("pairs", "--model", "lg", *flags.split(), corpus)
     pairs, store = Counter(printed_pairs(printed)), corpus.with_suffix(".store")
-    assert pairs["drink", "dobj_tea"] == (4 if column == "form" else 6)
-    model = train(corpus, column=column)
+    assert len(pairs) > 20
+    column = "lemma" if "lemma" in flags else "form"
+    model = train(corpus, column=column, keep_case="case" in flags, with_pos="pos" in flags)
     model.save(tmp_path / "m")
     flags = ("--top", 0, "--store", store, "--json")
     by_word = json.loads(cli("contexts", tmp_path / "m", *model.word_keys, *flags).out)
@@ -52,25 +57,33 @@ def test_every_count_is_that_of_the_trainers_pairs(cli, corpus, tmp_path, column
 
 def test_a_relation_and_a_file_of_words_and_contexts(cli, corpus, tmp_path):
     model, store = train(corpus), corpus.with_suffix(".store")
-    assert model.count_arcs(extvec.load_propstore(store), "Tea", "drink", relation="dobj") == 4
+    assert model.count_arcs(extvec.load_propstore(store), "Tea", "drink", relation="dobj") == 8
     model.export(tmp_path / "all.vec", "all")
     flags = ("--relation", "dobj", "--top", 0, "--store", store)
     outcome = cli("fillers", tmp_path / "all.vec", "drink", *flags)
     rows = [line.split("\t") for line in outcome.out.splitlines()]
-    assert [(word, seen) for word, _, seen in rows if seen != "0"] == [("tea", "4")]
+    assert {word: seen for word, _, seen in rows if seen != "0"} == {"tea": "8", "drink": "2"}
     assert outcome.err == "key\tscore\tseen\n"
 
 
-def test_a_store_that_cannot_give_the_models_counts(cli, corpus, stored, tmp_path):
-    store = corpus.with_suffix(".store")
-    train(corpus, with_pos=True).save(tmp_path / "m")
-    outcome = cli("contexts", tmp_path / "m", "drink_X", "--top", 0, "--store", store, "--json")
-    assert json.loads(outcome.out)["drink_X"]["dobj_tea_X"]["seen"] == 4
-    assert outcome.err.count("differ in with_pos") == 1
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"no_collapse": True}, "only collapsed trees"),
+        ({"turkic": True}, "turkic"),
+        ({"keep_case": True, "column": "lemma"}, "lower-cased"),
+        ({"model": "win5"}, "window model"),
+    ],
+)
+def test_a_model_with_other_arcs_is_refused(corpus, options, cause):
+    store = extvec.load_propstore(corpus.with_suffix(".store"))
+    with pytest.raises(ExtvecError, match=cause):
+        train(corpus, **options).count_arcs(store, "drink", "dobj_tea")
 
-    other = extvec.load_propstore(stored / "propstore-2")
-    with pytest.warns(ExtvecWarning) as caught:
-        assert train(corpus).count_arcs(other, "rain", "case_because") == 0
-    assert any("same corpus" in str(each.message) for each in caught)
-    with pytest.raises(ExtvecError, match="window model"):
-        train(corpus, "win5").count_arcs(other, "tea", "drink")
+
+def test_a_store_of_another_corpus_is_refused(corpus, stored):
+    other = extvec.load_propstore(stored / "propstore-4")
+    with pytest.raises(ExtvecError, match="model's own corpus"):
+        train(corpus).count_arcs(other, "rain", "case_because")
+    with pytest.raises(ExtvecError, match="has 7 tokens"):
+        other.count_arcs("eat", "dobj_pasta", tokens=7)

@@ -1,0 +1,3 @@
+"""Where WordNet is usually installed."""
+
+USUAL_FOLDERS = ("/usr/share/wordnet", "/usr/local/WordNet-3.0", "~/nltk_data/corpora/wordnet")

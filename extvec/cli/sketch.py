@@ -51,7 +51,8 @@ def _sketch(args: argparse.Namespace) -> None:
     lemmas = {key: store.lemma_of(word, args.pos) for key, word in typed.items() if word}
     names = "lemma", "pos", "relation", "all_relations", "min_count", "top", "examples"
     options = {name: vars(args)[name] for name in names}
-    sketch = store.sketch(**options | {key: f"lemma={lemma}" for key, lemma in lemmas.items()})
+    options.update((key, f"lemma={lemma}") for key, lemma in lemmas.items())
+    sketch = store.sketch(**options)
     if not sketch:
         warn(f"no collocate reaches --min-count {args.min_count}")
     title = " | ".join(lemmas.values()) + f" ({args.pos})" * bool(args.pos)

@@ -12,7 +12,9 @@ _LISTED_RELATIONS = 15
 class ArcCounter(Protocol):
     """A PropStore."""
 
-    def count_arcs(self, word: str, context: str, spelling: Spelling | None = None) -> int: ...
+    def count_arcs(
+        self, word: str, context: str, spelling: Spelling | None, tokens: int | None
+    ) -> int: ...
 
 
 def context_to_fill(contexts: Vectors, key: str, relation: str | None) -> str:

@@ -14,7 +14,7 @@ from extvec.errors import ExtvecError, check_choice
 from extvec.models.contexts import ArcCounter, context_to_fill
 from extvec.models.folder import write_model
 from extvec.refining.recipe import combined, layer_means
-from extvec.specs import MODELS
+from extvec.specs import MODELS, ModelSpec
 from extvec.storage.folders import verify_source
 from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
@@ -72,7 +72,6 @@ class Model:
     path: Path | None = None
 
     def __post_init__(self) -> None:
-        self._spec = MODELS.get(self.settings.get("model", ""))
         words, contexts, dim = len(self.word_keys), len(self.context_keys), self.settings["dim"]
         rows = self._spec.rows(words, contexts) if self._spec else (words + contexts, 0)
         shapes = {"embedding": (rows[0], dim), "prediction": (rows[1], dim)}
@@ -194,7 +193,10 @@ class Model:
             raise ExtvecError("a window model's contexts are words, which no arc gives")
         context = context_to_fill(self._predicted, context, relation)
         word = self.word_keys[self.words.index(word)]
-        return store.count_arcs(word, context, self.words.spelling)
+        # A tuned model has seen several corpora, and the store may be of any of them.
+        is_tuned = self.summary.get("made_from", {}).get("init") or "init_scale" in self.summary
+        tokens = None if is_tuned else self.summary.get("tokens")
+        return store.count_arcs(word, context, self.words.spelling, tokens)
 
     def export(
         self,
@@ -240,6 +242,10 @@ class Model:
         verify_source(self.path)
         with guarded(overwrite):
             write_model(folder, vars(self))
+
+    @property
+    def _spec(self) -> ModelSpec | None:
+        return MODELS.get(self.settings.get("model", ""))
 
     @property
     def _has_window(self) -> bool:

@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,10 @@ def test_the_stored_version_1_model_opens():
     assert model.words["Café"].tolist() == [2, 3]
     assert model.contexts["det_a"].tolist() == [4, 5]
     assert model.predict_contexts("cup") == [("det_a", -5)]
+
+
+def test_a_model_can_be_sent_to_another_process(make_model):
+    model = make_model()
+    assert model.words.most_similar("tea") == pickle.loads(pickle.dumps(model)).words.most_similar(
+        "tea"
+    )

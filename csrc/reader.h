@@ -72,7 +72,7 @@ typedef struct {
     size_t fault_line, fault_detail; /* lines count from 0 */
 } ev_block;
 
-/* `width` is a table's, 1 for text, or EV_SHORTEST_MARK for `marks`. */
+/* `width` is a table's, 2 for text, or EV_SHORTEST_MARK for `marks`. */
 enum { EV_SHORTEST_MARK = 5 };
 static inline size_t ev_block_capacity(size_t size, size_t width) { return size / width + 2; }
 

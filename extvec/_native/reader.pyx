@@ -173,7 +173,7 @@ cdef class Block:
             table = table_of(layout, parse_optional, check_deps)
         elif layout.kind == "pairs":
             kind = EV_LINE_PAIR
-        capacity = ev_block_capacity(size, table.width if conll else 1)
+        capacity = ev_block_capacity(size, table.width if conll else 2)
         memset(&block, 0, sizeof(block))
         block.skip_invalid = skip_invalid
 

@@ -22,6 +22,7 @@ _COMMAND_MODULES: list[str] = [
     # Training
     "train",
     "refine",
+    "phrases",
     # Vectors
     "export",
     "info",

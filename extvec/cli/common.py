@@ -45,12 +45,3 @@ def _add_parser(
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     """For every command that writes. `main` hands it to storage/guard.py."""
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
-
-
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    """The flags of every command that reads a corpus."""
-    parser.add_argument(
-        "--skip-invalid", action="store_true", help="skip malformed sentences, and say how many"
-    )
-    parser.add_argument("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
-    parser.add_argument("--threads", type=int, help="default: the CPUs this process may use")

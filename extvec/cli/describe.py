@@ -86,17 +86,21 @@ def _corpus(folder: Path) -> Facts:
         "sentences": corpus.sentences,
         "parsed": corpus.parsed,
         "distinct": {name: len(strings) for name, strings in corpus.strings.items()},
+        "documents": len(corpus.documents),
+        "fields": corpus.documents.describe(),
     }
 
 
 def _propstore(folder: Path) -> Facts:
-    from extvec.sdsm.store import PropStore
+    from extvec.sdsm.index import Index
 
-    store = PropStore(folder)
+    store = Index(folder)
     return {
         "tokens": store.tokens,
         "sentences": store.sentences,
-        "supersenses": store.has_supersenses,
+        "supersenses": len(store.tables["sst"]) > 0,
+        "documents": len(store.documents()),
+        "fields": store.documents().describe(),
     }
 
 

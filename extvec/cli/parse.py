@@ -4,7 +4,13 @@ import argparse
 import sys
 
 from extvec.cli.common import Commands, add_command, add_overwrite
-from extvec.parsing import DEFAULT_PARSER, LAYOUTS
+from extvec.corpus.options import ReadOptions
+from extvec.parsing import DEFAULT_PARSER
+
+_READING_FLAGS = (
+    *("text_field", "metadata", "where", "layout"),
+    *("encoding", "input_format", "skip_invalid", "quiet"),
+)
 
 
 def register(commands: Commands) -> None:
@@ -16,27 +22,22 @@ def register(commands: Commands) -> None:
         "extvec parse articles.txt -o articles.conllu.gz\n"
         "extvec parse novel.txt --layout wrapped -o novel.conllu",
     )
-    parser.add_argument("text", nargs="+", metavar="TEXT", help="a file, a folder or -")
+    parser.add_argument(
+        "text", nargs="+", metavar="TEXT", help="text or a table: a file, a folder or -"
+    )
     parser.add_argument(
         "-o", "--output", required=True, metavar="FILE", help="compressed as its name says, or -"
     )
     add_overwrite(parser)
     add_parser_argument(parser)
-    parser.add_argument(
-        "--layout",
-        choices=LAYOUTS,
-        help="paragraphs: a line holds whole sentences; sentences: a line is one (the default with "
-        "--tokenised); wrapped: only a blank line ends a paragraph (default: told from the text)",
-    )
+    ReadOptions.add_flags(parser, only=_READING_FLAGS)
     parser.add_argument(
         "--tokenised", "--tokenized", action="store_true", help="white space separates the tokens"
     )
-    parser.add_argument("--no-ids", action="store_true", help="no newdoc and sent_id comments")
-    parser.add_argument("--encoding", default="utf-8", help="of the text (default: utf-8)")
+    parser.add_argument("--no-ids", action="store_true", help="no comments with ids or fields")
     parser.add_argument(
         "--processes", "--threads", type=int, metavar="N", help="default: one a CPU, at most 8"
     )
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
 
 
 def add_parser_argument(parser: argparse.ArgumentParser) -> None:
@@ -50,13 +51,11 @@ def run(args: argparse.Namespace) -> None:
     sentences, tokens = parse_files(
         args.text,
         args.output,
+        ReadOptions.from_keywords(vars(args)),
         parser=args.parser,
-        layout=args.layout,
         tokenised=args.tokenised,
-        encoding=args.encoding,
         processes=args.processes,
         ids=not args.no_ids,
-        progress=not args.quiet,
     )
     if not args.quiet:
         print(f"wrote {sentences:,} sentences, {tokens:,} tokens", file=sys.stderr)

@@ -5,9 +5,11 @@ import json
 import sys
 from typing import Any
 
-from extvec.cli.common import Commands, add_command, add_group, add_overwrite, add_reading_arguments
+from extvec.cli.common import Commands, add_command, add_group, add_overwrite
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.errors import ExtvecError
+
+_READING_FLAGS = ("skip_invalid", "encoding", "fields", "metadata", "where", "threads")
 
 
 def register(commands: Commands) -> None:
@@ -31,8 +33,7 @@ def register(commands: Commands) -> None:
     build.add_argument("-o", "--output", required=True, metavar="STORE", help="a folder to write")
     build.add_argument("--wordnet", metavar="DIR", help="default: look in the usual places")
     add_overwrite(build)
-    add_reading_arguments(build)
-    ReadOptions.add_flags(build, only=["fields"])
+    ReadOptions.add_flags(build, only=[*_READING_FLAGS, "text_field"])
     TreeOptions.add_flags(build, only=["turkic"])
 
     expect = add_command(
@@ -76,9 +77,14 @@ def register(commands: Commands) -> None:
 def _build(args: argparse.Namespace) -> None:
     from extvec.sdsm.build import build_propstore
 
-    names = "wordnet", "skip_invalid", "encoding", "fields", "turkic", "threads"
+    names = "wordnet", "turkic", *_READING_FLAGS
     given = {name: vars(args)[name] for name in names if vars(args)[name] is not None}
-    store = build_propstore(args.corpus, args.output, progress=sys.stderr.isatty(), **given)
+    store = build_propstore(
+        args.corpus,
+        args.output,
+        progress=sys.stderr.isatty() or bool(args.where or args.metadata),
+        **given,
+    )
     print(f"{args.output}: {store.tokens:,} tokens, {store.sentences:,} sentences", file=sys.stderr)
 
 
@@ -102,7 +108,9 @@ def _expect(args: argparse.Namespace) -> None:
     for relation, words in table.items() if args.sentences else ():
         for word, value in words.items():
             ids = result.evidence(relation, word)[: args.sentences].tolist()
-            sentences = [{"id": i, "text": store.sentence(i)} for i in ids]
+            sentences = [
+                {"id": i, "text": store.sentence(i), "document": store.document(i)} for i in ids
+            ]
             words[word] = {"value": value, "sentences": sentences}
     if args.json:
         print(json.dumps(table, ensure_ascii=False))

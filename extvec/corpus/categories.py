@@ -15,7 +15,7 @@ _EXCEPTIONS = {
     **dict.fromkeys("\u00ad\u061c\u180e\u200c\u200d\u200e\u200f\u2060🏻🏼🏽🏾🏿", "m"),
     **{each: each for each in ".-\n"},
 }
-_TOKEN = re.compile(r"[ldm](?:[ldm]|[-.w](?=[ld])|(?<=d)n(?=d))*|(?:\.+|-+|[pwn])m*|\n")
+_TOKEN = re.compile(r"(?=[ldm])(?:dm*n(?=d)|[ldm]|[-.w](?=[ld]))+|(?:\.+|-+|[pwn])m*|\n")
 
 
 def split_by_category(chunks: str) -> str:

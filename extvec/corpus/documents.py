@@ -135,6 +135,15 @@ def file_fields(name: str) -> Fields:
     return {"id": without_compression_suffix(Path(name)).stem, "file": name}
 
 
+def as_comments(fields: Fields) -> str:
+    """For CoNLL-U, as the GUM treebank has them."""
+    lines = [f"# newdoc id = {fields['id']}"]
+    lines += [
+        f"# meta::{name.replace('=', ' ')} = {fields[name]}" for name in fields if name != "id"
+    ]
+    return "".join(" ".join(line.splitlines()) + "\n" for line in lines)
+
+
 def attributes(tag: str) -> Fields:
     return {found[1]: html.unescape(found[3]) for found in _ATTRIBUTE.finditer(tag)}
 

@@ -124,7 +124,8 @@ class ReadOptions(Options):
     )
     layout: str | None = option(
         None,
-        "a line of raw text is whole paragraphs (the default) or one sentence, or is wrapped",
+        "a line of raw text holds whole paragraphs, or one sentence, or is wrapped so that only a "
+        "blank line ends a paragraph (default: paragraphs, or what a parser finds)",
         choices=("paragraphs", "sentences", "wrapped"),
     )
     fields: str | None = option(

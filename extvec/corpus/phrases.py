@@ -24,6 +24,7 @@ from extvec.corpus.words import Words
 Places = NDArray[np.int64]
 
 THRESHOLD = 0.55
+THRESHOLD_IN_TREES = 0.5  # where the arcs keep out pairs such as may_be
 LOWEST_COUNT = 5  # the score of a rarer pair is mostly chance
 ROUNDS = (1, 2)
 
@@ -98,7 +99,8 @@ class _Pairs:
         seconds, tokens = keys.astype(np.uint32).astype(np.int64), self._corpus.tokens
         information = np.log(together / counts[firsts] * tokens / counts[seconds])
         scores = information / -np.log(together / tokens)
-        kept, words = (scores > THRESHOLD) | (keys >= _IS_PARTICLE), self._text.words
+        threshold = THRESHOLD_IN_TREES if self._corpus.parsed else THRESHOLD
+        kept, words = (scores > threshold) | (keys >= _IS_PARTICLE), self._text.words
         columns = (
             words.take(firsts[kept]),
             words.take(seconds[kept]),

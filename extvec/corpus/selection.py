@@ -104,7 +104,7 @@ class Selection:
             if self._unmatched:
                 warn(f"{lack}, such as {self._first_unmatched!r:.60}")
             else:
-                note(lack, options.quiet)
+                note(f"all {seen:,} documents have a row in {table}", options.quiet)
         if self._conditions and seen and not self._kept:
             facts = [
                 f"{name} has {describe_values(self._values[name])}"

@@ -5,7 +5,6 @@ The reader first cuts text at white space. Each distinct chunk is then split onl
 
 import re
 import unicodedata
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,10 +70,10 @@ def split_chunks(chunks: str) -> str:
     return "\n".join(lines)
 
 
-def tokenize(sentences: Sequence[Sequence[str]], options: TreeOptions) -> list[list[str]]:
-    """The tokens that training would make of each list of chunks."""
+def tokenize(text: str, options: TreeOptions) -> list[str]:
+    """The tokens that training would make of a text."""
     split = split_by_category if options.category_tokenizer else split_chunks
-    return [split("".join(f"{chunk}\n" for chunk in chunks)).split() for chunks in sentences]
+    return split("".join(f"{chunk}\n" for chunk in text.split())).split()
 
 
 class Tokenizer:

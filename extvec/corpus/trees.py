@@ -109,14 +109,15 @@ class Trees(Words):
         collapsed = [name for name in named.split(",") if name in _COLLAPSED_AWAY]
         if collapsed and self._has_turned_prepositions():
             raise ExtvecError(
-                f"prepositions are collapsed before arcs are chosen, so {' and '.join(collapsed)} "
-                "have become nmod and case; name those instead, or add --no-collapse"
+                f"prepositions are collapsed before arcs are chosen, so nmod and case stand in "
+                f"place of {' and '.join(collapsed)}; name those instead, or add --no-collapse"
             )
         if unknown:
             relations = ", ".join(sorted({label.partition(":")[0] for label in found}))
             message = f"no arc has the relation {', '.join(unknown)}; the corpus has {relations}"
             # One list may serve several treebanks, but a slip must not change what is trained.
-            if any(get_close_matches(name, relations.split(", "), 1, 0.75) for name in unknown):
+            others = {*relations.split(", ")} - {*named.split(",")}
+            if any(get_close_matches(name, others, 1, 0.75) for name in unknown):
                 raise ExtvecError(message)
             if not self.comm.rank:
                 warn(message)

@@ -1,4 +1,3 @@
 """Raw text to dependency trees, through spaCy."""
 
 DEFAULT_PARSER = "en_core_web_sm"
-LAYOUTS = ("paragraphs", "sentences", "wrapped")

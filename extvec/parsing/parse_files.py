@@ -1,24 +1,27 @@
-"""Text files to one CoNLL-U file, as a stream, on several processes."""
+"""Raw documents to one CoNLL-U file, as a stream, on several processes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
+from dataclasses import replace
 from itertools import chain, islice
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import joblib
 
-from extvec.corpus.sources import expand
+from extvec.corpus.documents import as_comments
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.sources import CorpusSource, expand
 from extvec.errors import ExtvecError
 from extvec.parallel import MAX_THREADS, thread_count
 from extvec.parsing import DEFAULT_PARSER
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, batches, shared_parser
-from extvec.parsing.passages import count_characters, read_passages, visible_length
+from extvec.parsing.passages import Passage, read_passages, visible_length
 from extvec.progress import progress_bar
 from extvec.storage.kinds import starting_with
-from extvec.storage.lines import Line, line_error
-from extvec.storage.reading import StrPath, display_name
+from extvec.storage.lines import line_error
+from extvec.storage.reading import StrPath
 from extvec.storage.writing import check_file, open_output
 from extvec.system.processes import exit_with_parent
 
@@ -34,67 +37,60 @@ DEFAULT_MAX_PROCESSES = 8
 
 
 class _Parsed(NamedTuple):
-    opens: str | None  # the file that these sentences are the first of
+    passage: Passage
     sentences: list[bytes]
     tokens: int
-    characters: int
 
 
 def parse_files(
-    inputs: Sequence[StrPath],
+    corpus: CorpusSource,
     output: StrPath,
+    options: ReadOptions,
     *,
     parser: StrPath = DEFAULT_PARSER,
-    layout: str | None = None,
     tokenised: bool = False,
-    encoding: str = "utf-8",
     processes: int | None = None,
     ids: bool = True,
-    progress: bool = False,
 ) -> tuple[int, int]:
     """Write `output` (or `-`) whole or not at all. Returns the sentences and tokens written."""
     if processes is not None and not 1 <= processes <= MAX_THREADS:
         raise ExtvecError(f"--processes must be from 1 to {MAX_THREADS}, not {processes}")
     workers = processes or min(thread_count(None), DEFAULT_MAX_PROCESSES)
-    paths = [str(source.path) for source in expand(inputs, encoding)]
+    sources = expand(corpus, options.encoding, options.metadata)
     if output != "-":
         check_file(output, CONLLU_FILE)
-    layout = layout or ("sentences" if tokenised else None)
-    total = count_characters(paths, encoding)
+    options = replace(options, layout=options.layout or ("sentences" if tokenised else None))
+    total = None
+    if all(
+        source.path and source.path != "-" and os.path.isfile(source.path) for source in sources
+    ):
+        # This also finds any fault before the slow part.
+        total = sum(visible_length(each.text) for each in read_passages(sources, options))
     shared_parser(parser)
+    passages = read_passages(sources, replace(options, quiet=options.quiet or total is not None))
     jobs = (
-        joblib.delayed(_parse)(passages, path, index == 0, parser, tokenised, layout)
-        for path in paths
-        for index, passages in enumerate(
-            batches(
-                read_passages(path, encoding, layout, not progress), _JOB_CHARACTERS, itemgetter(1)
-            )
-        )
+        joblib.delayed(_parse)(some, parser, tokenised, options.layout)
+        for some in batches(passages, _JOB_CHARACTERS, attrgetter("text"))
     )
     sentences = tokens = 0
     with (
         open_output(output, CONLLU_FILE) as stream,
-        progress_bar("parsing", not progress, unit=" characters", total=total) as bar,
+        progress_bar("parsing", options.quiet, unit=" characters", total=total) as bar,
     ):
-        for result in _run_all(jobs, workers):
-            if ids and result.opens:
-                stream.write(_newdoc(result.opens))
+        for result in chain.from_iterable(_run_all(jobs, workers)):
+            if ids and result.passage.opens:
+                stream.write(as_comments(result.passage.opens).encode(errors="replace"))
             for conllu in result.sentences:
                 sentences += 1
                 stream.write(b"# sent_id = %d\n" % sentences + conllu if ids else conllu)
             tokens += result.tokens
-            bar.update(result.characters)
+            bar.update(visible_length(result.passage.text))
         if not tokens:
-            raise ExtvecError(f"{', '.join(map(display_name, inputs))}: no text to parse")
+            raise ExtvecError(f"{', '.join(each.name for each in sources[:3])}: no text to parse")
     return sentences, tokens
 
 
-def _newdoc(path: str) -> bytes:
-    comment = "# newdoc" if path == "-" else f"# newdoc id = {'_'.join(path.split())}"
-    return comment.encode(errors="replace") + b"\n"
-
-
-def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[_Parsed]:
+def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[list[_Parsed]]:
     """A few jobs at a time, so that memory stays flat. A text of few jobs starts no process."""
     parallel = None
     while some := list(islice(jobs, _JOBS_AT_ONCE * workers)):
@@ -112,33 +108,26 @@ def _run_all(jobs: Iterator[Any], workers: int) -> Iterator[_Parsed]:
 
 
 def _parse(
-    passages: list[Line],
-    path: str,
-    is_first: bool,
-    pipeline: StrPath,
-    tokenised: bool,
-    layout: str | None,
-) -> _Parsed:
+    passages: list[Passage], pipeline: StrPath, tokenised: bool, layout: str | None
+) -> list[_Parsed]:
     parser = shared_parser(pipeline)
-    texts = [text.split() if tokenised else text for _, text in passages]
+    texts = [each.text.split() if tokenised else each.text for each in passages]
     if layout == "sentences":
-        for number, text in passages:
+        for text, file, line, _ in passages:
             # A text has no more tokens than characters, so few need counting.
             count = len(text)
             if count > MAX_SENTENCE_TOKENS:
                 count = len(text.split() if tokenised else parser.tokenise(text))
             if count > MAX_SENTENCE_TOKENS:
                 cause = f"a sentence of {count:,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
-                raise line_error(path, number, f"{cause} (--layout paragraphs divides lines)")
-        sentences = list(parser.parse(texts))
+                raise line_error(file, line, f"{cause} (--layout paragraphs divides lines)")
+        parses = [[sentence] for sentence in parser.parse(texts)]
     else:
-        sentences = list(chain.from_iterable(parser.split(texts)))
-    for token in chain.from_iterable(sentences):
+        parses = list(parser.split(texts))
+    for token in (token for sentences in parses for sentence in sentences for token in sentence):
         # TokenRange counts within a passage, so it says nothing about the file.
         token["misc"] = {"SpaceAfter": "No"} if "SpaceAfter" in (token["misc"] or {}) else None
-    return _Parsed(
-        path if is_first else None,
-        [sentence.serialize().encode() for sentence in sentences],
-        sum(map(len, sentences)),
-        sum(visible_length(text) for _, text in passages),
-    )
+    return [
+        _Parsed(passage, [each.serialize().encode() for each in own], sum(map(len, own)))
+        for passage, own in zip(passages, parses, strict=True)
+    ]

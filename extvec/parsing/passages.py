@@ -1,15 +1,22 @@
-"""A text file as the passages that the parser takes one at a time."""
+"""Documents as the passages that the parser takes one at a time."""
 
-import os
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
+from typing import BinaryIO, NamedTuple
 
+from extvec.corpus.blocks import source_layout
+from extvec.corpus.documents import Fields, check_size, file_fields
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.selection import Selection
+from extvec.corpus.sources import Source
+from extvec.corpus.texts import read_texts
 from extvec.errors import warn
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS
 from extvec.progress import note
 from extvec.storage.lines import Line, decode_lines, decode_pieces, line_error
-from extvec.storage.reading import StrPath, display_name, open_input
+from extvec.storage.reading import StrPath, as_stream, display_name
 
 # No longer than this, a passage cannot hold a sentence that the corpus reader would refuse.
 _PASSAGE_CHARACTERS = MAX_SENTENCE_TOKENS
@@ -27,37 +34,53 @@ def visible_length(text: str) -> int:
     return sum(map(len, text.split()))
 
 
-def count_characters(paths: Sequence[str], encoding: str) -> int | None:
-    """All but white space; None if there is a pipe. Also finds bad bytes before the slow part."""
-    if not all(path != "-" and os.path.isfile(path) for path in paths):
-        return None
-    total = 0
-    for path in paths:
-        with open_input(path) as stream:
-            pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
-            total += sum(visible_length(piece) for _, piece in pieces)
-    return total
+class Passage(NamedTuple):
+    text: str
+    file: str
+    line: int  # on which it ends
+    opens: Fields | None  # the document that it is the first of
 
 
-def read_passages(
-    path: StrPath, encoding: str, layout: str | None, quiet: bool = True
-) -> Iterator[Line]:
-    """The texts to parse, each with the line on which it ends. With no layout, the text decides."""
-    with open_input(path) as stream:
+def read_passages(sources: list[Source], options: ReadOptions) -> Iterator[Passage]:
+    """The texts to parse, of the documents that the options choose."""
+    selection, is_told = Selection(options), options.quiet
+    for name, fields, stream in _documents(sources, options):
+        if (opens := selection.choose(fields)) is None:
+            continue
+        check_size(opens)
+        layout = options.layout
         if layout == "sentences":
-            pieces = decode_lines(stream, path, encoding)
+            pieces = decode_lines(stream, name, "utf-8")
         else:
-            pieces = decode_pieces(stream, path, encoding, _PASSAGE_CHARACTERS)
+            pieces = decode_pieces(stream, name, "utf-8", _PASSAGE_CHARACTERS)
         sample = list(islice(pieces, _SAMPLE_LINES))
         for number, line in sample:
             if _CONLL_LINE.fullmatch(line.strip()):
-                raise line_error(path, number, "this is CoNLL-U already, and needs no parser")
+                raise line_error(name, number, "this is CoNLL-U already, and needs no parser")
         if not layout and _is_wrapped([line.strip() for _, line in sample if line.strip()]):
-            layout = "wrapped"
-            note(f"{display_name(path)}: joining its hard-wrapped lines (see --layout)", quiet)
+            note(f"{name}: joining its hard-wrapped lines (see --layout)", is_told)
+            layout, is_told = "wrapped", True
         pieces = chain(sample, pieces)
-        texts = pieces if layout == "sentences" else _paragraphs(pieces, path, layout == "wrapped")
-        yield from ((number, text.strip()) for number, text in texts if text.strip())
+        texts = pieces if layout == "sentences" else _paragraphs(pieces, name, layout == "wrapped")
+        for number, text in texts:
+            if text.strip():
+                yield Passage(text.strip(), name, number, opens)
+                opens = None
+    selection.report()
+
+
+def _documents(
+    sources: list[Source], options: ReadOptions
+) -> Iterator[tuple[str, Fields, BinaryIO]]:
+    """Each one's name in messages, its fields, and its text."""
+    for source in sources:
+        start, chunks = source.peek()
+        if (format := source_layout(source, start, options).kind) in ("text", "conll"):
+            yield source.name, file_fields(source.name), as_stream(chunks)
+            continue
+        for fields, text in read_texts(source, format, chunks, options, with_fields=True):
+            stream = io.BytesIO(text.replace("\0", " ").encode(errors="replace"))
+            yield f"{source.name}, document {fields['id']!r:.60}", fields, stream
 
 
 def _is_wrapped(lines: list[str]) -> bool:

@@ -13,6 +13,7 @@ _BUILD_AGAIN = "one of the two is from an earlier release; make that one again"
 _MUST_AGREE = {
     "collapse": "a store holds only collapsed trees",
     "enhanced": "a store holds no enhanced arcs",
+    "phrases": "a store holds no phrases",
     "turkic": "only one of the two was made with --turkic",
     "dotted_i": _BUILD_AGAIN,
     "bare_collapse": _BUILD_AGAIN,
@@ -21,6 +22,8 @@ _MUST_AGREE = {
 
 def count_arcs(index: Index, word: str, context: str, spelling: Spelling | None) -> int:
     options = _key_options(index.options, spelling)
+    if options.plain_tiger != index.options.plain_tiger and "nk" in index.rows:
+        raise ExtvecError(f"the store cannot count this model's arcs: {_BUILD_AGAIN}")
     term = _term(index, word, options)
     if spelling and not len(index.arcs(term)):
         raise ExtvecError(f"{index.folder} lacks {word!r}; build it from the model's own corpus")

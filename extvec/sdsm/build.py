@@ -1,8 +1,10 @@
 """From a parsed corpus to a PropStore folder."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +46,8 @@ def build_propstore(
     skip_invalid: bool = False,
     encoding: str = "utf-8",
     fields: str | None = None,
+    metadata: Any = None,
+    where: str | Iterable[str] | None = None,
     turkic: bool = False,
     threads: int | None = None,
     progress: bool = False,
@@ -55,7 +59,7 @@ def build_propstore(
     ----------
     wordnet
         WordNet's folder, for supersenses. By default it is looked for in the usual places.
-    skip_invalid, encoding, fields, turkic, threads
+    skip_invalid, encoding, fields, metadata, where, turkic, threads
         How the corpus is read, as for `train`.
     progress
         Show a progress bar.
@@ -70,6 +74,8 @@ def build_propstore(
         skip_invalid=skip_invalid,
         encoding=encoding,
         fields=fields,
+        metadata=metadata,
+        where=ReadOptions.given({"where": where}).get("where"),
         threads=thread_count(threads),
         work_dir=Path(output).parent,
         quiet=not progress,
@@ -77,14 +83,28 @@ def build_propstore(
     with guarded(overwrite):
         check_folder(output, "propstore")
         lexicon = find_wordnet(wordnet)
-        corpus = encode(source, options, columns=("lemma", "pos"), parse_needed_by="a PropStore")
+        corpus = encode(
+            source,
+            options,
+            columns=("lemma", "pos", "space"),
+            parse_needed_by="a PropStore",
+            with_fields=True,
+        )
         _check_size(corpus)
         if lexicon is None:
             warn(f"the store will have no supersenses; for them, {HOW_TO_INSTALL}")
         trees = Trees(corpus, TreeOptions(column="lemma", turkic=turkic))
         stored = trees.options.to_stored()
-        facts = {"tokens": corpus.tokens, "sentences": corpus.sentences, "options": stored}
+        facts: dict[str, Any] = {
+            "tokens": corpus.tokens,
+            "sentences": corpus.sentences,
+            "options": stored,
+        }
+        facts |= {"documents": True, "spaces": "space" in corpus.columns}
         with write_folder(output, "propstore", facts) as folder:
+            corpus.documents.save(folder)
+            if "space" in corpus.columns:
+                np.save(folder / "space.npy", corpus.columns["space"])
             tables = _write_columns(trees, lexicon, folder)
             _write_indexes(tables, folder)
             for name, strings in tables.items():
@@ -103,6 +123,8 @@ def _check_size(corpus: Corpus) -> None:
     if not corpus.tokens:
         raise ExtvecError("the corpus is empty")
     corpus.require_parse("a PropStore")
+    if corpus.has("pos"):
+        corpus.require_throughout("pos", "a PropStore needs parts of speech everywhere or nowhere")
     if corpus.tokens > MAX_TOKENS:
         raise ExtvecError(f"{corpus.tokens:,} tokens; a PropStore's limit is {MAX_TOKENS:,}")
     if len(corpus.strings["pos"]) > MAX_TAGS:

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from zlib_ng.zlib_ng import crc32
 
 from extvec._native.reader import Interner
+from extvec.corpus.documents import Documents
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, check_choice
@@ -59,6 +60,12 @@ class Index:
         self.arc_ends = cache(self._count_arc_ends)
         self._ids = cache(self._interner)
         self.arrays = self._map_arrays()
+        if manifest.get("spaces"):
+            self.arrays["space"] = map_array(folder / "space.npy", np.uint8, (self.tokens,))
+        are_stored = bool(manifest.get("documents"))
+        self.documents = cache(
+            lambda: Documents.load(self.absolute_folder, self.sentences, are_stored)
+        )
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
         self.rows = {name: row for row, name in enumerate(self.relations)}
 
@@ -174,6 +181,16 @@ class Index:
     def edge_sentences(self, term: Term, rows: list[int], neighbour: Term) -> Ids:
         """Where one arc joins the term to the neighbour, by any of the relations."""
         return self.sentences_of(*(self.joining_arcs(term, row, neighbour) for row in rows))
+
+    def text(self, sentence: int) -> str:
+        """As it was written, if the store has its spacing."""
+        forms, first = self.spellings(sentence), self.arrays["offsets"][sentence]
+        spaces = self.arrays.get("space", np.ones(0))[first : first + len(forms)].tolist() or [
+            1
+        ] * len(forms)
+        return "".join(
+            form + " " * space for form, space in zip(forms, spaces, strict=True)
+        ).rstrip()
 
     def spellings(self, sentence: int) -> list[str]:
         with self.checking_ids():

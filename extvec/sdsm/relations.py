@@ -1,4 +1,4 @@
-"""What the labels of Universal Dependencies and of spaCy's English models mean to a reader."""
+"""What the labels of Universal Dependencies, spaCy's English and TIGER mean to a reader."""
 
 from difflib import get_close_matches
 
@@ -6,30 +6,33 @@ from extvec.errors import ExtvecError
 
 # Each group of labels has a heading towards dependents, and one towards the head.
 _MAIN_HEADINGS = {
-    "obj dobj": ("objects", "object of"),
-    "nsubj": ("subjects", "subject of"),
+    "obj dobj oa": ("objects", "object of"),
+    "nsubj sb": ("subjects", "subject of"),
     "amod": ("adjectives", "modifies"),
     "advmod": ("adverbs", "adverb of"),
     "compound compmod": ("compound modifiers", "in compounds with"),
-    "compound:prt prt": ("particles", "particle of"),
-    "conj": ("and/or", "and/or"),
+    "compound:prt prt svp": ("particles", "particle of"),
+    "nk": ("in its noun phrase", "in the noun phrase of"),
+    "mo": ("modifiers", "modifier of"),
+    "conj cj": ("and/or", "and/or"),
 }
 _OTHER_HEADINGS = {
     "nsubj:pass nsubjpass": ("passive subjects", "passive subject of"),
-    "obl:agent": ("passive agents", "passive agent of"),
-    "iobj dative": ("indirect objects", "indirect object of"),
-    "nmod:poss poss": ("possessors", "possessor of"),
-    "xcomp acomp attr oprd pcomp": ("complements", "complement of"),
-    "ccomp": ("complement clauses", "complement clause of"),
-    "acl:relcl relcl rcmod": ("relative clauses", "in a relative clause on"),
+    "og": ("genitive objects", "genitive object of"),
+    "obl:agent sbp": ("passive agents", "passive agent of"),
+    "iobj dative da": ("indirect objects", "indirect object of"),
+    "nmod:poss poss ag pg": ("possessors", "possessor of"),
+    "xcomp acomp attr oprd pcomp pd": ("complements", "complement of"),
+    "ccomp oc": ("complement clauses", "complement clause of"),
+    "acl:relcl relcl rcmod rc": ("relative clauses", "in a relative clause on"),
     "acl": ("modifying clauses", "in a clause on"),
     "advcl": ("adverbial clauses", "adverbial clause of"),
-    "nmod obl npadvmod": ("nominal modifiers", "nominal modifier of"),
-    "appos": ("appositions", "in apposition to"),
+    "nmod obl npadvmod mnr op": ("nominal modifiers", "nominal modifier of"),
+    "appos app": ("appositions", "in apposition to"),
     "nummod num": ("numbers", "counts"),
     "aux auxpass": ("auxiliaries", "auxiliary of"),
     "cop": ("copulas", "copula of"),
-    "flat": ("followed in names by", "follows in names"),
+    "flat pnc": ("followed in names by", "follows in names"),
 }
 _HEADINGS = {
     label: pair
@@ -37,7 +40,7 @@ _HEADINGS = {
     for label in labels.split()
 }
 _FUNCTION_LABELS = """adp adpmod agent aux auxpass case cc clf cop det expl fixed mark mwe neg p
-    preconj predet prep punct quantmod""".split()  # noqa: SIM905
+    preconj predet prep punct quantmod ac cd cm cp ep ju ng ph pm""".split()  # noqa: SIM905
 # Subtypes of nmod and obl. Any other ending is a collapsed preposition.
 _SUBTYPES = "agent arg comp desc gobj gsubj iobj lmod mod npmod patient poss tmod unmarked"
 _LISTED_SUBTYPES = 12

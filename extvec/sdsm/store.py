@@ -79,15 +79,28 @@ class PropStore:
         return intended_lemma(self._index, word, pos)
 
     def sentence(self, sentence_id: int) -> str:
-        """The tokens of the sentence `sentence_id` as the corpus spells them, joined by spaces.
+        """The sentence `sentence_id`, spelled and spaced as the corpus has it.
 
         Examples
         --------
         >>> first = store.sentence(0)
         """
+        return self._index.text(self._checked(sentence_id))
+
+    def document(self, sentence_id: int) -> dict[str, str]:
+        """The fields of the document that the sentence `sentence_id` is from.
+
+        Examples
+        --------
+        >>> store.document(0)["id"]
+        '00'
+        """
+        return self._index.documents().of_sentence(self._checked(sentence_id))
+
+    def _checked(self, sentence_id: int) -> int:
         if not 0 <= sentence_id < self.sentences:
             raise ExtvecError(f"no sentence {sentence_id}: the ids are 0 to {self.sentences - 1}")
-        return " ".join(self._index.spellings(sentence_id))
+        return sentence_id
 
     def query_matrix(
         self, term: str, *, columns: str = "lemma", weight: str = "count"

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from extvec.corpus.columns import Corpus
 from extvec.corpus.contexts import token_contexts
 from extvec.corpus.options import TreeOptions
+from extvec.corpus.phrases import Places, join_phrases
 from extvec.corpus.trees import Trees
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.models.loading import Source, load
@@ -134,7 +136,7 @@ class Encoder:
                 "--features words or, from Python, sentences that have DEPS"
             )
         if self.options.tokenize and not self.needs_parse:
-            items = split_punctuation(items)
+            items = split_punctuation(items, self.options)
         if cache and all(map(is_text if self.needs_parse else is_marked, items)):
             return cached_parses(items, parser, Path(cache), progress)
         return to_sentences(items, parser, self.needs_parse, progress)
@@ -143,11 +145,17 @@ class Encoder:
         options = replace(self.options, enhanced=self.needs_enhanced)
         if not any(sentence.forms for sentence in sentences):
             options = TreeOptions()  # Trees would miss the tags and arcs
-        trees = Trees(to_corpus(sentences, options.columns), options)
-        found = token_contexts(trees)
+        corpus = to_corpus(sentences, options.columns)
         ids = [sentence.nodes() for sentence in sentences]
-        starts = accumulate((len(sentence.forms) for sentence in sentences), initial=0)
-        nodes = [start + id_ - 1 for own, start in zip(ids, starts, strict=False) for id_ in own]
+        places = (
+            own + id_ - 1 for own, each in zip(corpus.offsets, ids, strict=False) for id_ in each
+        )
+        nodes, offsets = np.fromiter(places, np.int64), np.cumsum([0, *map(len, ids)])
+        if options.phrases:
+            is_parsed = any(any(sentence.heads) for sentence in sentences)
+            corpus, nodes, offsets = self._with_phrases(corpus, is_parsed, nodes, offsets)
+        trees = Trees(corpus, options)
+        found = token_contexts(trees)
         names = trees.words.tolist()
         words = _count_matrix(found.words, np.arange(len(found.words) + 1), len(names))[nodes]
         counts, vectors = _look_up(words, names, self.words)
@@ -167,9 +175,23 @@ class Encoder:
             self._check_labels(found.names, contexts.sum(axis=0))
         elif self.features in ENSEMBLE_FEATURES:
             parts.append(_look_up(words, names, self.second))
-        offsets, concatenated = np.cumsum([0, *map(len, ids)]), self.features in ("conc", "conce")
+        concatenated = self.features in ("conc", "conce")
         used = parts[1:] if self.features == "dep" else parts
         return Encoded(offsets, used, concatenated, coverage)
+
+    def _with_phrases(
+        self, corpus: Corpus, is_parsed: bool, nodes: Places, offsets: Places
+    ) -> tuple[Corpus, Places, Places]:
+        """A phrase is one node, in the place of its head."""
+        if (phrases := self.words.spelling.phrases) is None:
+            raise ExtvecError("this needs the model's phrases, which only its folder has")
+        columns = corpus.columns | {"place": np.arange(corpus.tokens)}
+        if not is_parsed:
+            del columns["head"]
+        joined = join_phrases(replace(corpus, columns=columns), self.options, phrases)
+        joined.columns.setdefault("head", np.zeros(joined.tokens, np.uint16))
+        is_kept = np.isin(nodes, kept := joined.columns["place"])
+        return joined, kept.searchsorted(nodes[is_kept]), np.append(0, is_kept.cumsum())[offsets]
 
     def _check_labels(self, names: list[str], occurrences: NDArray[Any]) -> None:
         foreign: Counter[str] = Counter()

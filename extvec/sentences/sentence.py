@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 from conllu import TokenList
 from tqdm import tqdm
 
 from extvec.corpus.columns import Corpus
-from extvec.corpus.encode import encode
 from extvec.corpus.memory import tokens_of
+from extvec.corpus.options import TreeOptions
+from extvec.corpus.tokenizer import tokenize
 from extvec.errors import ExtvecError
 from extvec.parsing.parser import MAX_SENTENCE_TOKENS, Span, shared_parser, span
 from extvec.storage.reading import StrPath
@@ -61,6 +61,8 @@ class Sentence:
 def to_corpus(sentences: Sequence[Sentence], columns: Iterable[str] = ()) -> Corpus:
     """With forms, lemmas and trees, and those of "pos" and "deps" that `columns` names."""
     optional = {}
+    if any(sentence.pos for sentence in sentences):  # which tell TIGER's prepositions
+        optional["pos"] = [each.pos or ["_"] * len(each.forms) for each in sentences]
     for name in _OPTIONAL_COLUMNS.keys() & columns:
         optional[name] = [getattr(sentence, name) for sentence in sentences]
         for number, sentence in enumerate(sentences, 1):
@@ -84,20 +86,14 @@ def is_marked(item: Any) -> bool:
     return isinstance(item, str) and bool(_TAG.search(item))
 
 
-def split_punctuation(items: list[Any]) -> list[Any]:
-    """Strings and lists of words become the words that --tokenize makes of them in training."""
-    texts = {
-        index: item.split() if isinstance(item, str) else item
-        for index, item in enumerate(items)
+def split_punctuation(items: list[Any], options: TreeOptions) -> list[Any]:
+    """Strings and lists of words become the tokens that training made of such text."""
+    return [
+        tokenize(item if isinstance(item, str) else " ".join(item), options)
         if is_text(item) and not is_marked(item)
-    }
-    if not texts:
-        return items
-    # The reader drops an empty sentence, so each begins with a word that is then left out.
-    corpus = encode((["start", *words] for words in texts.values()), tokenize=True)
-    forms = corpus.strings["form"].take(corpus.columns["form"])
-    split = (forms[start + 1 : end] for start, end in pairwise(corpus.offsets.tolist()))
-    return [next(split) if index in texts else item for index, item in enumerate(items)]
+        else item
+        for item in items
+    ]
 
 
 def unmark(text: str) -> tuple[str, list[Span]]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ from typing import Any
 
 from extvec.corpus.columns import Corpus
 from extvec.corpus.encode import encode, encoded_folder
+from extvec.corpus.memory import rows_of
 from extvec.corpus.sources import CorpusSource, expand
 from extvec.errors import ExtvecError
 from extvec.parsing.parser import parser_digest, shared_parser
@@ -53,12 +54,15 @@ class Input:
             raise ExtvecError(f"--model {settings.model} reads pairs, and takes no --parser")
         if settings.enhanced:
             raise ExtvecError("--enhanced needs DEPS, which spaCy's parsers do not give")
+        if (rows := rows_of(source)) is not None:
+            source = (row if isinstance(row, Mapping) else {run.text_field: row} for row in rows)
         items: Iterator[Any] = iter([source] if isinstance(source, str | os.PathLike) else source)
         if (first := next(items, None)) is None:
             raise ExtvecError("the corpus is empty")
         self._source = chain([first], items)
+        self._has_documents = isinstance(first, str | os.PathLike | Mapping)
         if isinstance(first, str | os.PathLike):
-            self._raw_files = [first, *items]
+            self._source = self._raw_files = [first, *items]
 
     def __enter__(self) -> "Input":
         return self
@@ -75,9 +79,10 @@ class Input:
         run = self._run
         if not run.parser:
             return self._encode(self._source, run)
-        of_parse = replace(run, encoding="utf-8", input_format="conll", parser=None, layout=None)
-        if not self._raw_files:
+        of_parse = replace(run, encoding="utf-8", input_format="conll", parser=None)
+        if not self._has_documents:
             return self._encode(shared_parser(run.parser).parse(self._source), of_parse)  # type: ignore[arg-type]
+        of_parse = replace(of_parse, where=None, metadata=None)  # the parser has seen to those
         if not self._checkpoint or not self.raw_text_checksum:
             # The next run with this checkpoint clears the folder away, if this one is killed.
             scratch = temporary_name(
@@ -125,8 +130,13 @@ class Input:
         run = self._run
         if not run.parser or not self._raw_files:
             return None
+        if run.metadata is not None and not isinstance(run.metadata, str | os.PathLike):
+            return None
         digest = hashlib.sha256(parser_digest(run.parser) + f"{run.layout} {run.encoding}".encode())
-        for path in (str(source.path) for source in expand(self._raw_files, run.encoding)):
+        paths = [str(each.path) for each in expand(self._raw_files, run.encoding, run.metadata)]
+        if run.selects or run.input_format or run.text_field != RunOptions.text_field:
+            digest.update(ascii([run.where, run.input_format, run.text_field, paths]).encode())
+        for path in filter(None, [*paths, run.metadata]):
             if path == "-" or not os.path.isfile(path):
                 return None
             with open_input(path) as stream:
@@ -161,21 +171,18 @@ class Input:
         # Imported late, so that a run with no parser does not wait for joblib.
         from extvec.parsing.parse_files import DEFAULT_MAX_PROCESSES, parse_files
 
-        run, inputs, parser = self._run, self._raw_files, os.fspath(self._run.parser or "")
-        names = [os.fspath(path) for path in inputs[:3]] + ["..."] * (len(inputs) > 3)
-        command = ["extvec", "parse", *names, "-o", "parsed.conllu.gz", "--parser", parser]
-        if run.layout:
-            command += ["--layout", run.layout]
-        if run.encoding != "utf-8":
-            command += ["--encoding", run.encoding]
-        note(f"to keep the parse for other runs, make it with `{shlex.join(command)}`", run.quiet)
-        parse_files(
-            inputs,
-            output,
-            parser=parser,
-            layout=run.layout,
-            encoding=run.encoding,
-            processes=min(run.threads, DEFAULT_MAX_PROCESSES),
-            progress=not run.quiet,
-        )
+        run, parser = self._run, os.fspath(self._run.parser or "")
+        if names := [os.fspath(path) for path in self._raw_files]:
+            command = ["extvec", "parse", *names[:3], *["..."] * (len(names) > 3)]
+            command += ["-o", "parsed.conllu.gz", "--parser", parser]
+            for name in ("layout", "encoding", "input_format", "text_field", "metadata", "where"):
+                option, value = RunOptions.declared()[name], getattr(run, name)
+                for each in value or () if option.repeated else [value]:
+                    if isinstance(each, str | os.PathLike) and each != option.default:
+                        command += [option.flag(name), os.fspath(each)]
+            note(
+                f"to keep the parse for other runs, make it with `{shlex.join(command)}`", run.quiet
+            )
+        processes = min(run.threads, DEFAULT_MAX_PROCESSES)
+        parse_files(self._source, output, run, parser=parser, processes=processes)
         return output

@@ -38,6 +38,7 @@ class Spelling:
             keep_case=_is_cased(keys, with_pos) if keep_case is None else keep_case,
             with_pos=with_pos,
             dotted_i=any("i\u0307" in key for key in keys),
+            plain_tiger="nk" in labels and not any(each.startswith("nmod:") for each in labels),
             bare_collapse=is_ud and not any(map(_SUBTYPE_OR_PHRASE.fullmatch, labels)),
         )
         return cls(options, is_recorded=False)

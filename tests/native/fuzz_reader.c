@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool is_table = data[0] % 4 < 2, pairs = data[0] % 4 == 3, variant = data[0] & 8;
     ev_table table = tables[data[1] % (sizeof tables / sizeof *tables)];
     table.parse_optional = variant, table.check_deps = data[0] & 1;
-    size_t capacity = ev_block_capacity(size, is_table ? table.width : 1);
+    size_t capacity = ev_block_capacity(size, is_table ? table.width : 2);
     ev_block block = {.skip_invalid = data[0] & 4};
     for (int f = 0; f < (is_table ? EV_STRINGS : 1); f++)
         block.ids[f] = array(capacity, sizeof(uint32_t));

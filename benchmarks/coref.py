@@ -13,7 +13,7 @@ from pathlib import Path
 import extvec
 from benchmarks.propstore import WORK, wiki_store
 from benchmarks.standard import standard_model
-from extvec.coref.display import conll_lines, score_lines
+from extvec.coref.display import chain_table, pair_table
 from extvec.coref.ecb import SENTENCE_LIST
 from extvec.coref.evaluate import standard_split
 
@@ -34,7 +34,7 @@ def resources():
 def standard():
     documents = corpus("ECBplus.tar.xz", "ECB+")
     rows = extvec.evaluate_coref(documents, **resources(), splits=["standard"])
-    return conll_lines(rows + [row | row["development"] | {"split": "dev"} for row in rows])
+    return chain_table(rows + [row | row["development"] | {"split": "dev"} for row in rows])
 
 
 def training():
@@ -42,17 +42,18 @@ def training():
     documents, given = standard_split(corpus("ECBplus.tar.xz", "ECB+"))[0], resources()
     start = time.perf_counter()
     extvec.train_coref(documents, **given, find_topics=True)
-    return [f"trained in {time.perf_counter() - start:.0f} s"]
+    return f"trained in {time.perf_counter() - start:.0f} s"
 
 
 def ecb():
-    return score_lines(extvec.evaluate_coref(corpus("ECB.tar.xz", "ECB"), **resources()), "system")
+    documents = corpus("ECB.tar.xz", "ECB")
+    return pair_table(extvec.evaluate_coref(documents, **resources(), splits=["topics", "pairs"]))
 
 
 def ablation():
     documents = corpus("ECB.tar.xz", "ECB")
     rows = extvec.ablate_coref(documents, wiki_store(), parser=PARSER, splits=["topics"])
-    return score_lines(rows, "added")
+    return pair_table(rows)
 
 
 if __name__ == "__main__":
@@ -60,5 +61,5 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (standard, training, ecb, ablation)}
     for name in sys.argv[1:] or parts:
         start = time.process_time()
-        print(*parts[name](), sep="\n")
+        print(parts[name]())
         print(f"{name}: {time.process_time() - start:.0f} s of CPU\n")

@@ -3,15 +3,14 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 import extvec
 from extvec.cli.common import Commands, add_command, add_group, add_overwrite
-from extvec.coref import display
 from extvec.storage.writing import check_folder
 
 _SYSTEMS = "lemma, dsm, embeddings, avc, mvc, sdsm, best-without-sdsm or best"
+_SPLIT_HELP = "what a fold holds out (default: topics, or documents if there is one topic)"
 
 
 def register(commands: Commands) -> None:
@@ -71,6 +70,8 @@ def register(commands: Commands) -> None:
     _add_inputs(predict)
     predict.add_argument("--pairs", action="store_true", help="print pairs' scores, not chains")
     predict.add_argument("--json", action="store_true", help="print both, as JSON")
+    mismatch = "accept another store, vectors or parser than the model was trained with"
+    predict.add_argument("--allow-mismatch", action="store_true", help=mismatch)
 
     for parser in (evaluate, train, predict):
         parser.add_argument(
@@ -108,15 +109,15 @@ def _add_inputs(parser: argparse.ArgumentParser, vectors: bool = True) -> None:
 
 
 def _add_folds(parser: argparse.ArgumentParser, *more: str) -> None:
-    splits = ["topics", "pairs", *more]
-    parser.add_argument("--split", action="append", choices=splits, help="default: topics, pairs")
+    splits = ["topics", "documents", "pairs", *more]
+    parser.add_argument("--split", action="append", choices=splits, help=_SPLIT_HELP)
     parser.add_argument("--folds", type=int, default=5, help="default: 5")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true")
 
 
 def _inputs(args: argparse.Namespace) -> dict[str, Any]:
-    names = "store", "vectors", "parser", "wordnet", "find_topics"
+    names = "store", "vectors", "parser", "wordnet", "find_topics", "allow_mismatch"
     given = {name: getattr(args, name, None) for name in names}
     mentions = extvec.read_mentions(args.mentions, encoding=args.encoding)
     return {"mentions": mentions} | {name: v for name, v in given.items() if v is not None}
@@ -127,44 +128,48 @@ def _folds(args: argparse.Namespace) -> dict[str, Any]:
     return {"splits": args.split, "folds": args.folds, "seed": args.seed, "progress": shown}
 
 
-def _print(lines: Iterable[str]) -> None:
-    sys.stdout.writelines(f"{line}\n" for line in lines)
+def _print_scores(scores: Any, as_json: bool, chains: bool) -> None:
+    from extvec.coref.display import chain_table, pair_table
+
+    table = chain_table if chains else pair_table
+    rows = scores if isinstance(scores, list) else [scores]
+    print(json.dumps(scores, indent=1) if as_json else table(rows))
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     rows = extvec.evaluate_coref(**_inputs(args), **_folds(args), systems=args.system)
-    chains = args.chains or rows[0]["split"] == "standard"
-    lines = display.conll_lines(rows) if chains else display.score_lines(rows, "system")
-    _print([json.dumps(rows, indent=1)] if args.json else lines)
+    _print_scores(rows, args.json, args.chains or rows[0]["split"] == "standard")
 
 
 def _score(args: argparse.Namespace) -> None:
     from extvec.coref.read import read_chains
 
     mentions = extvec.read_mentions(args.mentions, encoding=args.encoding)
-    row = extvec.score_coref(mentions, read_chains(args.chains))
-    _print([json.dumps(row, indent=1)] if args.json else display.conll_lines([row]))
+    _print_scores(extvec.score_coref(mentions, read_chains(args.chains)), args.json, chains=True)
 
 
 def _ablate(args: argparse.Namespace) -> None:
-    rows = extvec.ablate_coref(**_inputs(args), **_folds(args))
-    _print([json.dumps(rows, indent=1)] if args.json else display.score_lines(rows, "added"))
+    _print_scores(extvec.ablate_coref(**_inputs(args), **_folds(args)), args.json, chains=False)
+    print("these folds also chose the matrices, so the scores only rank them", file=sys.stderr)
 
 
 def _train(args: argparse.Namespace) -> None:
-    from extvec.coref.model import train_coref
-
     check_folder(args.output, "coref")
-    train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
+    extvec.train_coref(**_inputs(args), system=args.system, seed=args.seed).save(args.output)
     print(f"wrote {args.output}", file=sys.stderr)
 
 
 def _predict(args: argparse.Namespace) -> None:
+    from extvec.coref import display
+
     model, inputs = extvec.load_coref(args.model), _inputs(args)
     result = model.predict(**inputs)
     if args.json:
-        _print([json.dumps(display.as_json(result))])
-    elif args.pairs:
-        _print(display.pair_lines(result))
+        print(json.dumps(display.as_json(result)))
     else:
-        _print(display.chain_lines(result, inputs["mentions"]))
+        lines = (
+            display.pair_lines(result)
+            if args.pairs
+            else display.chain_lines(result, inputs["mentions"])
+        )
+        sys.stdout.writelines(f"{line}\n" for line in lines)

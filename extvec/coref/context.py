@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from extvec.coref.events import Event, Feature, Square, Topic, factorize, same
@@ -166,7 +167,8 @@ class ContextFeatures:
 
     def _embed(self, bags: Sequence[Bag]) -> NDArray[np.float32]:
         assert self._vectors is not None
-        words, weights = _matrix(bags)
+        vectorizer = DictVectorizer(sort=False)
+        weights, words = vectorizer.fit_transform(bags), vectorizer.feature_names_
         return np.asarray(weights @ unit_vectors(self._vectors, words), np.float32)
 
 
@@ -179,13 +181,7 @@ def unit_vectors(vectors: Vectors, words: Sequence[str]) -> NDArray[np.float32]:
     return unit_rows(found)
 
 
-def _matrix(bags: Sequence[Bag]) -> tuple[list[str], csr_array]:
-    words, columns = factorize(word for bag in bags for word in bag)
-    weights = np.array([weight for bag in bags for weight in bag.values()], float)
-    starts = np.cumsum([0, *map(len, bags)])
-    return words, csr_array((weights, columns, starts), (len(bags), len(words)))
-
-
 def _cosines(bags: Sequence[Bag]) -> Square:
-    words, rows = _matrix(bags)
-    return np.asarray(cosine_similarity(rows)) if words else np.zeros((len(bags), len(bags)))
+    if not any(bags):
+        return np.zeros((len(bags), len(bags)))
+    return np.asarray(cosine_similarity(DictVectorizer().fit_transform(bags)))

@@ -3,27 +3,28 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tabulate import tabulate
+
 from extvec.coref.documents import Coreference, Document
 
-_MEASURES = ("precision", "recall", "f1", "accuracy")
+_PAIR_MEASURES = {name: name for name in ("precision", "recall", "f1", "accuracy")}
 _CHAIN_MEASURES = {"muc": "MUC", "b3": "B3", "ceafe": "CEAF-e", "conll": "CoNLL"}
 _CONTEXT = 30  # characters to each side of a mention
 
 
-def score_lines(rows: list[dict[str, Any]], name: str) -> Iterator[str]:
-    yield f"{rows[0]['positives']:,} positive and {rows[0]['negatives']:,} negative pairs"
-    yield f"{'split':<8}{name:<18}" + "".join(f"{measure:>10}" for measure in _MEASURES)
-    for row in rows:
-        yield f"{row['split']:<8}{row[name]:<18}" + "".join(f"{row[m]:>10.3f}" for m in _MEASURES)
+def pair_table(rows: list[dict[str, Any]]) -> str:
+    counts = "{positives:,} positive and {negatives:,} negative pairs".format_map(rows[0])
+    return f"{counts}\n{_table(rows, _PAIR_MEASURES, '.3f')}"
 
 
-def conll_lines(rows: list[dict[str, Any]]) -> Iterator[str]:
-    widths = {c: w for c, w in (("split", 10), ("topics", 8), ("system", 18)) if c in rows[0]}
-    names = "".join(f"{column:<{width}}" for column, width in widths.items())
-    yield names + "".join(f"{name:>8}" for name in _CHAIN_MEASURES.values())
-    for row in rows:
-        names = "".join(f"{row[column]:<{width}}" for column, width in widths.items())
-        yield names + "".join(f"{row[measure]:>8.1f}" for measure in _CHAIN_MEASURES)
+def chain_table(rows: list[dict[str, Any]]) -> str:
+    return _table(rows, _CHAIN_MEASURES, ".1f")
+
+
+def _table(rows: list[dict[str, Any]], measures: dict[str, str], number_format: str) -> str:
+    names = {name: name for name in ("split", "topics", "system", "added") if name in rows[0]}
+    columns = {head: [row[key] for row in rows] for key, head in (names | measures).items()}
+    return tabulate(columns, "keys", "plain", floatfmt=number_format)
 
 
 def chain_lines(result: Coreference, documents: Sequence[Document]) -> Iterator[str]:

@@ -12,7 +12,14 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Mention:
-    """The characters `start:end` of a document's sentence. A `chain` holds within a topic."""
+    """The characters `start:end` of the `sentence` with that index, under a unique `id`.
+
+    For training and scoring, mentions of one event have the same `chain` within their topic.
+
+    Examples
+    --------
+    >>> fell = extvec.Mention("m1", sentence=0, start=3, end=7)
+    """
 
     id: str
     sentence: int
@@ -23,7 +30,12 @@ class Mention:
 
 @dataclass
 class Document:
-    """Only mentions of the same `topic` are compared."""
+    """A text with a `name`, its `sentences` and its `mentions`, compared within their `topic`.
+
+    Examples
+    --------
+    >>> wire = extvec.Document("quake", "wire", ["It fell."], [extvec.Mention("m1", 0, 3, 7)])
+    """
 
     topic: str
     name: str
@@ -33,9 +45,16 @@ class Document:
 
 @dataclass(frozen=True)
 class Coreference:
-    """`pairs` has (id, id, score) for each pair in a topic; one corefers if its score is above
-    `threshold`. `chains` has every mention's id once. If topics were found, `topics` has the
-    names of the documents in each."""
+    """What `CorefModel.predict` returns.
+
+    `pairs` has (id, id, score) for each pair in a topic, and a pair corefers if its score is above
+    `threshold`. `chains` has every id once. `topics` names the documents of each found topic.
+
+    Examples
+    --------
+    >>> result = extvec.train_coref("ECB", store, system="lemma").predict("ECB", store)
+    >>> same_event = [(a, b) for a, b, score in result.pairs if score > result.threshold]
+    """
 
     pairs: list[tuple[str, str, float]]
     chains: list[list[str]]

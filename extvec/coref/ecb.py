@@ -6,11 +6,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from extvec.coref.documents import Document, Mention
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError
 from extvec.storage.lines import read_lines
 from extvec.storage.tables import split_line
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
+_PUBLISHED_NAME = re.compile(r"\d+_\d+ecb(plus)?")
 
 # The files look like XML, but have no root and a bare "&".
 _MENTION = re.compile(r'<MENTION CHAIN="([^"]*)">(.*?)</MENTION>')
@@ -27,7 +28,13 @@ def read_folder(folder: Path, encoding: str) -> list[Document]:
     if inline:
         return [_read_ecb(path, encoding) for path in inline]
     listed = _listed_sentences(folder)
-    return [_read_ecb_plus(path, listed) for path in standoff]
+    documents = [_read_ecb_plus(path, listed) for path in standoff]
+    if listed is None and all(_PUBLISHED_NAME.fullmatch(path.stem) for path in standoff):
+        raise ExtvecError(
+            f"{folder}: ECB+'s chains are complete only in the sentences that {SENTENCE_LIST} "
+            "lists; put that file, which is published with the corpus, in or beside the folder"
+        )
+    return documents
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:
@@ -60,13 +67,12 @@ def _read_ecb(path: Path, encoding: str) -> Document:
 
 def _listed_sentences(folder: Path) -> set[tuple[str, str]] | None:
     """The (document, sentence number) pairs whose coreference the annotators checked."""
-    beside = folder.resolve().parent / SENTENCE_LIST
-    for path in filter(Path.is_file, [*folder.rglob(SENTENCE_LIST), beside]):
+    above = [parent / SENTENCE_LIST for parent in folder.resolve().parents[:2]]
+    for path in filter(Path.is_file, [*folder.rglob(SENTENCE_LIST), *above]):
         rows = [split_line(line, ",") for _, line in read_lines(path)]
         if rows[:1] != [["Topic", "File", "Sentence Number"]] or {len(r) for r in rows} - {0, 3}:
             raise ExtvecError(f"{path}: expected the columns Topic,File,Sentence Number")
         return {(f"{topic}_{name}", number) for topic, name, number in filter(None, rows[1:])}
-    warn(f"no {SENTENCE_LIST} in or beside {folder}: using all sentences, checked or not")
     return None
 
 

@@ -9,19 +9,18 @@ import numpy as np
 from tqdm import tqdm
 
 from extvec.coref.documents import Document, gold_chains
-from extvec.coref.learning import Examples, check_seed, fit, held_out
+from extvec.coref.folds import SPLITS, held_out, join_copies, pair_groups
+from extvec.coref.learning import Examples, check_seed, fit
 from extvec.coref.metrics import chain_scores, pairwise_scores
-from extvec.coref.pairs import SYSTEMS, PairTable, Resources, check_system, gold_labels
+from extvec.coref.pairs import SYSTEMS, PairTable, Resources, Store, check_system, gold_labels
 from extvec.coref.read import Mentions, checked_documents
 from extvec.coref.structured import MATRICES
 from extvec.coref.topics import by_topic
-from extvec.errors import ExtvecError, warn
+from extvec.errors import ExtvecError, check_choice, warn
+from extvec.models.loading import Source
 from extvec.parsing import DEFAULT_PARSER
-from extvec.sdsm.store import PropStore
 from extvec.storage.reading import StrPath
-from extvec.vectors.vectors import Vectors
 
-SPLITS = ("topics", "pairs")
 # ECB+'s standard split. The other topics are for training.
 DEVELOPMENT_TOPICS = {"2", "5", "12", "18", "21", "23", "34", "35"}
 TEST_TOPICS = {str(topic) for topic in range(36, 46)}
@@ -32,9 +31,9 @@ Row = dict[str, Any]
 
 def evaluate_coref(
     mentions: Mentions,
-    store: PropStore | StrPath,
+    store: Store,
     *,
-    vectors: Vectors | StrPath | None = None,
+    vectors: Source | None = None,
     parser: StrPath = DEFAULT_PARSER,
     wordnet: StrPath | None = None,
     systems: Sequence[str] | None = None,
@@ -44,10 +43,22 @@ def evaluate_coref(
     progress: bool = False,
     find_topics: bool = False,
 ) -> list[Row]:
-    """A row of scores for each split and system (by default, all), pooled over the folds.
+    """Cross-validate the `systems` (by default, all), and give a dict for each split and system.
 
-    `splits=["standard"]` scores ECB+'s test topics instead, as given and as found, by default
-    with `lemma` and `best`.
+    Parameters
+    ----------
+    mentions, store, vectors, parser, wordnet, seed, find_topics
+        As for `train_coref`.
+    splits, folds
+        What each of the folds holds out: "topics", "documents" or, as in the paper, "pairs". The
+        default is topics if there are several. ["standard"] scores ECB+'s test topics instead.
+    progress
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> extvec.evaluate_coref("ECB", store, systems=["lemma"])[0]["split"]
+    'topics'
     """
     standard = "standard" in (splits or ())
     if systems is None and standard:
@@ -63,30 +74,23 @@ def evaluate_coref(
         check_seed(seed)
         if set(splits or ()) != {"standard"}:
             raise ExtvecError("the split 'standard' cannot be combined with another")
-        parts = standard_split(documents)
-        resources = Resources(store, vectors, parser, wordnet)
-        resources.warn_without_wordnet()
-        ways = [True] if find_topics else [False, True]
+        parts, ways = standard_split(documents), [True] if find_topics else [False, True]
+        resources = Resources(store, vectors, parser, wordnet).for_training()
         found = (row for find in ways for row in _test(parts, find, systems, resources, seed))
         return list(tqdm(found, total=len(ways) * len(systems), unit="run", disable=not progress))
     topics = by_topic(documents, find_topics)
     labels, splits = gold_labels(topics), _checked_splits(splits, topics, folds, seed)
-    resources = Resources(store, vectors, parser, wordnet)
-    resources.warn_without_wordnet()
-    table, rows = PairTable(topics, resources), []
-    with tqdm(total=len(systems) * len(splits), unit="run", disable=not progress) as bar:
-        for system in systems:
-            examples = table.examples(system, labels, find_topics)
-            for split in splits:
-                scores = _cross_validate(table, examples, split, folds, seed)
-                rows.append({"system": system, "split": split, **scores})
-                bar.update()
+    table, rows = PairTable(topics, Resources(store, vectors, parser, wordnet).for_training()), []
+    for system in tqdm(systems, unit="system", disable=not progress):
+        examples = table.examples(system, labels, find_topics)
+        for split in splits:
+            rows.append({"system": system} | _cross_validate(table, examples, split, folds, seed))
     return sorted(rows, key=lambda row: SPLITS.index(row["split"]))
 
 
 def ablate_coref(
     mentions: Mentions,
-    store: PropStore | StrPath,
+    store: Store,
     *,
     parser: StrPath = DEFAULT_PARSER,
     wordnet: StrPath | None = None,
@@ -95,34 +99,44 @@ def ablate_coref(
     seed: int = 0,
     progress: bool = False,
 ) -> list[Row]:
-    """Add to `sdsm`, step by step, the matrix whose features give the best F1."""
+    """Rank the matrices of `sdsm` by forward selection, and give a dict of scores for each step.
+
+    `mentions`, `store`, `parser`, `wordnet`, `splits`, `folds`, `seed` and `progress` are as for
+    `evaluate_coref`. The same folds choose a matrix and score it, so the scores are for ranking.
+
+    Examples
+    --------
+    >>> ranking = [row["added"] for row in extvec.ablate_coref("ECB", store)]
+    """
     topics = by_topic(checked_documents(mentions))
     labels, splits = gold_labels(topics), _checked_splits(splits, topics, folds, seed)
-    resources = Resources(store, None, parser, wordnet)
-    resources.warn_without_wordnet()
-    table, rows = PairTable(topics, resources), []
+    table, rows = PairTable(topics, Resources(store, None, parser, wordnet).for_training()), []
     examples = table.examples("sdsm", labels)
-    owners = [name.partition(".")[0] for name in examples.names]
-    trials = len(splits) * len(MATRICES) * (len(MATRICES) + 1) // 2
-    with tqdm(total=trials, unit="run", disable=not progress) as bar:
+    matrices = [name.partition(".")[0] for name in examples.names]
 
-        def trial(split: str, chosen: list[str]) -> Row:
-            subset = replace(examples, features=examples.features[:, np.isin(owners, chosen)])
-            scores = _cross_validate(table, subset, split, folds, seed)
-            bar.update()
-            return {"added": chosen[-1], "split": split, **scores}
+    def trial(split: str, chosen: list[str]) -> Row:
+        subset = replace(examples, features=examples.features[:, np.isin(matrices, chosen)])
+        return {"added": chosen[-1]} | _cross_validate(table, subset, split, folds, seed)
 
-        for split in splits:
-            chosen: list[str] = []
-            while left := [matrix for matrix in MATRICES if matrix not in chosen]:
-                rows.append(max((trial(split, [*chosen, m]) for m in left), key=lambda r: r["f1"]))
-                chosen.append(rows[-1]["added"])
+    for split in splits:
+        chosen: list[str] = []
+        for _ in tqdm(MATRICES, unit="step", disable=not progress):
+            trials = (trial(split, [*chosen, each]) for each in MATRICES if each not in chosen)
+            rows.append(max(trials, key=lambda row: row["f1"]))
+            chosen.append(rows[-1]["added"])
     return rows
 
 
 def score_coref(mentions: Mentions, chains: Sequence[Sequence[str]]) -> Row:
-    """MUC, B³, CEAF-e and CoNLL F1 of chains of ids from any system, against the mentions' own.
-    A mention that is in no chain is a singleton."""
+    """MUC, B³, CEAF-e and CoNLL F1 of any system's `chains` of ids, against those of `mentions`.
+
+    A mention that is in none of the chains is a singleton.
+
+    Examples
+    --------
+    >>> sorted(extvec.score_coref("ECB", [["quake/wire:1", "quake/daily:1"]]))
+    ['b3', 'ceafe', 'conll', 'muc']
+    """
     key = gold_chains(checked_documents(mentions))
     counts = Counter(mention for chain in chains for mention in chain)
     for mention, count in counts.items():
@@ -142,6 +156,11 @@ def standard_split(documents: Sequence[Document]) -> list[list[Document]]:
         raise ExtvecError(
             "the split 'standard' needs ECB+'s training, development and test topics (1 to 45); "
             "to score the chains of other mentions, use --split topics --chains"
+        )
+    if len(set(join_copies(parts))) < len(parts):
+        raise ExtvecError(
+            "the training, development and test topics must not share a document or an annotated "
+            "sentence; remove the copies, or use --split topics --chains"
         )
     if sizes[2] != _TEST_MENTIONS:
         warn(f"{sizes[2]:,} test mentions, where published scores are of {_TEST_MENTIONS:,}")
@@ -171,11 +190,12 @@ def _test(
 def _cross_validate(table: PairTable, examples: Examples, split: str, folds: int, seed: int) -> Row:
     """Each pair is judged by the classifier that did not see its fold."""
     labels, topics, margins = examples.labels, examples.topics, np.zeros(len(examples.labels))
-    for test in held_out(topics, np.ones_like(labels), split, folds, seed):
-        classifier = fit(examples, seed, split, test)
+    for training, test in held_out(examples.groups[split], np.ones_like(labels), folds, seed):
+        classifier = fit(examples, seed, split, training)
         margins[test] = classifier.scores(examples.features, topics, test) - classifier.threshold
     # Each fold has a threshold of its own, which this moves to 0.5.
-    return pairwise_scores(margins > 0, labels) | table.chain_scores((margins + 1) / 2, 0.5)
+    chains = table.chain_scores((margins + 1) / 2, 0.5)
+    return {"split": split, **pairwise_scores(margins > 0, labels), **chains}
 
 
 def _checked_splits(
@@ -184,13 +204,16 @@ def _checked_splits(
     check_seed(seed)
     if folds < 2:
         raise ExtvecError(f"--folds must be 2 or more, not {folds}")
-    for split in splits or ():
-        if split not in SPLITS:
-            raise ExtvecError(f"unknown split {split!r}; choose from {', '.join(SPLITS)}")
-    if sum(sum(len(d.mentions) for d in documents) > 1 for documents in topics) < 2:
-        if splits is not None and "topics" in splits:
-            raise ExtvecError("the split 'topics' needs two or more topics")
-        if splits is None:
-            warn("with one topic there is only the split 'pairs', whose scores are too high")
-        return ["pairs"]
-    return SPLITS if splits is None else splits
+    groups = pair_groups(topics)
+    splits = splits or ["topics" if np.ptp(groups["topics"]) else "documents"]
+    for split in splits:
+        check_choice("a split", split, SPLITS)
+        made = held_out(groups[split], np.ones(len(groups[split]), bool), folds, seed)
+        if not all(training.any() for training, _ in made):
+            raise ExtvecError(
+                f"the split {split!r} leaves a fold nothing to learn from: it needs more {split} "
+                "that share no annotated sentence, or more --folds"
+            )
+    if "pairs" in splits:
+        warn("the split 'pairs' scores mentions that it trained on, so its scores are too high")
+    return splits

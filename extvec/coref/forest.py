@@ -1,25 +1,24 @@
 """Decision trees as plain arrays, which can be saved without pickle. scikit-learn grows them."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sklearn
 from numpy.typing import NDArray
-from scipy.special import betaincinv, expit
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.tree import DecisionTreeClassifier
+from scipy.special import betaincinv, expit, logit
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from extvec.coref.events import factorize
-from extvec.errors import ExtvecError
 
 # A row goes left if its feature is at most the threshold. A node's children come after it, and a
-# leaf has the feature -1. Leaves hold log-odds, which the trees add up.
+# leaf has a negative feature. Leaves hold log-odds, which the trees add up.
 NODE = np.dtype(
     [("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("threshold", "<f8"), ("value", "<f8")]
 )
 _PRUNING_CONFIDENCE = 0.25  # J48's default
+_BOOSTED_TREES = 120
+_LEARNING_RATE = 0.07
+_SAMPLE_LIMITS = 2_000, 12_000  # within these, a tree sees a tenth of the pairs
 
 Features = NDArray[np.float32]  # a row for each pair
 Labels = NDArray[np.bool_]
@@ -92,46 +91,43 @@ def pruned_tree(features: Features, labels: Labels, seed: int) -> Forest:
     return Forest(_nodes(feature, left, right, tree.threshold, log_odds), [0])
 
 
-def fit_booster(features: Features, labels: Labels, seed: int, weights: Any, monotonic: Any) -> Any:
-    return HistGradientBoostingClassifier(
-        max_iter=120,
-        learning_rate=0.07,
+def boosted_trees(
+    features: Features,
+    labels: Labels,
+    seed: int,
+    weights: NDArray[Any],
+    monotonic: list[int] | None,
+) -> Forest:
+    """Gradient boosting of the log loss, in which each tree takes a Newton step.
+
+    scikit-learn's boosters either hide their trees or take no monotonic constraints.
+    """
+    random = np.random.RandomState(seed)
+    grower = DecisionTreeRegressor(
         max_depth=4,
         max_features=0.25,
         # A user's first few dozen pairs must still be split.
-        min_samples_leaf=int(np.clip(len(labels) // 20, 1, 40)),
-        max_bins=63,
-        early_stopping=False,
+        min_samples_leaf=int(np.clip(len(labels) // 20, 1, 20)),
         monotonic_cst=monotonic,
-        random_state=seed,
-    ).fit(features, labels, weights)
-
-
-def boosted_trees(
-    features: Features, labels: Labels, seed: int, weights: Any, monotonic: Any
-) -> Forest:
-    """scikit-learn has no public view of these trees, so the copy is held to its predictions."""
-    booster = fit_booster(features, labels, seed, weights, monotonic)
-    sample = features[:: len(features) // 256 + 1]
-    with suppress(AttributeError, LookupError, TypeError, ValueError):
-        forest = _copied(booster)
-        if forest.is_sound(features.shape[1]) and np.allclose(
-            forest.probabilities(sample), booster.predict_proba(sample)[:, 1]
-        ):
-            return forest
-    raise ExtvecError(
-        f"cannot read the boosted trees of scikit-learn {sklearn.__version__}; "
-        "install scikit-learn 1.9, or use --system sdsm"
+        random_state=random,
     )
-
-
-def _copied(booster: Any) -> Forest:
-    trees = [np.array([(-1, 0, 0, 0, booster._baseline_prediction.item())], NODE)]
-    roots = [0]
-    for (predictor,) in booster._predictors:
-        roots.append(roots[-1] + len(trees[-1]))
-        nodes = predictor.nodes
-        feature = np.where(nodes["is_leaf"], -1, nodes["feature_idx"])
-        children = nodes["left"] + roots[-1], nodes["right"] + roots[-1]
-        trees.append(_nodes(feature, *children, nodes["num_threshold"], nodes["value"]))
+    sample_size = np.clip(len(labels) // 10, *_SAMPLE_LIMITS)
+    prior = logit(np.average(labels, weights=weights))
+    log_odds = np.full(len(labels), prior)
+    trees, roots = [np.array([(-1, 0, 0, 0, prior)], NODE)], [0]
+    for _ in range(_BOOSTED_TREES):
+        predicted = expit(log_odds)
+        residual, hessian = labels - predicted, np.maximum(predicted * (1 - predicted), 1e-3)
+        # Most pairs are easy, so a tree sees a sample that favours the hard ones. Dividing a
+        # pair's weight by its chance of being drawn keeps the sample unbiased.
+        importance = weights * np.hypot(residual, hessian)
+        chance = np.minimum(sample_size * importance / importance.sum(), 1)
+        rows = np.flatnonzero(random.random_sample(len(labels)) < chance)
+        grower.fit(features[rows], (residual / hessian)[rows], (weights * hessian / chance)[rows])
+        log_odds += _LEARNING_RATE * grower.predict(features, check_input=False)
+        tree, root = grower.tree_, roots[-1] + len(trees[-1])
+        children = tree.children_left + root, tree.children_right + root
+        values = _LEARNING_RATE * tree.value.ravel()
+        trees.append(_nodes(tree.feature, *children, tree.threshold, values))
+        roots.append(root)
     return Forest(np.concatenate(trees), roots)

@@ -1,7 +1,6 @@
 """Fitting a system on some pairs, and scoring others."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,19 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import cophenet, fcluster, linkage
 from scipy.spatial.distance import squareform
+from sklearn.metrics import precision_recall_curve
 
-from extvec.coref.forest import (
-    Features,
-    Forest,
-    Labels,
-    boosted_trees,
-    pruned_tree,
-    stump,
-)
+from extvec.coref.folds import Groups, held_out
+from extvec.coref.forest import Features, Forest, Labels, boosted_trees, pruned_tree, stump
 from extvec.errors import ExtvecError
 
 _INNER_FOLDS = 3
-_INNER_PAIRS = 50_000  # enough to train on, where only a threshold is wanted
 _NOT_SIMILARITY = re.compile(r"^share\.|^same\.(document|sentence)|\.(min|max)$")
 
 Scores = NDArray[np.float64]
@@ -37,6 +30,7 @@ class Examples:
     features: Features
     labels: Labels
     topics: Topics
+    groups: dict[str, Groups]  # for each split
     for_chains: bool = False  # weight and constrain `best` for CoNLL F1
 
 
@@ -68,45 +62,36 @@ def cluster(scores: Scores, threshold: float) -> list[int]:
     return list(fcluster(linkage(1 - scores, "average"), limit, "distance"))
 
 
-def held_out(topics: Topics, among: Labels, split: str, folds: int, seed: int) -> Iterator[Labels]:
-    """Divide the pairs `among` into up to `folds` sets: by whole topics, or pair by pair."""
-    units = topics if split == "topics" else np.arange(len(topics))
-    shuffled = np.random.default_rng(seed).permutation(np.unique(units[among]))
-    for fold in range(min(folds, len(shuffled))):
-        yield among & np.isin(units, shuffled[fold::folds])
-
-
-def fit(examples: Examples, seed: int, split: str | None, test: Labels | None = None) -> Classifier:
-    """No label in `test` is read. Unless `split` is None, it makes the inner folds that give
-    `best` its threshold."""
+def fit(
+    examples: Examples, seed: int, split: str | None, training: Labels | None = None
+) -> Classifier:
+    """Learn from the `training` pairs, or from all. Unless `split` is None, it makes the inner
+    folds that give `best` its threshold."""
     system, features, labels = examples.system, examples.features, examples.labels
-    topics, training = examples.topics, np.ones_like(labels) if test is None else ~test
+    training = np.ones_like(labels) if training is None else training
     if system == "lemma":
         return Classifier(system, stump())
     if not system.startswith("best") or len(np.unique(labels[training])) < 2:
         return Classifier(system, pruned_tree(features[training], labels[training], seed))
     weights, monotonic = np.ones(len(labels)), None
     if examples.for_chains:
-        weights = chain_weights(labels & training, topics)
+        weights = chain_weights(labels & training, examples.topics)
         # That more similar mentions never score lower carries over to new topics.
         monotonic = [0 if _NOT_SIMILARITY.search(name) else 1 for name in examples.names]
 
-    def boosted(rows: NDArray[Any]) -> Classifier:
-        given = weights[rows] / weights[rows].mean() if examples.for_chains else None
-        forest = boosted_trees(features[rows], labels[rows], seed, given, monotonic)
+    def boosted(rows: Labels) -> Classifier:
+        forest = boosted_trees(features[rows], labels[rows], seed, weights[rows], monotonic)
         return Classifier(system, forest)
 
     if split is None:
         return boosted(training)
-    if len(np.unique(topics[training])) < _INNER_FOLDS:
-        split = "pairs"
-    scores = np.zeros(len(labels))
-    for inner in held_out(topics, training, split, _INNER_FOLDS, seed):
-        rest = np.flatnonzero(training & ~inner)
-        rest = np.sort(np.random.default_rng(seed).permutation(rest)[:_INNER_PAIRS])
+    if split == "topics" and len(np.unique(examples.groups[split][training])) < 2:
+        split = "documents"
+    scores, scored = np.zeros(len(labels)), np.zeros_like(labels)
+    for rest, test in held_out(examples.groups[split], training, _INNER_FOLDS, seed):
         if len(np.unique(labels[rest])) == 2:
-            scores[inner] = boosted(rest).scores(features, topics, inner)
-    threshold = best_threshold(scores[training], labels[training], weights[training])
+            scores[test], scored[test] = boosted(rest).scores(features, examples.topics, test), True
+    threshold = best_threshold(scores[scored], labels[scored], weights[scored])
     return replace(boosted(training), threshold=threshold)
 
 
@@ -123,14 +108,12 @@ def _split(values: NDArray[Any], topics: Topics) -> list[NDArray[Any]]:
 
 def best_threshold(scores: Scores, labels: Labels, weights: Scores) -> float:
     """The cut, between two scores, with the highest F1."""
-    order = np.argsort(-scores)
-    ranked = scores[order]
-    cuts = np.flatnonzero(ranked[:-1] > ranked[1:])
-    if not len(cuts):
+    if not labels.any() or not np.ptp(scores):
         return 0.5
-    hits, said = np.cumsum((labels * weights)[order]), np.cumsum(weights[order])
-    best = cuts[np.argmax(hits[cuts] / (said[cuts] + hits[-1]))]
-    return float(ranked[best : best + 2].mean())
+    precision, recall, cuts = precision_recall_curve(labels, scores, sample_weight=weights)
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+    best = np.argmax(f1[1:-1])  # the two ends accept every pair and none
+    return float(cuts[best : best + 2].mean())
 
 
 def check_seed(seed: int) -> None:

@@ -6,19 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array, hstack, identity
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 from extvec.coref.events import factorize
 
 
 def pairwise_scores(verdicts: NDArray[np.bool_], labels: NDArray[np.bool_]) -> dict[str, float]:
-    hits, said, positives = (int(x.sum()) for x in (verdicts & labels, verdicts, labels))
+    scores = precision_recall_fscore_support(labels, verdicts, average="binary", zero_division=0)
     return {
-        "precision": hits / max(said, 1),
-        "recall": hits / max(positives, 1),
-        "f1": 2 * hits / max(said + positives, 1),
-        "accuracy": float((verdicts == labels).mean()),
-        "positives": positives,
-        "negatives": len(labels) - positives,
+        **dict(zip(("precision", "recall", "f1"), map(float, scores[:3]), strict=True)),
+        "accuracy": float(accuracy_score(labels, verdicts)),
+        "positives": int(labels.sum()),
+        "negatives": int((~labels).sum()),
     }
 
 

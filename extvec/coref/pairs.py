@@ -8,42 +8,43 @@ from scipy.spatial.distance import cdist, squareform
 from extvec.coref.context import ContextFeatures, unit_vectors
 from extvec.coref.documents import Document, gold_chains, group
 from extvec.coref.events import Feature, Topic, parse_topics, same
+from extvec.coref.folds import pair_groups
 from extvec.coref.forest import Features, Labels
 from extvec.coref.learning import Examples, Scores, cluster
 from extvec.coref.metrics import chain_scores
 from extvec.coref.structured import METRICS, StructuredFeatures
 from extvec.corpus.options import TreeOptions
 from extvec.errors import ExtvecError, warn
-from extvec.models.loading import load
+from extvec.models.loading import Source, load
 from extvec.parsing.parser import Parser
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import HOW_TO_INSTALL, find_wordnet
 from extvec.storage.reading import StrPath
-from extvec.vectors.vectors import Vectors
 
 SYSTEMS = ("lemma", "dsm", "embeddings", "avc", "mvc", "sdsm", "best-without-sdsm", "best")
 LEMMA_TREES = TreeOptions(column="lemma")
+
+Store = PropStore | StrPath
 
 
 class Resources:
     """What the features are computed from, besides the mentions."""
 
     def __init__(
-        self,
-        store: PropStore | StrPath,
-        vectors: Vectors | StrPath | None,
-        parser: StrPath,
-        wordnet: StrPath | None,
+        self, store: Store, vectors: Source | None, parser: StrPath, wordnet: StrPath | None
     ) -> None:
         self.store = store if isinstance(store, PropStore) else PropStore(store)
-        self.vectors = None if vectors is None else load(vectors).words
+        self.model = None if vectors is None else load(vectors)
+        self.vectors = None if self.model is None else self.model.words
         self.parser, self.wordnet = Parser(parser), find_wordnet(wordnet)
 
-    def warn_without_wordnet(self) -> None:
+    def for_training(self) -> "Resources":
+        """These resources, after a warning of the features that they cannot give."""
         if self.wordnet is None:
             warn(f"nominal events stay nouns, and no supersenses are used; {HOW_TO_INSTALL}")
         elif not self.store.has_supersenses:
             warn("the store was built without WordNet, so no supersense features are used")
+        return self
 
 
 def check_system(system: str, has_vectors: bool) -> None:
@@ -93,7 +94,9 @@ class PairTable:
     def examples(self, system: str, labels: Labels, for_chains: bool = False) -> Examples:
         if for_chains and system == "best":
             system = "best-without-sdsm"  # which makes better chains of ECB+'s development topics
-        return Examples(system, *self.features(system), labels, self.topic_of_pair, for_chains)
+        names, features = self.features(system)
+        groups = pair_groups([topic.documents for topic in self.topics])
+        return Examples(system, names, features, labels, self.topic_of_pair, groups, for_chains)
 
     def chains(self, scores: Scores, threshold: float) -> list[list[str]]:
         """The mentions' ids in chains, from the scores of all pairs."""

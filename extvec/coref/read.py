@@ -21,11 +21,22 @@ _REQUIRED = ("sentence", "event")
 _COLUMNS = (*_REQUIRED, "id", "topic", "document", "chain")
 # Taken as a name, any of these would join all the mentions that have no chain.
 _NO_CHAIN = ("", "-", "_", "?", "na", "n/a", "#n/a", "nan", "none", "null")
+_OTHER_NAMES = {
+    stem + ending: "document" if stem == "doc" else stem
+    for stem in ("topic", "document", "doc", "chain")
+    for ending in ("", "id", "_id", " id")
+}
 _MARKED = re.compile(r"\[\[(.+?)\]\]")
 
 
 def read_mentions(path: StrPath, *, encoding: str = "utf-8") -> list[Document]:
-    """Read a table of mentions (CSV or tab-separated), or a folder in ECB's or ECB+'s format."""
+    """Read the `path` of a table of mentions in this `encoding`, or of a folder like ECB or ECB+.
+
+    Examples
+    --------
+    >>> extvec.read_mentions("ECB")[0].topic
+    'deal'
+    """
     return read_folder(Path(path), encoding) if Path(path).is_dir() else _read_table(path, encoding)
 
 
@@ -113,10 +124,16 @@ def _rows(path: StrPath, encoding: str) -> Iterator[tuple[int, dict[str, str]]]:
     if not (found := tables.find_header(lines, [[column] for column in _REQUIRED])):
         raise ExtvecError(f"{name}: no header line with the columns 'sentence' and 'event'")
     header_line, delimiter, header = found
-    if twice := [column for column in _COLUMNS if header.count(column) > 1]:
+    # Beside a column with our own name, one such as topic_id is just another column.
+    renamed = {other: ours for other, ours in _OTHER_NAMES.items() if ours not in header}
+    columns = [renamed.get(column, column) for column in header]
+    if twice := [column for column in _COLUMNS if columns.count(column) > 1]:
         raise ExtvecError(f"{name}: two columns are called {twice[0]!r}")
-    unread = [column for column in header if column and column not in _COLUMNS]
-    if unread and (absent := [c for c in ("topic", "document") if c not in header]):
+    unread = [column for column in columns if column and column not in _COLUMNS]
+    if unread and (absent := [c for c in ("topic", "document") if c not in columns]):
         warn(f"{name} has no column {absent[0]!r}; ignoring the columns {', '.join(unread)}")
     for line, cells in tables.read_rows(path, lines[header_line:], delimiter, header, False):
-        yield line, dict(zip_longest(header, map(tables.clean, cells[: len(header)]), fillvalue=""))
+        yield (
+            line,
+            dict(zip_longest(columns, map(tables.clean, cells[: len(header)]), fillvalue="")),
+        )

@@ -36,7 +36,9 @@ def vectors(tmp_path):
 
 
 def test_evaluate_reports_every_system_under_both_splits(cli, mentions, inputs, vectors):
-    outcome = cli("coref", "evaluate", mentions, *inputs, *vectors, "--folds", 2, "--json")
+    flags = "--folds", 2, "--split", "topics", "--split", "pairs", "--json"
+    outcome = cli("coref", "evaluate", mentions, *inputs, *vectors, *flags)
+    assert "'pairs' scores mentions that it trained on" in outcome.err
     rows = {(row["split"], row["system"]): row for row in json.loads(outcome.out)}
     assert list(rows) == [(split, system) for split in ("topics", "pairs") for system in SYSTEMS]
     assert {(row["positives"], row["negatives"]) for row in rows.values()} == {(10, 27)}
@@ -103,7 +105,7 @@ def test_train_save_and_predict(cli, mentions, inputs, vectors, tmp_path):
     assert "--vectors" in cli("coref", "predict", model, mentions, *inputs).err
 
 
-@pytest.mark.parametrize("name", ["coref-1", "coref-2"])
+@pytest.mark.parametrize("name", ["coref-1", "coref-2", "coref-3"])
 def test_each_version_still_predicts(cli, mentions, parser, wordnet, name):
     arguments = STORED / name, mentions, "--store", STORED / "propstore-1", "--parser", parser
     assert json.loads(cli("coref", "predict", *arguments, "--json").out)["chains"] == GOLD
@@ -127,14 +129,69 @@ def test_a_model_keeps_the_rules_that_it_was_trained_by(mentions, meals, parser,
 def test_a_lone_mention_and_another_store(cli, parser, treebank, tmp_path):
     (tmp_path / "one.csv").write_text("sentence,event\nIt fell.,fell\n")
     arguments = STORED / "coref-1", tmp_path / "one.csv", "--store", treebank, "--parser", parser
-    outcome = cli("coref", "predict", *arguments)
+    refused = cli("coref", "predict", *arguments)
+    assert (refused.status, refused.out) == (1, "")
+    assert "trained with the store" in refused.err
+    outcome = cli("coref", "predict", *arguments, "--allow-mismatch")
     assert outcome.out == "chain 1\n  1  It [[fell]].\n"
-    assert "trained with the store" in outcome.err
+
+
+def test_other_vectors_or_another_parser_are_refused(mentions, meals, parser, vectors, tmp_path):
+    extvec.train_coref(mentions, meals, vectors=vectors[1], parser=parser).save(tmp_path / "model")
+    model, same = extvec.load_coref(tmp_path / "model"), extvec.load_vectors(vectors[1])
+    assert model.predict(mentions, meals, vectors=same, parser=parser).chains == GOLD
+    other = same.replace(matrix=same.matrix[::-1].copy())
+    with pytest.raises(ExtvecError, match=r"other vectors of the same size.*`allow_mismatch`"):
+        model.predict(mentions, meals, vectors=other, parser=parser)
+    older = replace(model, _trained_with=model._trained_with | {"parser": "en_other-1.0"})
+    with pytest.raises(ExtvecError, match=r"the parser \(en_other"):
+        older.predict(mentions, meals, vectors=same, parser=parser)
+
+
+def test_a_model_that_counted_a_files_contexts_still_matches_it(mentions, meals, parser, tmp_path):
+    words = ["quake", "tremor", "buy"]
+    keys = words + [f"{a}_{b}{w}" for a in ("nsubj", "dobj") for b in ("", "inv_") for w in words]
+    path = tmp_path / "all.vec"
+    path.write_text("".join(f"{key} 1 {i}\n" for i, key in enumerate(keys)))
+    model = extvec.train_coref(mentions, meals, vectors=path, parser=parser)
+    assert model._trained_with["vectors"] == "3 keys, 2 dimensions"
+    recorded = model._trained_with | {"vectors": "15 keys, 2 dimensions"}
+    old = replace(model, _trained_with=recorded, _cosines=[])
+    assert old.predict(mentions, meals, vectors=path, parser=parser).chains == GOLD
+
+
+@pytest.mark.parametrize("topics", [1, 4])
+def test_random_chains_score_at_chance_though_every_document_is_there_twice(meals, parser, topics):
+    random, documents = np.random.default_rng(0), []
+    words = [f"w{chr(97 + i // 26)}{chr(97 + i % 26)}" for i in range(64)]
+    for number, chain in enumerate(random.integers(2, size=len(words))):
+        for copy in range(2):
+            mention = extvec.Mention(f"{number} {copy}", 0, 0, 3, str(chain))
+            topic = f"{number % topics} {copy * (topics > 1)}"
+            documents.append(extvec.Document(topic, mention.id, [words[number]], [mention]))
+    vectors = extvec.Vectors(words, random.normal(size=(len(words), 8)))
+    given = {"vectors": vectors, "parser": parser, "systems": ["embeddings"]}
+    (row,) = extvec.evaluate_coref(documents, meals, **given)
+    assert row["split"] == ("documents" if topics == 1 else "topics")
+    assert row["accuracy"] < 0.6
+
+
+def test_a_split_that_cannot_keep_copies_apart_is_refused(mentions, meals):
+    first = extvec.read_mentions(mentions)[0]
+    copies = [
+        replace(first, topic=t, mentions=[replace(m, id=t + m.id) for m in first.mentions])
+        for t in ("1", "2", "36")
+    ]
+    with pytest.raises(ExtvecError, match="must not share a document"):
+        extvec.evaluate_coref(copies, meals, systems=["sdsm"], splits=["standard"])
+    copies = [replace(copy, topic="one") for copy in copies]
+    with pytest.raises(ExtvecError, match="more documents that share no annotated sentence"):
+        extvec.evaluate_coref(copies, meals, systems=["sdsm"])
 
 
 def test_without_wordnet(cli, mentions, inputs, no_wordnet):
     outcome = cli("coref", "evaluate", mentions, *inputs, "--system", "sdsm", "--split", "topics")
-    assert "topics  sdsm" in outcome.out
+    assert outcome.out.splitlines()[-1].split()[:2] == ["topics", "sdsm"]
     assert "wordnet-base" in outcome.err
     assert cli("coref", "predict", STORED / "coref-1", mentions, *inputs).status == 1
 

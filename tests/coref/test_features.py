@@ -63,6 +63,7 @@ def distance(a, b, metric):
 @pytest.mark.parametrize(
     ("system", "count"), [("sdsm", 108), ("avc", 108), ("mvc", 108), ("dsm", 18)]
 )
+@pytest.mark.filterwarnings("ignore:no token matches")
 def test_features_agree_with_dense_matrices(table, treebank, wordnet, system, count):
     store = extvec.load_propstore(treebank)
     names, features = table.features(system)

@@ -1,13 +1,23 @@
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import f1_score, log_loss
 from sklearn.tree import DecisionTreeClassifier
 
-from extvec import ExtvecError
-from extvec.coref import evaluate, forest, learning
+from extvec import Document, Mention
+from extvec.coref import folds, forest, learning
+
+TOPICS = [
+    [
+        Document(str(t), str(d), [f"{t} and {d}"], [Mention(f"{t} {d} {m}", 0, 0, 1) for m in "ab"])
+        for d in range(10)
+    ]
+    for t in range(6)
+]
+GROUPS = folds.pair_groups(TOPICS)
+ALL = np.ones(6 * 190, bool)
 
 
 @pytest.fixture(scope="module")
@@ -19,20 +29,17 @@ def noisy():
     return features, labels, np.repeat(np.arange(6), 190)
 
 
-def test_boosted_trees_predict_as_scikit_learn_does(noisy):
-    features, labels, _ = noisy
-    ours = forest.boosted_trees(features, labels, 0, None, None)
-    theirs = forest.fit_booster(features, labels, 0, None, None).predict_proba(features)[:, 1]
-    assert ours.probabilities(features) == pytest.approx(theirs)
-    assert ours.is_sound(4)
-
-
-@pytest.mark.parametrize("hidden", [{}, {"_baseline_prediction": np.ones(1), "_predictors": []}])
-def test_a_change_in_scikit_learns_trees_is_a_clear_error(noisy, monkeypatch, hidden):
-    changed = SimpleNamespace(predict_proba=lambda rows: np.full((len(rows), 2), 0.5), **hidden)
-    monkeypatch.setattr(forest, "fit_booster", lambda *_: changed)
-    with pytest.raises(ExtvecError, match="boosted trees of scikit-learn"):
-        forest.boosted_trees(*noisy[:2], 0, None, None)
+@pytest.mark.parametrize("pairs", [1000, 40_000])  # all of them, and a sample for each tree
+def test_boosted_trees_are_as_good_as_scikit_learns(pairs):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(pairs + 5000, 8)).astype(np.float32)
+    labels = features[:, 0] + abs(features[:, 1]) + random.logistic(size=len(features)) / 2 > 2
+    training = features[:pairs], labels[:pairs]
+    ours = forest.boosted_trees(*training, 0, np.ones(pairs), None)
+    theirs = HistGradientBoostingClassifier(max_depth=4, random_state=0).fit(*training)
+    found = ours.probabilities(features[pairs:]), theirs.predict_proba(features[pairs:])
+    assert log_loss(labels[pairs:], found[0]) < log_loss(labels[pairs:], found[1]) + 0.01
+    assert ours.is_sound(8)
 
 
 def test_repeated_pairs_give_the_tree_that_all_pairs_would(noisy):
@@ -50,25 +57,51 @@ def test_pruning_finds_the_rule_under_the_noise(noisy):
     assert (verdicts == (fresh[:, 0] > 0.5)).mean() > 0.96
 
 
-@pytest.mark.parametrize("split", evaluate.SPLITS)
-def test_folds_hold_each_pair_once_and_topics_whole(noisy, split):
-    topics = noisy[2]
-    folds = np.array(list(learning.held_out(topics, np.ones(len(topics), bool), split, 4, 0)))
-    assert len(folds) == 4
-    assert (folds.sum(0) == 1).all()
-    assert sum(len(set(topics[fold])) for fold in folds) == (6 if split == "topics" else 24)
+@pytest.mark.parametrize("split", folds.SPLITS)
+def test_each_pair_is_tested_once_and_its_groups_are_not_trained_on(split):
+    found = list(folds.held_out(GROUPS[split], ALL, 4, 0))
+    assert (sum(test.astype(int) for _, test in found) == 1).all()
+    assert len(found) == (10 if split == "documents" else 4)
+    for training, test in found:
+        assert training.any()
+        assert not np.intersect1d(GROUPS[split][training], GROUPS[split][test]).size
+
+
+def test_copies_of_a_sentence_or_a_document_share_a_group():
+    def part(*sentences):
+        return [Document("", "", list(sentences), [Mention("", 0, 0, 1)])]
+
+    parts = (
+        part("It fell.", "A"),
+        part("It rose.", "A"),
+        part("it  FELL", "B"),
+        part("It", "rose a"),
+    )
+    assert folds.join_copies([*parts, part("It sank.", "A")]).tolist() == [0, 1, 0, 1, 2]
+
+
+@pytest.mark.parametrize("topics", [1, 2, 3])
+def test_the_threshold_is_chosen_on_mentions_that_were_not_trained_on(noisy, monkeypatch, topics):
+    used = []
+    monkeypatch.setattr(learning, "held_out", lambda groups, *_: used.append(groups) or [])
+    examples = learning.Examples("best", list("abcd"), *noisy, GROUPS)
+    learning.fit(examples, 0, "topics", noisy[2] < topics)
+    assert used[0] is GROUPS["documents" if topics == 1 else "topics"]
 
 
 @pytest.mark.parametrize(("system", "chains"), [("sdsm", False), ("best", False), ("best", True)])
-@pytest.mark.parametrize("split", evaluate.SPLITS)
+@pytest.mark.parametrize("split", folds.SPLITS)
 def test_a_folds_own_labels_change_neither_its_scores_nor_its_threshold(
     noisy, system, chains, split
 ):
     features, labels, topics = noisy
-    test = next(learning.held_out(topics, np.ones(len(topics), bool), split, 3, 0))
+    training, test = next(folds.held_out(GROUPS[split], ALL, 3, 0))
     honest, flipped = (
         learning.fit(
-            learning.Examples(system, list("abcd"), features, gold, topics, chains), 0, split, test
+            learning.Examples(system, list("abcd"), features, gold, topics, GROUPS, chains),
+            0,
+            split,
+            training,
         )
         for gold in (labels, labels ^ test)
     )
@@ -94,7 +127,7 @@ def test_pairs_of_long_chains_weigh_less():
 def test_for_chains_more_similar_mentions_never_score_lower(noisy, name, monotonic):
     features, _, topics = noisy
     examples = learning.Examples(
-        "best", [name], features[:, :1], abs(features[:, 0]) < 1, topics, True
+        "best", [name], features[:, :1], abs(features[:, 0]) < 1, topics, GROUPS, True
     )
     scores = learning.fit(examples, 0, None).forest.probabilities(np.float32([[-2], [0], [2]]))
     assert (scores[0] < scores[1] <= scores[2]) == monotonic

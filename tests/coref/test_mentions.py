@@ -39,10 +39,11 @@ def test_ecb_has_the_papers_pairs(data, tmp_path):
 
 def test_ecb_plus_with_and_without_its_list_of_sentences(data, tmp_path):
     folder = unpacked(data / "ecb/ECBplus.tar.xz", tmp_path) / "ECB+"
-    with pytest.warns(ExtvecWarning, match="all sentences"):
-        assert counts(folder) == (982, 43, 53473, 3118390)
+    with pytest.raises(ExtvecError, match=SENTENCE_LIST):
+        extvec.read_mentions(folder)
     shutil.copy(data / "ecb" / SENTENCE_LIST, tmp_path)
     assert counts(folder) == (982, 43, 27986, 595251)
+    assert counts(folder / "1")[1] == 1
     parts = list(map(gold_chains, standard_split(extvec.read_mentions(folder))))
     assert (*map(len, parts), len(set(parts[2].values()))) == (3808, 1245, 1780, 805)
 
@@ -56,7 +57,6 @@ def test_ecb_plus_with_and_without_its_list_of_sentences(data, tmp_path):
         ("notes.txt", "", "no ECB"),
     ],
 )
-@pytest.mark.filterwarnings("ignore::extvec.ExtvecWarning")
 def test_bad_folders(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(ExtvecError) as caught:
@@ -96,6 +96,12 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_as_people_save_it(mentions, tmp_path, way):
     (tmp_path / "saved").write_bytes(SAVED[way](mentions.read_text("utf-8")).encode())
+    assert extvec.read_mentions(tmp_path / "saved") == extvec.read_mentions(mentions)
+
+
+def test_columns_may_be_named_as_ids(mentions, tmp_path):
+    text = mentions.read_text("utf-8").replace("topic,document", "topic_id,DocID", 1)
+    (tmp_path / "saved").write_text(text, "utf-8")
     assert extvec.read_mentions(tmp_path / "saved") == extvec.read_mentions(mentions)
 
 
@@ -154,7 +160,7 @@ def test_a_quotation_over_two_rows_loses_neither(tmp_path):
     [
         ("sentence,event,chain\nIt fell.,fell,7\nIt sank.,sank,7.0\n", "'7' on line 2"),
         ("sentence,event,topic\nIt fell.,fell,Quake\nIt sank.,sank,quake\n", "line 3: the topic"),
-        ("sentence,event,topic_id\nIt fell.,fell,1\n", "ignoring the columns topic_id"),
+        ("sentence,event,story\nIt fell.,fell,1\n", "ignoring the columns story"),
     ],
 )
 def test_likely_slips_are_pointed_out(tmp_path, text, message):

@@ -47,7 +47,8 @@ GROUPS: dict[type[Options], str] = {
 }
 
 # Where a help text states the default, it also says what the default depends on.
-STATED_DEFAULT = re.compile(r" \(default: (.*)\)$|^default: (.*?)(?:; |$)")
+STATED_DEFAULT = re.compile(r" \(default: (.*)\)$")
+ATTRIBUTES = re.compile(r"^Attributes\n-+\n(.*?)(?:\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -67,7 +68,7 @@ def option_row(name: str, option: Option) -> list[str]:
         default = "none" if option.default is None else str(option.default)
         usage += f" {'|'.join(option.choices) or option.metavar or name.upper()}"
     if stated := STATED_DEFAULT.search(option.help):
-        default = stated[1] or stated[2]
+        default = stated[1]
     return [f"`{usage}`", default, STATED_DEFAULT.sub("", option.help)]
 
 
@@ -97,6 +98,12 @@ def members(cls: type) -> Iterator[tuple[str, object]]:
                 yield name, value
 
 
+def attribute_rows(cls: type) -> Iterator[list[str]]:
+    section = "".join(ATTRIBUTES.findall(inspect.getdoc(cls) or ""))
+    for names, text in re.findall(r"^(\w[\w, ]*).*((?:\n .*)+)", section, re.MULTILINE):
+        yield [", ".join(f"`{name.strip()}`" for name in names.split(",")), " ".join(text.split())]
+
+
 def api_page() -> Iterator[str]:
     public = {name: getattr(extvec, name) for name in sorted(extvec.__all__)}
     classes = {name: found for name, found in public.items() if isinstance(found, type)}
@@ -108,7 +115,8 @@ def api_page() -> Iterator[str]:
     for name, cls in classes.items():
         yield f"### {name}"
         yield summary(cls)
-        if rows := [[f"`{member}`", summary(value)] for member, value in members(cls)]:
+        rows = [[f"`{member}`", summary(value)] for member, value in members(cls)]
+        if rows := [*attribute_rows(cls), *rows]:
             yield table(["Member", "Summary"], rows)
 
 

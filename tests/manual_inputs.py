@@ -35,12 +35,19 @@ def write_inputs(folder):
     sentences = [[row.split("\t") for row in each.splitlines()] for each in treebank.split("\n\n")]
     novel = [" ".join(row[1] for row in rows if len(row) > 1) + "\n" for rows in sentences[:80]]
     novel += ["They lowered the boat, and the white whale swam.\n"] * 25
+    documents = [
+        f"{line} They drink coffee.,{1880 + at},Whig" for at, line in enumerate(texts[:40])
+    ]
     files = {
         "moby-dick.txt": novel,
         "emma.txt": novel[::-1],
         "corpus.conllu": [treebank],
         "wiki/00.conllu": [treebank],
         "articles.txt": [f"{sentence} People drink coffee." for sentence in texts[:40]],
+        "texts.csv": ["text,year,party", *documents],
+        "texts/first.txt": novel[-30:],
+        "texts/second.txt": novel[:30],
+        "authors.csv": ["id,author", "first,Melville", "second,Austen"],
         "train.csv": ["text,label", *rows[:30]],
         "test.csv": ["text,label", *rows[30:40]],
         "new.txt": texts[40:43],

@@ -63,7 +63,7 @@ def test_trains_signature_has_every_option_with_its_default():
     parameters = inspect.signature(extvec.train).parameters
     declared = Settings.keywords() | RunOptions.keywords()
     assert parameters.keys() == {"corpus", "callback", *declared}
-    follow_the_corpus = {"epochs", "min_count", "sample", "alpha"}
+    follow_the_corpus = {"epochs", "min_count", "sample", "alpha", "tokenize"}
     for name, option in declared.items():
         default = False if option.default is True else option.default
         assert parameters[name].default == (None if name in follow_the_corpus else default), name

@@ -86,10 +86,20 @@ CASES = {
         "more than 65,535 parts of speech",
     ),
     "mentions": ("coref train - --store s -o m", lambda: endless("", "a,b\n"), "256 MiB"),
-    "CSV cell": (
-        "coref train - --store s -o m",
-        lambda: ['sentence,event\n"' + "w" * 131_073 + '",w\n'],
-        "limit .131072",
+    "row of a table": (
+        "encode - --input-format jsonl -o corpus",
+        lambda: endless('{"text": "', "w "),
+        "limit of 67,108,864",
+    ),
+    "fields": (
+        "encode - --input-format csv -o corpus",
+        lambda: endless(f"text,{','.join(map(str, range(300)))}\n", "w," * 300 + "w\n"),
+        "the limit is 256",
+    ),
+    "field": (
+        "encode - --input-format csv -o corpus",
+        lambda: endless("text,title\n", "w," + "w" * 65_537 + "\n"),
+        "limit of 65,536",
     ),
     "pairs of mentions": (
         "coref train - --store s -o m",

@@ -12,6 +12,7 @@ import pytest
 from manual_inputs import ROOT, write_inputs
 
 from extvec.cli import _build_parser
+from extvec.sdsm.wordnet import find_wordnet
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -97,6 +98,8 @@ def test_the_examples_run(page, inputs, shell, tmp_path, monkeypatch, request):
 
     names = {}
     for block in blocks:
+        if block[2].startswith("# needs WordNet") and not find_wordnet():
+            continue
         if block[1] == "python":
             # Blank lines in front make a traceback give the page's own line.
             lines_above = block.string.count("\n", 0, block.start(2))

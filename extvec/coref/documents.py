@@ -47,8 +47,14 @@ class Document:
 class Coreference:
     """What `CorefModel.predict` returns.
 
-    `pairs` has (id, id, score) for each pair in a topic, and a pair corefers if its score is above
-    `threshold`. `chains` has every id once. `topics` names the documents of each found topic.
+    Attributes
+    ----------
+    pairs, threshold
+        (id, id, score) for each pair in a topic. A pair corefers if it scores above the threshold.
+    chains
+        Lists of ids, which have every id once.
+    topics
+        The names of the documents of each found topic.
 
     Examples
     --------

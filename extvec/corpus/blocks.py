@@ -8,7 +8,7 @@ from itertools import chain
 from extvec._native.reader import MAX_ARCS, MAX_LINE, MAX_SENTENCE, Block
 from extvec.corpus import sources
 from extvec.corpus.columns import needs_parse_error
-from extvec.corpus.documents import Fields
+from extvec.corpus.documents import Fields, check_size
 from extvec.corpus.layouts import DECLARATION, Layout, declared_fields, layout_of
 from extvec.corpus.options import ReadOptions
 from extvec.corpus.rows import names_column, row_format
@@ -19,6 +19,7 @@ from extvec.errors import ExtvecError
 
 MAX_SENTENCE_BYTES = 32 << 20
 OVERSIZE = f"no sentence ends within the limit of {MAX_SENTENCE_BYTES >> 20} MiB"
+_FIELD_BYTES = 64  # about what Python spends on one, beside its text
 _OF_TOKENS = ("conll", "text", "pairs")  # the layouts that C reads
 _NEARBY_BYTES = 1 << 16
 _SMALL_FILES_BYTES = 1 << 19
@@ -178,15 +179,17 @@ def _cut(source: Source, options: ReadOptions, with_fields: bool) -> Iterator[Pi
 def _row_pieces(
     source: Source, rows: Iterable[tuple[Fields, str]], layout: Layout
 ) -> Iterator[Piece]:
-    data, starts = bytearray(), list[tuple[int, Fields]]()
+    data, starts, field_sizes = bytearray(), list[tuple[int, Fields]](), 0
     for fields, text in rows:
         if not starts or fields is not starts[-1][1]:
+            check_size(fields)
             starts.append((len(data), fields))
+            field_sizes += sum(map(len, fields.values())) + _FIELD_BYTES * len(fields)
         data += text.encode(errors="replace").replace(b"\0", b" ")
         data += b"\n\n"
-        if len(data) > sources.CHUNK_BYTES:
+        if len(data) + field_sizes > sources.CHUNK_BYTES:
             yield Piece(source, layout, bytes(data), documents=starts)
-            data, starts = bytearray(), []
+            data, starts, field_sizes = bytearray(), [], 0
     yield Piece(source, layout, bytes(data), documents=starts)
 
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from extvec.errors import ExtvecError
-from extvec.storage.tables import DELIMITERS, SAMPLE_LINES, clean, split_line
-
-MAX_ROW_CHARACTERS = 1 << 26
+from extvec.storage.tables import DELIMITERS, SAMPLE_LINES, cell_reader, clean, split_line
 
 _OPEN_QUOTE = re.compile(r'"(?:[^"]++|"")*+')
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
@@ -23,7 +21,6 @@ def csv_rows(
 
     A title may come before the header, which is the first line that names the `column`.
     """
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     sample = list(islice(lines, SAMPLE_LINES))
     headers = [
         (at, *_header(line)) for at, line in enumerate(sample) if len(line) < _LONGEST_HEADER
@@ -73,7 +70,7 @@ def _records(
         else:
             ahead = iter([] if following is None else [following])
             remaining = chain([line], ahead, lines)
-            reader = csv.reader(remaining, delimiter=delimiter, skipinitialspace=True, strict=True)
+            reader = cell_reader(remaining, delimiter)
             try:
                 yield number, next(reader)
             except csv.Error as error:

@@ -104,9 +104,11 @@ class TreeOptions(Options):
 @dataclass(frozen=True)
 class ReadOptions(Options):
     skip_invalid: bool = option(False, "skip malformed sentences, and say how many")
-    encoding: str = option("utf-8", "of the corpus (default: utf-8)")
+    encoding: str = option("utf-8", "the corpus's encoding (default: utf-8)")
     input_format: str | None = option(
-        None, "default: told from name and content", choices=("conll", "text", "csv", "jsonl")
+        None,
+        "how to read the files (default: told from name and content)",
+        choices=("conll", "text", "csv", "jsonl"),
     )
     text_field: str = option(
         "text", "the column of a table that holds the text (default: text)", metavar="NAME"
@@ -134,9 +136,9 @@ class ReadOptions(Options):
         type=comma_list,
         metavar="NAMES",
     )
-    threads: int = option(None, "default: the CPUs this process may use", type=int)
+    threads: int = option(None, "how many CPUs to use (default: all that are allowed)", type=int)
     work_dir: StrPath | None = option(
-        None, "for working files (default: beside the output)", metavar="DIR"
+        None, "the folder for working files (default: beside the output)", metavar="DIR"
     )
     quiet: bool = option(False, "print only warnings and errors", short="-q")
 

@@ -10,11 +10,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from extvec.corpus.csv_rows import MAX_ROW_CHARACTERS, csv_rows
+from extvec.corpus.csv_rows import csv_rows
 from extvec.corpus.documents import Fields, attributes
 from extvec.corpus.sources import Source
 from extvec.errors import ExtvecError, import_extra
 from extvec.storage.reading import as_stream, without_compression_suffix
+from extvec.storage.tables import MAX_ROW_CHARACTERS
 
 # A line's or row's number, and its cells by column or else what is wrong with it.
 Row: TypeAlias = tuple[int, Mapping[str, Any] | str]

@@ -32,6 +32,7 @@ _ONE_TOKEN = re.compile(
 _ELISION = re.compile(
     r"(?i)\b((?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|(?:a|da|de|ne|su)ll|un)['’])(?=[aeiouyhà-ÿœ])"
 )
+_CHUNK = re.compile(r"\S+", re.ASCII)  # as the reader cuts them
 _ITALICS = re.compile(r"_(?:(?<=\s_)(?=[^\W_])|(?<=[^\W_]_)(?=\s))")  # as in _Moby Dick_
 _OTHER_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]")
 
@@ -73,7 +74,7 @@ def split_chunks(chunks: str) -> str:
 def tokenize(text: str, options: TreeOptions) -> list[str]:
     """The tokens that training would make of a text."""
     split = split_by_category if options.category_tokenizer else split_chunks
-    return split("".join(f"{chunk}\n" for chunk in text.split())).split()
+    return split("".join(f"{chunk}\n" for chunk in _CHUNK.findall(text))).split()
 
 
 class Tokenizer:

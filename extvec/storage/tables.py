@@ -13,6 +13,7 @@ from extvec.storage.lines import Line, line_error
 from extvec.storage.reading import StrPath, display_name
 
 DELIMITERS = "\t;,|"
+MAX_ROW_CHARACTERS = 1 << 26
 # The delimiter and the header are looked for in these. A title or notes may come first.
 SAMPLE_LINES = 200
 
@@ -36,7 +37,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
         cells = [quoted or bare for quoted, bare in _BETWEEN_SPACES.findall(line)]
     else:
         try:
-            cells = next(_reader([line], delimiter))
+            cells = next(cell_reader([line], delimiter))
         except csv.Error:  # a quote out of place is text
             cells = line.split(delimiter)
     while cells and not cells[-1].strip():
@@ -127,12 +128,13 @@ def _names(cells: list[str]) -> list[str]:
     return [clean(cell).strip('"').casefold() for cell in cells]
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
+def cell_reader(lines: Iterable[str], delimiter: str) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _csv(path: StrPath, lines: Sequence[Line], delimiter: str) -> Iterator[Row]:
-    reader = _reader((line + "\n" for _, line in lines), delimiter)
+    reader = cell_reader((line + "\n" for _, line in lines), delimiter)
     while reader.line_num < len(lines):
         number = lines[reader.line_num][0]
         try:

@@ -37,17 +37,24 @@ class Settings(TreeOptions):
     """What to learn. Models and checkpoints store these."""
 
     model: str = option(
-        "ext", "default: ext; pairs reads word2vecf's file of pairs", choices=MODELS
+        "ext",
+        "win5 and cbow learn from windows, lg and ext from trees, and pairs from word2vecf's "
+        "file of pairs (default: ext)",
+        choices=MODELS,
     )
     preset: str | None = option(
         None,
-        "the paper's settings, or the most accurate for the corpus; other flags override them",
+        "the settings of Komninos and Manandhar's paper, or the most accurate for the corpus; "
+        "other flags override them",
         choices=PRESETS,
     )
     dim: int = option(300, "dimensions (default: 300)", type=int, bounds=(1, 10_000))
     negative: int = option(15, "negatives for each pair (default: 15)", type=int, bounds=(1, 127))
     epochs: int = option(
-        5, "default: by the corpus's size, 5 from 20M tokens", type=int, bounds=(1, 1_000_000)
+        5,
+        "passes over the corpus (default: by its size, 5 from 20M tokens)",
+        type=int,
+        bounds=(1, 1_000_000),
     )
     min_count: int = option(
         10,
@@ -57,7 +64,10 @@ class Settings(TreeOptions):
         bounds=(0, 2**62),
     )
     sample: float = option(
-        1e-4, "subsampling threshold, 0 for none (default: 1e-4 at 20M)", type=float, bounds=(0, 1)
+        1e-4,
+        "subsampling threshold, 0 for none (default: by the corpus's size, 1e-4 at 20M tokens)",
+        type=float,
+        bounds=(0, 1),
     )
     alpha: float = option(
         0.025,
@@ -161,7 +171,7 @@ class RunOptions(ReadOptions):
     overwrite: bool = option(False, OVERWRITE_HELP)
     checkpoint_every: float = option(
         600.0,
-        "besides after each epoch; 0 for no checkpoints (default: 600)",
+        "save this often within an epoch; 0 for no checkpoints (default: 600)",
         type=float,
         bounds=(0, math.inf),
         metavar="SECONDS",

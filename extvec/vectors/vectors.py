@@ -49,6 +49,11 @@ class Vectors:
         How the keys were made, the n-grams that give unseen words a vector, and the file or
         folder that the vectors came from. Loading and training fill these in.
 
+    Attributes
+    ----------
+    keys, matrix, keep_case
+        As given. `vectors[key]` is a key's row, and `key in vectors` and `len(vectors)` work too.
+
     Examples
     --------
     >>> vectors = extvec.Vectors(["tea", "dog"], [[1, 0], [0, 1]])
@@ -82,7 +87,7 @@ class Vectors:
 
     @property
     def dim(self) -> int:
-        """The length of a vector. gensim's name for it, `vector_size`, works too."""
+        """The number of dimensions: `dim`, or in gensim's words `vector_size`."""
         return int(self.matrix.shape[1])
 
     vector_size = dim

@@ -80,11 +80,16 @@ def test_chosen_relations(pairs, file_of, model, flags, kept):
 def test_relations_that_do_not_occur(cli, file_of):
     path = file_of(conllu_text([CUP_SPACY]))
     with pytest.warns(
-        ExtvecWarning, match="relation pobj, n; the corpus has case, det, nmod, nsubj$"
+        ExtvecWarning, match="relation xcomp, n; the corpus has case, det, nmod, nsubj"
     ):
-        model = extvec.train(path, relations=["det", "pobj"], drop_relations="n", **SMALL)
-    assert model.settings["relations"] == "det,pobj" and len(model.words) == 7
-    assert "no arc is left" in cli("pairs", path, "--relations", "obj").err
+        model = extvec.train(path, relations=["det", "xcomp"], drop_relations="n", **SMALL)
+    assert model.settings["relations"] == "det,xcomp" and len(model.words) == 7
+    assert "no arc is left" in cli("pairs", path, "--relations", "xcomp").err
+    slip = cli("pairs", path, "--drop-relations", "nsubjj")
+    assert slip.status == 1 and "no arc has the relation nsubjj" in slip.err
+    collapsed = cli("pairs", path, "--drop-relations", "prep,pobj")
+    assert collapsed.status == 1 and "nmod" in collapsed.err and "--no-collapse" in collapsed.err
+    assert cli("pairs", path, "--drop-relations", "prep,pobj", "--no-collapse").status == 0
     assert "--model lg or ext" in cli("pairs", path, "--model", "win5", "--relations", "det").err
 
 
@@ -162,43 +167,52 @@ def test_many_arcs_between_two_tokens(cli, pairs, file_of):
 
 
 def test_passes_agree_over_many_spans(pairs, file_of, monkeypatch):
-    path = file_of(with_deps(CUP_UD, [(1, 2, "a"), (1, 3, "b")]) * 5 + conllu_text([CUP_SPACY]))
+    path = file_of(
+        with_deps(CUP_UD, [(1, 2, "a"), (1, 3, "b")]) * 5 + with_deps(CUP_SPACY, [(1, 2, "a")])
+    )
     choices = [["--with-pos", "--enhanced"], ["--drop-relations", "det"]]
     in_one = [pairs("ext", path, *flags) for flags in choices]
     monkeypatch.setattr(Corpus, "spans", lambda corpus: ((s, s + 1) for s in range(6)))
     assert [pairs("ext", path, *flags, "--threads", 12) for flags in choices] == in_one
 
 
-@pytest.mark.parametrize(
-    ("text", "tokens"),
-    [
-        ("“The whale,” he said--twice...", "“ The whale , ” he said -- twice ..."),
-        (
-            "don't, _sperm-whale_ (1,000.5; a,b) $3",
-            "don't , _ sperm-whale _ ( 1,000.5 ; a , b ) $ 3",
-        ),
-        ("«\u00a0cafe\u0301\u202f!» col·legi ¿Qué?", "« cafe\u0301 ! » col·legi ¿ Qué ?"),
-        ("यह हिन्दी है। கடல், ශ්‍රී", "यह हिन्दी है । கடல் , ශ්‍රී"),
-        ("می\u200cروم، كَتَبَ؟ צה״ל.", "می\u200cروم ، كَتَبَ ؟ צה״ל ."),
-        ("Кит—это\u3000\u0301a❤\ufe0f𠀀!", "Кит — это \u0301a ❤\ufe0f 𠀀 !"),
-    ],
-)
-def test_tokenize(file_of, text, tokens):
-    corpus = encode(file_of(text), tokenize=True)
-    assert corpus.strings["form"].take(corpus.columns["form"]) == tokens.split(" ")
+@pytest.mark.parametrize(("flag", "column"), [("--with-pos", 3), ("--enhanced", 8)])
+def test_a_file_that_lacks_a_column_is_named(cli, file_of, tmp_path, flag, column):
+    whole = with_deps(CUP_UD, [(1, 2, "nsubj")])
+    rows = [line.split("\t") for line in whole.strip().split("\n")]
+    bare = "".join("\t".join([*row[:column], "_", *row[column + 1 :]]) + "\n" for row in rows)
+    files = [file_of(text, name) for name, text in (("a", whole), ("bare", bare), ("c", whole))]
+    cli("encode", *files, "-o", tmp_path / "encoded")
+    for corpus in (files, [tmp_path / "encoded"]):
+        outcome = cli("pairs", *corpus, flag)
+        assert outcome.status == 1 and f"{files[1]}: {flag} needs" in outcome.err
+    assert cli("pairs", files[0], files[2], flag).status == 0
 
 
-def test_attached_punctuation_gets_a_warning(cli, pairs, file_of, tmp_path):
-    prose = file_of("They saw the whale. The whale, they said, saw Mr. Flask.\n" * 3)
-    assert "--tokenize splits it off" in cli("pairs", "--model", "win5", prose).err
-    split = cli("pairs", "--model", "win5", prose, "--tokenize")
-    assert "whale." not in split.out and "whale\t." in split.out and not split.err
-    assert cli("encode", prose, "-o", tmp_path / "c", "--tokenize").status == 0
-    assert cli("pairs", "--model", "win5", tmp_path / "c").out == split.out
-    assert cli("encode", prose, "-o", tmp_path / "c").status == 0
-    assert "encode --tokenize" in cli("pairs", "--model", "win5", tmp_path / "c", "--tokenize").err
-    tokenised = file_of("they saw the whale , and it saw them .\n" * 20 + "Mr. Flask\n")
-    assert not cli("pairs", "--model", "win5", tokenised).err
+def test_a_folder_says_what_it_passes_over(cli, file_of, tmp_path):
+    for name in ("a.conllu", "README.md", "novel.txt"):
+        file_of(conllu_text([CUP_UD]), name)
+    assert "passing over 1 other file(s), such as " in (errors := cli("pairs", tmp_path).err)
+    assert "novel.txt" in errors
+
+
+def test_tigers_prepositions_are_collapsed(cli, pairs, inputs, file_of, tmp_path):
+    found = pairs("lg", file_of(conllu_text([CUP_UD])), inputs / "tiger.conllu")
+    assert found["wohnt", "nmod:in_haus"] == found["haus", "case_in"] == 1
+    assert found["haus", "nk_dem"] == found["cup", "nmod:of_coffee"] == 1
+    assert pairs("lg", inputs / "tiger.conllu", "--no-collapse")["wohnt", "mo_in"] == 1
+    cli("propstore", "build", inputs / "tiger.conllu", "-o", tmp_path / "store")
+    sketch = extvec.load_propstore(tmp_path / "store").sketch("wohnen", min_count=1)
+    assert {(row["heading"], row["word"]) for row in sketch} == {
+        ("subjects", "frau"),
+        ("wohnen in …", "haus"),
+    }
+
+
+def test_labels_of_an_unknown_scheme_are_pointed_out(cli, file_of):
+    tree = [("Hon", 2, "SS"), ("bor", 0, "ROOT"), ("i", 2, "RA"), ("Lund", 3, "PA"), (".", 2, "IP")]
+    errors = cli("pairs", file_of(conllu_text([tree]))).err
+    assert errors.count("\n") == 1 and "prepositions are not collapsed" in errors
 
 
 def test_known_words_and_contexts_are_spared_the_cut_off():

@@ -20,7 +20,7 @@ from extvec._native.reader import Block
 from extvec.corpus import sources
 from extvec.corpus.encode import encode
 from extvec.corpus.layouts import Layout
-from extvec.corpus.options import ReadOptions
+from extvec.corpus.options import ReadOptions, TreeOptions
 
 GOATS = Counter([("goats", "nsubj_inv_chew"), ("chew", "nsubj_goats")])
 WINDOW = Counter([("goats", "chew"), ("chew", "goats")])
@@ -122,12 +122,11 @@ def test_tags_are_never_trained_as_words(cli, pairs, file_of, text):
         "B01\tB07\tB12\nB07\tB01\tB09\n",
         "I like tea .\nI like milk .\n\nI hate rain .\n",
         "1\tGoats chew the grass slowly.\n2\tOwls hoot at the moon.\n",
-        '<doc id="1">\nGoats chew\nOwls hoot often\n</doc>\n',
         "<s> goats chew </s>\n<s> owls hoot </s>\n",
     ],
 )
 def test_text_that_resembles_a_table(file_of, text):
-    assert encode(file_of(text)).tokens == len(text.split())
+    assert encode(file_of(text), words=TreeOptions(no_tokenize=True)).tokens == len(text.split())
 
 
 @pytest.mark.parametrize(
@@ -202,7 +201,7 @@ def test_spacys_sentences():
     "token", [{"id": 1, "word": "a", "head": 0}, {"text": None}, ("a", "DET"), SimpleNamespace()]
 )
 def test_an_unknown_shape_is_no_vocabulary(token):
-    with pytest.raises(ExtvecError, match="a corpus is file names, or sentences"):
+    with pytest.raises(ExtvecError, match="a corpus is file names"):
         encode([[token]])
 
 

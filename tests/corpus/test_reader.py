@@ -168,7 +168,7 @@ def test_ctrl_c_while_standard_input_is_silent():
         conllu.parse(CLEAN)[0],
         [["a", "b"], "the cat"],
         [["a", "b"], conllu.parse(CLEAN)[0]],
-        [[1, 2]],
+        [[1.5, 2]],
         ["the cat sat"],
         CLEAN,
         io.StringIO(CLEAN),
@@ -176,7 +176,9 @@ def test_ctrl_c_while_standard_input_is_silent():
     ids=type,
 )
 def test_what_is_not_a_corpus_is_refused(wrong):
-    with pytest.raises(ExtvecError, match="a corpus is file names, or sentences"):
+    with pytest.raises(
+        ExtvecError, match=r"a corpus is file names|for texts, pass|no column is called"
+    ):
         encode(wrong)
 
 

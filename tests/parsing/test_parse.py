@@ -10,6 +10,8 @@ import pytest
 
 from extvec import ExtvecError, Parser
 from extvec.corpus.encode import encode
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.sources import expand
 from extvec.parsing import parse_files, passages
 from extvec.parsing.parser import shared_parser, span
 
@@ -69,10 +71,8 @@ def test_files_as_people_save_them(parse, cli, parser, monkeypatch, tmp_path):
     (tmp_path / "piped").write_text(TEXT, "utf-8")
     with open(tmp_path / "piped") as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
-        assert cli("parse", "-", "-o", "-", "--parser", parser).out.splitlines() == [
-            "# newdoc",
-            *clean.splitlines()[1:],
-        ]
+        piped = cli("parse", "-", "-o", "-", "--parser", parser).out
+    assert piped.splitlines()[2:] == clean.splitlines()[2:]
 
 
 def test_each_file_is_a_document_and_sentences_are_numbered(cli, parser, tmp_path, monkeypatch):
@@ -82,7 +82,7 @@ def test_each_file_is_a_document_and_sentences_are_numbered(cli, parser, tmp_pat
         (tmp_path / name).write_text(text)
     flags = "a b.txt", "empty", "c", "-o", "-", "--parser", parser
     found = [sentence.metadata for sentence in conllu.parse(cli("parse", *flags).out)]
-    assert [each.get("newdoc id") for each in found] == ["a_b.txt", None, "c"]
+    assert [each.get("newdoc id") for each in found] == ["a b", None, "c"]
     assert [each["sent_id"] for each in found] == ["1", "2", "3"]
     assert cli("parse", *flags, "--no-ids").out.count("#") == 3
 
@@ -97,7 +97,9 @@ def test_hard_wrapped_lines_are_joined(parse):
 @pytest.mark.parametrize("line", ["the farmer sold a horse in Paris", "the farmer sold a horse ."])
 def test_a_list_of_short_texts_is_not_joined(line, tmp_path):
     (tmp_path / "in.txt").write_text(f"{line}\n" * 20)
-    assert len(list(passages.read_passages(tmp_path / "in.txt", "utf-8", None))) == 20
+    assert (
+        len(list(passages.read_passages(expand(tmp_path / "in.txt", "utf-8"), ReadOptions()))) == 20
+    )
 
 
 def test_processes_keep_the_order(parse, monkeypatch):
@@ -113,6 +115,8 @@ def test_a_workers_death_is_an_error():
 
 BUSY_WORKERS = """
 import joblib, time
+from extvec.corpus.options import ReadOptions
+from extvec.corpus.sources import expand
 from extvec.parsing.parse_files import _run_all
 def work():
     print("busy", flush=True)

@@ -44,6 +44,35 @@ def test_a_resumed_run_does_not_parse_again(parser, book, tmp_path, monkeypatch)
     assert_array_equal(resumed.embedding, whole.embedding)
 
 
+TABLE = 'year,text\n1850,"The goat slept.\nIt woke."\n1950,He drank a cup of tea.\n'
+
+
+def test_a_tables_fields_travel_through_the_parser(cli, parser, book, tmp_path):
+    (tmp_path / "t.csv").write_text(TABLE)
+    cli("parse", "t.csv", "-o", "t.conllu", "--parser", parser)
+    opening = "# newdoc id = t-1\n# meta::file = t.csv\n# meta::year = 1850\n"
+    assert (tmp_path / "t.conllu").read_text().startswith(opening)
+    store = extvec.build_propstore("t.conllu", "store")
+    assert [store.document(n)["year"] for n in range(3)] == ["1850", "1850", "1950"]
+    assert store.sentence(2) == "He drank a cup of tea."
+    later = extvec.train("t.conllu", where="year>=1900", **SETTINGS)
+    rows = [{"year": 1850, "text": "The goat slept."}, {"year": 1950, "text": store.sentence(2)}]
+    for table in ("t.csv", rows):
+        model = extvec.train(table, parser=parser, where="year>=1900", **SETTINGS)
+        assert "goat" not in model.words and "nmod:of_tea" in model.contexts
+        assert_array_equal(model.embedding, later.embedding)
+
+
+@pytest.mark.parametrize("change", ["--where=year<1900", "--layout=sentences"])
+def test_a_finished_run_on_other_text_is_not_taken_for_this_one(cli, parser, book, change):
+    book.with_name("t.csv").write_text(TABLE)
+    command = "train", "t.csv", "--parser", parser, "--min-count", 1, "--dim", 4, "--resume"
+    assert cli(*command).status == 0 and "is finished, and" in cli(*command).err
+    assert "on other text" in cli(*command, change).err
+    book.with_name("t.csv").write_text(TABLE.replace("goat", "lamb"))
+    assert "on other text" in cli(*command).err
+
+
 def test_lists_of_words_are_parsed(parser):
     model = extvec.train([["A", "cup", "of", "tea"], []], parser=parser, **SETTINGS)
     assert "nmod:of_tea" in model.contexts
@@ -52,7 +81,6 @@ def test_lists_of_words_are_parsed(parser):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (("--layout", "wrapped"), "--layout goes with --parser"),
         (("--parser", "x", "--model", "pairs"), "takes no --parser"),
         (("--parser", "x", "--input-format", "conll"), "for raw text"),
         (("--parser", "x"), "book.txt, line 2: not utf-8"),

@@ -79,7 +79,7 @@ def test_counts_and_examples_agree_with_the_trees(treebank, sentences, lemma, po
     places = {}
     for number, sentence in enumerate(sentences):
         for cell, ends in plain_arcs(sentence, lemma, pos):
-            forms = store.sentence(number).split(" ")
+            forms = store._index.spellings(number)
             places.setdefault(cell, {}).setdefault(number, [forms[end] for end in ends])
     for row in sketch:
         shown = {e["id"]: [e["tokens"][i] for i in e["marked"]] for e in row["examples"]}

@@ -72,6 +72,16 @@ def test_cbow_resumes_to_the_bytes_of_an_unbroken_run(corpus, tmp_path):
     assert (resumed.embedding == extvec.train(corpus, **options).embedding).all()
 
 
+def test_tuning_resumes_to_the_bytes_of_an_unbroken_run(corpus, tmp_path):
+    extvec.train(corpus, "win5", output=tmp_path / "a", quiet=True, **OPTIONS)
+    flags = "--model", "win5", "--init", tmp_path / "a.vec"
+    stop_after_first_checkpoint(corpus, tmp_path / "x", signal.SIGTERM, *flags)
+    assert (tmp_path / "x.checkpoint").exists()
+    options = {"model": "win5", "init": tmp_path / "a.vec", "quiet": True, **OPTIONS}
+    resumed = extvec.train(corpus, output=tmp_path / "x", resume=True, **options)
+    assert (resumed.embedding == extvec.train(corpus, **options).embedding).all()
+
+
 def test_long_epochs_are_saved_by_time_without_changing_the_result(corpus, tmp_path, monkeypatch):
     options = {"dim": 300, "epochs": 1, "threads": 1, "exact": True, "sample": 0, "quiet": True}
     plain = extvec.train(corpus, negative=60, **options)

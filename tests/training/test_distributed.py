@@ -1,6 +1,7 @@
 """Real ranks under MPICH's mpiexec, on loopback and shared memory only."""
 
 import gzip
+import json
 import os
 import shutil
 import signal
@@ -53,6 +54,25 @@ def test_two_ranks_train_one_good_model(corpus, tmp_path, model):
     assert errors.count("wrote") == errors.count(f"{model}: 15,000 tokens") == 1
     assert purity(extvec.load_model(tmp_path / "x.extvec")) > 0.95
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.extvec", "x.vec"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--where", "part=1", "--phrases"]])
+def test_ranks_read_a_table_as_one_process_does(cli, tmp_path, flags):
+    texts = (" ".join(form for form, *_ in tree) + ", in New York." for tree in planted())
+    rows = (json.dumps({"part": n % 2, "text": text * 40}) for n, text in enumerate(texts))
+    (table := tmp_path / "t.jsonl").write_text("\n".join(rows))
+    flags = [table, "--model", "win5", "--epochs", 1, *flags]
+    run(*flags, "-o", tmp_path / "two")
+    cli("train", *flags, *SMALL, "-o", tmp_path / "one")
+    one, two = (extvec.load_model(tmp_path / f"{name}.extvec") for name in ("one", "two"))
+    assert one.word_keys == two.word_keys and (one.word_counts == two.word_counts).all()
+    assert one.settings == two.settings and one.phrases == two.phrases
+
+
+def test_ranks_tune_as_one_process_does(corpus, tmp_path):
+    earlier = extvec.train(corpus, "win5", dim=24, epochs=10, output=tmp_path / "a", quiet=True)
+    run(corpus, "--init", tmp_path / "a.vec", "--model", "win5", "--freeze", "-o", tmp_path / "b")
+    assert (extvec.load_vectors(tmp_path / "b.vec")[earlier.word_keys] == earlier.embedding).all()
 
 
 def test_ranks_refuse_to_parse(tmp_path):
@@ -109,9 +129,10 @@ def an_encoded_corpus(folder):
 
 
 def enhanced_graphs(folder):
-    """The last rank alone has DEPS, and tags other than X."""
+    """The last rank alone has these labels in DEPS, and tags other than X."""
+    plain = conllu_text(planted(50)).replace("\t_\t_\n", "\t0:root\t_\n")
     graphs = conllu_text([CUP_SPACY] * 3).replace("det\t_", "det\t5:det|2:dep|1:obj")
-    (folder / "a.conllu").write_text(conllu_text(planted(50)) + graphs.replace("X", "Y"))
+    (folder / "a.conllu").write_text(plain + graphs.replace("X", "Y"))
     return ["--enhanced", "--with-pos", "--drop-relations", "dep"]
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -133,6 +133,13 @@ class DocumentStarts:
 
 def file_fields(name: str) -> Fields:
     return {"id": without_compression_suffix(Path(name)).stem, "file": name}
+
+
+def field_named(wanted: str, names: Collection[str]) -> str | None:
+    """A heading may have other capitals than the user typed."""
+    if wanted in names:
+        return wanted
+    return next((name for name in names if name.casefold() == wanted.casefold()), None)
 
 
 def as_comments(fields: Fields) -> str:

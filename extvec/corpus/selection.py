@@ -11,7 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from extvec.corpus.columns import Corpus
-from extvec.corpus.documents import Documents, Fields, as_number, describe_values, file_fields
+from extvec.corpus.documents import (
+    Documents,
+    Fields,
+    as_number,
+    describe_values,
+    field_named,
+    file_fields,
+)
 from extvec.corpus.options import ReadOptions
 from extvec.corpus.rows import read_rows, row_format
 from extvec.corpus.sources import expand
@@ -32,6 +39,7 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
+        text = text.encode(errors="surrogateescape").decode(errors="replace")  # in the C locale
         if not (found := _CONDITION.fullmatch(text)) or found[3][:1] in ("", "<", ">", "="):
             raise ExtvecError(
                 f"--where {text!r} is not a field, a sign (=, !=, <, <=, >, >=) and a value; "
@@ -45,9 +53,9 @@ class Condition:
         return cls(field, sign, [_comparable(each.strip().strip("\"'")) for each in values])
 
     def holds(self, fields: Fields) -> bool:
-        if self.field not in fields:
+        if (name := field_named(self.field, fields)) is None:
             return False
-        own, compare = _comparable(fields[self.field]), _ORDERS.get(self.sign, operator.eq)
+        own, compare = _comparable(fields[name]), _ORDERS.get(self.sign, operator.eq)
         number = as_number(own)
         found = (
             compare(own, value) if number is None or (other := as_number(value)) is None
@@ -107,8 +115,8 @@ class Selection:
                 note(f"all {seen:,} documents have a row in {table}", options.quiet)
         if self._conditions and seen and not self._kept:
             facts = [
-                f"{name} has {describe_values(self._values[name])}"
-                if name in self._values
+                f"{name} has {describe_values(self._values[found])}"
+                if (found := field_named(name, self._values))
                 else f"no document has the field {name!r}, only {', '.join(self._values)}"
                 for name in dict.fromkeys(each.field for each in self._conditions)
             ]

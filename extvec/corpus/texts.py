@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
-from extvec.corpus.documents import Fields, file_fields
+from extvec.corpus.documents import Fields, field_named, file_fields
 from extvec.corpus.options import ReadOptions
 from extvec.corpus.rows import read_rows
 from extvec.corpus.sources import Source
@@ -38,7 +38,7 @@ def read_texts(
             fields = of_file | {"id": f"{of_file['id']}-{count}"}
             for name, value in row.items():
                 if name and name != column and (value := as_string(value)):
-                    fields[name] = value
+                    fields["id" if name in ("ID", "Id") else name] = value
             yield fields, text
         else:
             yield of_file, text
@@ -64,9 +64,8 @@ def as_string(value: Any) -> str:
 
 
 def _text_column(source: Source, row: Mapping[str, Any], wanted: str) -> str:
-    alike = [name for name in row if name.casefold() == wanted.casefold()]
-    if alike:
-        return wanted if wanted in alike else alike[0]
+    if found := field_named(wanted, row):
+        return found
     columns = ", ".join(f"{name!r:.30}" for name in islice(row, 30))
     other_way = ", or read it as it is with --input-format text" if source.path else ""
     raise ExtvecError(

@@ -242,3 +242,9 @@ def test_a_cell_may_hold_a_book(file_of):
 def test_what_an_earlier_release_stored_is_one_document(stored):
     assert [each["id"] for each in encode(stored / "cup-v2.corpus").documents] == ["cup-v2"]
     assert extvec.load_propstore(stored / "propstore-3").document(5)["id"] == "propstore-3"
+
+
+def test_a_heading_may_have_other_capitals(file_of):
+    table = file_of("ID,YEAR,Text\na,1899,Goats.\nb,1901,Sheep.\n", "t.csv")
+    (kept,) = read(table, where="year>=1900")
+    assert (kept["id"], kept["YEAR"], kept["text"]) == ("b", "1901", "Sheep.")

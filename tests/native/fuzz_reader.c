@@ -5,12 +5,12 @@
 #include "contexts.h"
 #include "tree.h"
 
-/* Columns of the form, lemma, part of speech, DEPS, label, ID and head. */
+/* Columns of the form, lemma, part of speech, DEPS, label, ID, head and MISC. */
 static const ev_table tables[] = {
     {.columns = {1, 2, 3, 8, 7, 0, 6, 9}, .width = 10},
     {.columns = {1, 2, 3, -1, 6, 0, 5, -1}, .width = 7},
     {.columns = {1, 2, 4, -1, 10, 0, 8, -1}, .width = 12, .wider = true, .predicted = true},
-    {.columns = {1, 2, 3, 8, 7, 0, 6, 9}, .width = 9, .wider = true, .loose = true},
+    {.columns = {1, 2, 3, 8, 7, 0, 6, -1}, .width = 9, .wider = true, .loose = true},
     {.columns = {0, -1, -1, 4, 3, 1, 2, -1}, .width = 5, .wider = true, .loose = true},
     {.columns = {0, -1, -1, -1, 2, -1, 1, -1}, .width = 3, .wider = true, .loose = true},
     {.columns = {0, -1, -1, -1, -1, -1, -1, -1}, .width = 1, .wider = true, .loose = true},

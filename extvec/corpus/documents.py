@@ -175,6 +175,8 @@ def describe_values(counts: Counter[str]) -> str:
 
 
 def as_number(value: str) -> float | None:
+    if 15 < len(value) < 100 and value.isdecimal():  # an id, whose last digits a float would lose
+        return int(value)
     return float(value) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value) else None
 
 

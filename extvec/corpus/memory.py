@@ -36,12 +36,13 @@ def is_document(item: Any) -> bool:
 
 def rows_of(table: Any) -> Iterator[Any] | None:
     """A DataFrame's rows, or those of a dict of columns, or a Series' texts. Otherwise None."""
-    names = getattr(table, "column_names", None) or getattr(table, "columns", None)
-    if names is not None and not hasattr(table, "features"):  # a Hugging Face set gives its own
-        index = getattr(table, "index", None)
-        table = {name: table[name] for name in names}
-        if getattr(index, "name", None):
-            table = {index.name: index} | table  # type: ignore[union-attr]
+    kind = type(table)  # pandas makes an attribute of each column, whatever its name
+    if _is_table(table) and not hasattr(kind, "features"):  # a Hugging Face set gives its own rows
+        names = table.column_names if hasattr(kind, "column_names") else table.columns
+        levels = filter(None, table.index.names if hasattr(kind, "index") else ())
+        table = {level: table.index.get_level_values(level) for level in levels} | {
+            name: table[name] for name in names
+        }
     if isinstance(table, Mapping):
         if any(isinstance(each, str) for each in table.values()):
             return iter([table])
@@ -52,8 +53,14 @@ def rows_of(table: Any) -> Iterator[Any] | None:
     if not hasattr(table, "to_list") and not hasattr(table, "to_pylist"):
         return None
     first = next((each for each in _values(table[:100]) if isinstance(each, str | list)), None)
-    is_texts = isinstance(first, str) and not os.path.exists(first.replace("\0", ""))
+    is_texts = isinstance(first, str) and not (
+        first.strip("./") and os.path.exists(first.replace("\0", ""))
+    )
     return iter(_values(table)) if is_texts else None
+
+
+def _is_table(item: Any) -> bool:
+    return hasattr(type(item), "columns")
 
 
 def _values(column: Any) -> list[Any]:
@@ -77,6 +84,8 @@ def tokens_of(sentence: Any) -> list[Token] | list[str]:
     """One sentence's tokens, without ranges and empty nodes; or its words, if that is all it is."""
     if hasattr(type(sentence), "sents"):
         return _spacy_tokens(sentence)
+    if _is_table(sentence):
+        raise ExtvecError("a corpus is one table, not several; join them, or give their files")
     if hasattr(type(sentence), "words") and hasattr(sentence, "to_dict"):
         sentence = sentence.to_dict()  # Stanza's Sentence
     if isinstance(sentence, Iterable) and not isinstance(sentence, str | bytes | Mapping):

@@ -46,7 +46,9 @@ def names_column(start: bytes, column: str) -> bool:
     """Whether the first line is plainly a header, with this column."""
     line = start[:2000].partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").lower()
     names = re.split(rb'"?[\t;,]"?', line.strip(b'"\r'))
-    return len(names) > 1 and column.lower().encode() in names and b" " not in line
+    return (
+        len(names) > 1 and column.lower().encode() in names and (b"\t" in line or b" " not in line)
+    )
 
 
 def read_rows(

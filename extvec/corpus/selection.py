@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,9 @@ from extvec.progress import note
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ISO_DATE = re.compile(r"\d{4}-\d\d")
+_ISO_PERIOD = re.compile(r"\d{4}(-\d\d){0,2}")
+_OTHER_DATE = re.compile(r"\d\d?([-/.])\w{1,3}\1(\d\d){1,2}\b")
 _MOST_VALUES_COUNTED = 10_000
 
 
@@ -46,7 +50,7 @@ class Condition:
                 "in a shell, put quotes around it: 'year>=1900'"
             )
         field, sign, value = found.groups()
-        if sign in _ORDERS and re.search(r"[<>=]", value):
+        if re.search(r"[<>=]" if sign in _ORDERS else r"(?i)\s(and|or|&+|\|+)\s.*[<>=]", value):
             raise ExtvecError(f"--where {text!r} has two conditions; give each on its own")
         # A value may hold a comma itself.
         values = [value] if sign in _ORDERS else [value, *value.split(",")]
@@ -55,14 +59,22 @@ class Condition:
     def holds(self, fields: Fields) -> bool:
         if (name := field_named(self.field, fields)) is None:
             return False
-        own, compare = _comparable(fields[name]), _ORDERS.get(self.sign, operator.eq)
-        number = as_number(own)
-        found = (
-            compare(own, value) if number is None or (other := as_number(value)) is None
-            else compare(number, other)
-            for value in self.values
-        )  # fmt: skip
-        return any(found) != (self.sign == "!=")
+        own = _comparable(fields[name])
+        if self.sign in _ORDERS:
+            return self._is_in_range(own, self.values[0])
+        return any(operator.eq(*_alike(own, value)) for value in self.values) != (self.sign == "!=")
+
+    def _is_in_range(self, own: str, limit: str) -> bool:
+        if date := next(filter(_OTHER_DATE.match, (own, limit)), None):
+            raise ExtvecError(
+                f"--where cannot order the {self.field} {date!r:.40}, whose day and month may be "
+                "either way round; write dates as 1999-12-31, or choose by a column of years"
+            )
+        if _starts_with_number(limit) and not _starts_with_number(own):  # NA, n.d., unknown
+            return False
+        if _ISO_DATE.match(own) and _ISO_PERIOD.fullmatch(limit):  # 1900-06-01 is in 1900
+            own = own[: len(limit)]
+        return bool(_ORDERS[self.sign](*_alike(own, limit)))
 
 
 class Selection:
@@ -152,6 +164,8 @@ def _rows_by_id(options: ReadOptions) -> dict[str, Fields]:
         if isinstance(row, str):
             raise ExtvecError(f"{source.name}, line {number}: {row}")
         cells = {name: as_string(value) for name, value in row.items()}
+        if cells.get("", "").isdecimal():  # the row numbers that R and pandas put first
+            del cells[""]
         key = _comparable(next(iter(cells.values()), ""))
         if key in rows:
             raise ExtvecError(f"{source.name}, line {number}: {key!r:.60} has a row already")
@@ -163,4 +177,15 @@ def _rows_by_id(options: ReadOptions) -> dict[str, Fields]:
 
 
 def _comparable(value: str) -> str:
-    return unicodedata.normalize("NFC", value)
+    is_boolean = value in ("True", "TRUE", "False", "FALSE")
+    return value.lower() if is_boolean else unicodedata.normalize("NFC", value)
+
+
+def _alike(one: str, other: str) -> tuple[Any, Any]:
+    """As numbers, if both are."""
+    numbers = as_number(one), as_number(other)
+    return (one, other) if None in numbers else numbers
+
+
+def _starts_with_number(value: str) -> bool:
+    return value.lstrip("+-.")[:1].isdigit()

@@ -1,10 +1,12 @@
 """A table's rows as documents: a text, and the other columns as its fields."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from extvec.corpus.documents import Fields, field_named, file_fields
 from extvec.corpus.options import ReadOptions
@@ -18,11 +20,13 @@ def read_texts(
 ) -> Iterator[tuple[Fields, str]]:
     """Each row's fields and its text. Without `with_fields`, all rows have just the file's."""
     of_file, column = file_fields(source.name), ""
+    if format == "parquet":  # the columns of a partitioned table are in its folders' names
+        of_file |= dict(re.findall(r"([^/\\=]+)=([^/\\]*)[/\\]", unquote(source.name)))
     count = skipped = empty = 0
     first_fault = ""
     for count, (number, row) in enumerate(read_rows(source, format, chunks, options.text_field), 1):
         if not isinstance(row, str):
-            column = column or _text_column(source, row, options.text_field)
+            column = column or _text_column(source, row, str(options.text_field))
             text = row.get(column)
             if isinstance(text, list | dict | bytes) or hasattr(text, "__array__"):
                 row = row if isinstance(text, str) else f"its {column} is not a string"
@@ -32,7 +36,7 @@ def read_texts(
             if not options.skip_invalid:
                 raise ExtvecError(f"{first_fault}; --skip-invalid skips it")
             skipped += 1
-        elif not (text := as_string(text)):
+        elif (text := as_string(text)) in ("", "NA"):  # R's missing value
             empty += 1
         elif with_fields:
             fields = of_file | {"id": f"{of_file['id']}-{count}"}

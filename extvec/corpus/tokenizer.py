@@ -34,6 +34,8 @@ _ELISION = re.compile(
 )
 _CHUNK = re.compile(r"\S+", re.ASCII)  # as the reader cuts them
 _ITALICS = re.compile(r"_(?:(?<=\s_)(?=[^\W_])|(?<=[^\W_]_)(?=\s))")  # as in _Moby Dick_
+# Soft hyphens, word joiners and marks of direction are no part of a word's spelling.
+_INVISIBLE = re.compile("[\xad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
 _OTHER_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]")
 
 _MOST_REMEMBERED_BYTES = 64 << 20
@@ -54,14 +56,16 @@ def is_prose(start: bytes) -> bool:
     stems = [stem for chunk in chunks if (stem := chunk.rstrip(_CLAUSE_ENDS)) != chunk]
     attached = sum(unicodedata.category(stem[-1])[0] in "LM" for stem in stems if stem)
     unspaced = sum(1 for chunk in chunks if not chunk.isascii() and _UNSPACED.search(chunk))
-    return attached + unspaced > max(_ATTACHED_SHARE * len(chunks), stems.count(""))
+    # French prose has a space before the other marks too.
+    detached = stems.count("") - sum(map(chunks.count, ";:!?»")) - chunks.count("».")
+    return attached + unspaced > max(_ATTACHED_SHARE * len(chunks), detached)
 
 
 def split_chunks(chunks: str) -> str:
     """Puts a space between the tokens of each line, or a tab where another kind of space was."""
     from icu4py.breakers import WordBreaker
 
-    text = " ".join(WordBreaker(f"\n\n{chunks}", ""))
+    text = " ".join(WordBreaker("\n\n" + _INVISIBLE.sub("", chunks), ""))
     text = _ONE_TOKEN.sub(lambda found: found[0].replace(" ", ""), text)
     text = _OTHER_SPACE.sub("\t", _ITALICS.sub(" _ ", text))
     lines = text.split("\n")[2:]

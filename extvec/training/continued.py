@@ -136,7 +136,7 @@ class Continuation(Start):
         return replace(trained, summary=summary, **fields)
 
     def hold(self, words: Vectors) -> Vectors:
-        if self.settings.freeze and words.ngrams:
+        if self.settings.freeze:
             (rows,) = _numbers([words.keys], [self._earlier.word_keys])
             words.matrix[rows] = self._earlier.words.matrix
         return words

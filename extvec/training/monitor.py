@@ -86,7 +86,8 @@ class Monitor:
     def _checked_loss(self, most: float) -> float:
         settings, loss = self._schedule.settings, self._pool.recent_loss
         untrained = (settings.negative + 1) * math.log(2)  # log 2 for a context and each negative
-        if not loss <= most * untrained:
+        # Frozen rows may fit the new text badly, and training cannot mend that.
+        if not loss <= most * untrained and not settings.freeze:
             raise TrainingError(
                 f"training diverged at --alpha {settings.alpha:g} (the loss is {loss:.1f}, and "
                 f"{untrained:.1f} for untrained vectors); try --alpha {settings.alpha / 4:.2g}"

@@ -86,6 +86,7 @@ def _train(
     fitter = Fitter(settings, dataset, start, run, checkpoint, ranks)
     model = _model(fit_replicas(fitter), settings, dataset)
     model.summary |= {"tokens": text.tokens, "kernel": kernel, "made_from": made_from}
+    model.summary |= {"where": list(run.where)} if run.where else {}
     model.phrases = phrases
 
     # Post-process, write.

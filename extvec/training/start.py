@@ -40,5 +40,5 @@ class Start:
         return trained
 
     def hold(self, words: Vectors) -> Vectors:
-        """The last step after training, which undoes the others where rows are frozen."""
+        """Undo the steps after training where rows are frozen."""
         return words

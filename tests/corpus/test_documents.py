@@ -248,3 +248,51 @@ def test_a_heading_may_have_other_capitals(file_of):
     table = file_of("ID,YEAR,Text\na,1899,Goats.\nb,1901,Sheep.\n", "t.csv")
     (kept,) = read(table, where="year>=1900")
     assert (kept["id"], kept["YEAR"], kept["text"]) == ("b", "1901", "Sheep.")
+
+
+@pytest.mark.parametrize(
+    ("values", "condition", "kept"),
+    [
+        ("1850 NA 1950 n.d.", "x>=1900", "1950"),
+        ("1900-06-01 1901-01-01", "x<=1900", "1900-06-01"),
+        ("1900-06-01 1901-01-01 NA", "x>1900", "1901-01-01"),
+        ("1234567890123456789 1234567890123456790", "x=1234567890123456789", "1234567890123456789"),
+        ("TRUE FALSE True", "x=true", "TRUE True"),
+    ],
+)
+def test_values_as_tables_have_them(values, condition, kept):
+    rows = [{"text": "Goats.", "x": value} for value in values.split()]
+    assert [each["x"] for each in read(rows, where=condition)] == kept.split()
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"), [("x>=2000-01-01", "either way round"), ("x!=1 and y=2", "two cond")]
+)
+def test_an_ambiguous_condition_is_refused(condition, message):
+    with pytest.raises(extvec.ExtvecError, match=message):
+        read([{"text": "Goats.", "x": "3/4/2020"}], where=condition)
+
+
+def test_metadata_passes_over_row_numbers(file_of):
+    texts = file_of("id,text\n1,Goats.\n2,Cows.\n3,NA\n", "t.csv")
+    table = file_of('"","id","year"\n"1",2,1950\n"2",1,1850\n', "m.csv")
+    with pytest.warns(extvec.ExtvecWarning, match="1 of 3 rows have no text"):
+        assert [each["text"] for each in read(texts, metadata=table, where="year>1900")] == [
+            "Cows."
+        ]
+
+
+def test_a_frames_index_and_partitions_are_fields(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    columns = {"year": [1850, 1950], "party": "Whig", "features": 1, "text": ["Goats.", "Cows."]}
+    frame = pandas.DataFrame(columns)
+    frame.to_parquet(tmp_path / "parts", partition_cols=["year"])
+    for source in (frame.set_index(["year", "party"]), tmp_path / "parts"):
+        assert [each["text"] for each in read(source, where="year>1900")] == ["Cows."]
+    with pytest.raises(extvec.ExtvecError, match="one table"):
+        read([frame, frame])
+
+
+def test_a_tabbed_heading_may_have_spaces(file_of):
+    (row,) = read(file_of("text\tsource name\nGoats eat.\tx\n", "t.txt"))
+    assert (row["text"], row["source name"]) == ("Goats eat.", "x")

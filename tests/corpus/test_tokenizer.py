@@ -71,6 +71,7 @@ def test_the_reader_agrees_with_one_line_at_a_time(file_of, monkeypatch, remembe
         ("They saw the whale. The whale, they said, saw it.\n", True),
         ("山羊在山上吃草，绵羊在河边喝水。\n", True),
         ("แพะกินหญ้าอยู่บนภูเขาสูง แกะดื่มน้ำ\n", True),
+        ("Bonjour ! Tu viens ? Oui ; il dit : « viens ». Il pleut, dit-il. Quoi ?\n", True),
         ("Mr. Flask saw the whale , and it saw them .\n", False),
         ("山羊 在 山上 吃草 ， 中华人民共和国 。\n" + "山羊 在 河边 。\n" * 20, False),
         ("anarchism originated as a term of abuse\n", False),
@@ -137,3 +138,8 @@ def test_whole_numbers_are_words(kind):
 def test_gensims_keywords_get_our_names(theirs, ours):
     with pytest.raises(TypeError, match=ours):
         extvec.train([["a"]], **{theirs: 1})
+
+
+def test_invisible_marks_make_no_other_word():
+    text = "Donau\xaddampf \u200f שלום\u200f"
+    assert tokenizer.tokenize(text, TreeOptions()) == ["Donaudampf", "שלום"]

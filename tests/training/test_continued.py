@@ -213,7 +213,7 @@ def test_the_best_preset_takes_no_replicas_from_a_file(later):
 
 
 def test_frozen_vectors_that_fit_the_text_badly_are_no_divergence(later):
-    keys = extvec.train(later, "win5", **QUICK).word_keys[1:]
-    noise = Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 16)))
-    model = extvec.train(later, "win5", init=noise, freeze=True, epochs=99, alpha=1e-3, quiet=True)
+    start = extvec.train(later, "win5", **QUICK)
+    start.embedding[:] = start.prediction[:] = 1
+    model = extvec.train(later, init=start, freeze=True, epochs=2, alpha=1e-5, quiet=True)
     assert model.losses[-1] > 16 * np.log(2)

@@ -31,10 +31,10 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=["vec", "bin", "glove", "tsv", "csv", "npy", "projector"],
+        choices=["vec", "bin", "glove", "tsv", "csv", "npy", "projector", "model2vec"],
         help="word2vec text or binary, text without a header, a table, NumPy with "
-        "FILE.keys.txt, or TensorBoard's projector with FILE.metadata.tsv (default: as FILE "
-        "ends, or else vec)",
+        "FILE.keys.txt, TensorBoard's projector with FILE.metadata.tsv, or a folder for "
+        "model2vec and sentence-transformers (default: as FILE ends, or else vec)",
     )
     add_overwrite(parser)
     parser.add_argument(

@@ -32,6 +32,8 @@ def write_model(folder: StrPath, fields: Mapping[str, Any]) -> None:
         refuse_replacing(folder, "it is a trained model, whose layers and counts would be lost")
     arrays = {name: fields[name] for name in _ARRAYS if fields.get(name) is not None}
     if ngrams := fields["ngrams"]:
+        if not isinstance(ngrams, NgramTable):
+            raise ExtvecError("a model's folder cannot hold fastText's n-grams; refine it first")
         arrays |= zip(_NGRAM_ARRAYS, (ngrams.hashes, ngrams.rows, ngrams.matrix), strict=True)
     manifest = {"settings": fields["settings"], "summary": fields["summary"], "arrays": [*arrays]}
     manifest["phrases"] = fields["phrases"] is not None

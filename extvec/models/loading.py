@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from extvec.storage.folders import damaged, verify_source
 from extvec.storage.guard import note_input
 from extvec.storage.reading import StrPath, display_name
 from extvec.vectors.arrays import check_limit
-from extvec.vectors.read import keep_rows, read_vectors
+from extvec.vectors.read import keep_rows, name_of_file, read_vectors
 from extvec.vectors.spelling import spelled_as_contexts
 from extvec.vectors.vectors import Vectors
 
@@ -65,9 +65,15 @@ def load_model(folder: StrPath) -> Model:
 
 
 def load_vectors(
-    path: StrPath, *, limit: int | None = None, encoding: str = "utf-8", what: str | None = None
+    path: StrPath | BinaryIO,
+    *,
+    limit: int | None = None,
+    encoding: str = "utf-8",
+    what: str | None = None,
 ) -> Vectors:
     """Open the `path` of a word2vec, fastText, GloVe, CSV or npy file, or of a model's folder.
+
+    It may also be a zip archive, ARCHIVE.zip/FILE, or a file that is open in binary mode.
 
     Parameters
     ----------
@@ -86,32 +92,37 @@ def load_vectors(
     """
     check_limit(limit)
     check_choice("--what", what or "words", ("words", "contexts"))
-    if os.path.isdir(path):
-        whole = load_model(path).vectors(what or "words")
+    place = Path(path) if isinstance(path, str | os.PathLike) and path != "-" else None
+    if place and os.path.isdir(place):
+        whole = load_model(place).vectors(what or "words")
         first = {name: values[:limit] for name, values in whole.attributes.items()}
         return whole.replace(keys=whole.keys[:limit], matrix=whole.matrix[:limit], attributes=first)
-    folder = f"{os.fspath(path)}.extvec"
-    if path != "-" and not os.path.exists(path) and os.path.isdir(folder):
+    folder = f"{name_of_file(path)}.extvec"
+    if place and not os.path.exists(place) and os.path.isdir(folder):
         # `train -o OUT` writes nothing that is called OUT.
         raise ExtvecError(f"{path}: no such file; did you mean {folder}?")
-    keys, matrix = read_vectors(path, limit, encoding)
-    vectors = Vectors(keys, matrix, path=None if path == "-" else Path(path).absolute())
+    keys, matrix, counts, ngrams = read_vectors(path, limit, encoding)
+    attributes = {} if counts is None else {"count": counts}
+    place = place and place.absolute()
+    vectors = Vectors(keys, matrix, attributes=attributes, ngrams=ngrams, path=place)
     if what is None:
         return vectors
     rows = spelled_as_contexts(keys) == (what == "contexts")
     if not rows.any():
         raise ExtvecError(
-            f"{display_name(path)}: holds no {what} (a context is spelled like dobj_inv_drink); "
+            f"{name_of_file(path)}: holds no {what} (a context is spelled like dobj_inv_drink); "
             "a model folder, or its export with --what all, has words and contexts"
         )
     keys, matrix = keep_rows(keys, matrix, rows)
     spelling = replace(vectors.spelling, of_contexts=what == "contexts")
-    return vectors.replace(keys=keys, matrix=matrix, spelling=spelling)
+    attributes = {name: values[rows] for name, values in attributes.items()}
+    return vectors.replace(keys=keys, matrix=matrix, attributes=attributes, spelling=spelling)
 
 
 def _as_model(vectors: Vectors) -> Model:
     """The vectors become the embedding layer. In a file, contexts are told by their spelling."""
-    is_context = spelled_as_contexts(vectors.keys) & (not vectors.spelling.is_recorded)
+    only_words = vectors.spelling.is_recorded or vectors.ngrams is not None
+    is_context = spelled_as_contexts(vectors.keys) & (not only_words)
     order, words = np.argsort(is_context, kind="stable"), np.count_nonzero(~is_context)
     keys, counts = [vectors.keys[row] for row in order], vectors.counts
     return Model(

@@ -20,6 +20,7 @@ from extvec.storage.folders import verify_source
 from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix, check_limit
+from extvec.vectors.fasttext import FastTextNgrams
 from extvec.vectors.ngrams import NgramTable
 from extvec.vectors.search import check_finite
 from extvec.vectors.spelling import Spelling
@@ -71,7 +72,7 @@ class Model:
     summary: dict[str, Any] = field(default_factory=dict)
     stability: NDArray[np.float32] | None = None
     refined: Matrix | None = None
-    ngrams: NgramTable | None = None
+    ngrams: NgramTable | FastTextNgrams | None = None
     phrases: list[Phrase] | None = None
     path: Path | None = None
 
@@ -232,9 +233,8 @@ class Model:
         every = ["words", "contexts"] if self.context_keys else ["words"]
         parts = [self.vectors(each, layer) for each in (every if what == "all" else [what])]
         with guarded(overwrite):
-            write_vectors(
-                path, [(each.keys[:limit], each.matrix[:limit]) for each in parts], format
-            )
+            rows = [(each.keys[:limit], each.matrix[:limit]) for each in parts]
+            write_vectors(path, rows, format, spelling=parts[-1].spelling)
 
     def save(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write the model to `folder`, whole or not at all. `overwrite` replaces what is no model.

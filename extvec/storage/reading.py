@@ -5,9 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from xopen import xopen
 
@@ -29,21 +29,30 @@ def without_compression_suffix(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
 
 
-@contextmanager
-def open_input(path: StrPath) -> Iterator[BinaryIO]:
+def open_input(path: StrPath) -> AbstractContextManager[BinaryIO]:
     """Open a file, or `-`, as decompressed bytes. Failures to read it become ExtvecError."""
     note_input(path)
+    return _decompressed(_open_raw(path), display_name(path))
+
+
+def open_file(file: IO[bytes], name: str) -> AbstractContextManager[BinaryIO]:
+    """The same for a file that is open already, and stays so."""
+    return _decompressed(as_stream(iter(lambda: file.read(1 << 20), b"")), name)
+
+
+@contextmanager
+def _decompressed(opening: AbstractContextManager[BinaryIO], name: str) -> Iterator[BinaryIO]:
     try:
-        with _open_raw(path) as raw, xopen(raw, "rb", threads=0) as stream:
+        with opening as raw, xopen(raw, "rb", threads=0) as stream:
             if archive := _ARCHIVE.match(stream.peek(512)):  # type: ignore[attr-defined]
                 raise OSError(f"a {archive.lastgroup} archive; unpack it first")
             yield stream
     except OSError as error:
-        raise ExtvecError(f"{display_name(path)}: {error.strerror or error}") from error
+        raise ExtvecError(f"{name}: {error.strerror or error}") from error
     except Exception as error:
         # Each of xopen's back ends has an error class of its own, and they share no base.
         if isinstance(error, EOFError) or type(error).__name__ in _DECOMPRESSION_ERRORS:
-            raise ExtvecError(f"{display_name(path)}: truncated or damaged ({error})") from error
+            raise ExtvecError(f"{name}: truncated or damaged ({error})") from error
         raise
 
 

@@ -26,6 +26,7 @@ from extvec.training.layers import LARGEST, Integers, Layers, stride_of
 from extvec.training.options import Settings, flag
 from extvec.training.start import Start
 from extvec.vectors.arrays import Matrix, key_lines, row_blocks
+from extvec.vectors.ngrams import NgramTable
 from extvec.vectors.vectors import Vectors
 
 Rows = NDArray[np.int64]
@@ -198,7 +199,7 @@ def _carried_over(chosen: Settings, earlier: Model, name: str) -> Settings:
     if "alpha" not in chosen.chosen:
         values.setdefault("alpha", MODELS[values.get("model", chosen.model)].alpha)
     settings = replace(chosen, chosen=chosen.chosen | names | {"replicas"}, **values)
-    if settings.freeze and settings.subwords and earlier.refined is None:
+    if settings.freeze and settings.subwords and not isinstance(earlier.ngrams, NgramTable):
         raise ExtvecError("--subwords moves every vector, so it cannot be added under --freeze")
     return settings
 

@@ -137,7 +137,7 @@ class Outputs:
         words = load_model(self.folder).words
         if self._run.classes:
             return [line.rpartition(" ")[0] for _, line in read_lines(file)] == words.keys
-        keys, matrix = read_vectors(file, None, "utf-8")
+        keys, matrix, *_ = read_vectors(file, None, "utf-8")
         return keys == words.keys[: len(keys)] and np.array_equal(matrix, words.matrix[: len(keys)])
 
     def _write_files(self, model: Model, files: list[Path]) -> None:

@@ -1,23 +1,34 @@
 """Reading a vector file, whose content tells its format."""
 
 import codecs
+import io
+import os
 import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
-from typing import BinaryIO
+from tokenize import TokenError
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec.errors import ExtvecError, warn
-from extvec.storage.folders import map_array
+from extvec.storage.folders import damaged
 from extvec.storage.guard import note_input
 from extvec.storage.kinds import FileKind, start_of
-from extvec.storage.reading import StrPath, display_name, open_input, without_compression_suffix
+from extvec.storage.reading import (
+    StrPath,
+    display_name,
+    open_file,
+    open_input,
+    without_compression_suffix,
+)
 from extvec.storage.tables import from_cell
+from extvec.vectors import fasttext
+from extvec.vectors.archive import MAX_MEMBERS, archive_of, members_of, open_member
 from extvec.vectors.arrays import Matrix, first_of_each, row_blocks
 from extvec.vectors.binary import binary_rows
 from extvec.vectors.text import MAX_DIM, table_rows, text_rows, trailing_numbers
@@ -28,7 +39,6 @@ _ROWS_TO_JUDGE_BY = 50
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
-    b"\xba\x16\x4f\x2f": "a fastText model; use the .vec file that fastText wrote beside it",
     b"\x93NUMPY": "a NumPy array; it must be uncompressed, with a name that ends in .npy",
     **dict.fromkeys(
         (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),
@@ -38,35 +48,66 @@ _OTHER_FORMATS = {
 }
 
 
-def read_vectors(path: StrPath, limit: int | None, encoding: str) -> tuple[list[str], Matrix]:
+class Content(NamedTuple):
+    """Only a fastText model has counts and n-grams."""
+
+    keys: list[str]
+    matrix: Matrix
+    counts: NDArray[np.int64] | None = None
+    ngrams: fasttext.FastTextNgrams | None = None
+
+
+def read_vectors(source: StrPath | BinaryIO, limit: int | None, encoding: str) -> Content:
     """The first `limit` rows. Of keys spelled alike, the first is kept."""
-    name = display_name(path)
+    name = name_of_file(source)
     _check_encoding(encoding)
-    if Path(path).suffix == ".npy":
-        keys, matrix = _map_npy(Path(path), encoding)
-        keys, matrix = keys[:limit], matrix[:limit]
+    if not isinstance(source, str | os.PathLike):
+        if isinstance(source, io.TextIOBase) or not hasattr(source, "read") or source.closed:
+            raise ExtvecError('expected a path, or a file that is open in the mode "rb"')
+        with open_file(source, name) as stream:
+            content = _read_stream(name, stream, limit, encoding)
+    elif source != "-" and (archive := archive_of(Path(source))):
+        content = _read_archive(archive, Path(source), limit, encoding)
+    elif Path(source).suffix == ".npy":
+        content = _read_npy(Path(source), limit, encoding)
     else:
-        with open_input(path) as stream:
-            keys, matrix = _read_rows(name, stream, limit, encoding)
-    kept = first_of_each(keys)
+        with open_input(source) as stream:
+            path = None if source == "-" else Path(source)
+            content = _read_stream(name, stream, limit, encoding, path)
+    kept = first_of_each(content.keys)
     if kept.all():
-        return keys, matrix
+        return content
     warn(
-        f"{name}: {(~kept).sum():,} rows repeat an earlier key, such as {keys[kept.argmin()]!r}; "
-        "the first of each is used"
+        f"{name}: {(~kept).sum():,} rows repeat an earlier key, such as "
+        f"{content.keys[kept.argmin()]!r}; the first of each is used"
     )
-    return keep_rows(keys, matrix, kept)
+    counts = None if content.counts is None else content.counts[kept]
+    return Content(*keep_rows(content.keys, content.matrix, kept), counts, content.ngrams)
+
+
+def name_of_file(source: StrPath | BinaryIO) -> str:
+    if isinstance(source, str | os.PathLike):
+        return display_name(source)
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) and name else "the open file"
 
 
 def _holds_vectors(path: Path) -> bool:
+    """Neither a fastText model nor an archive counts, as they hold more than we would write."""
+    start = start_of(path)
+    if start.startswith(fasttext.MAGIC):
+        return False
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        keys, matrix = read_vectors(path, _ROWS_TO_JUDGE_BY, "latin-1")
-    # The reader also takes a list of counts, lines of ids, or prose with numbers for vectors.
-    has_no_keys = all(trailing_numbers(b"x " + key.encode()) for key in keys)
-    has_words = any(" " not in key and not key.isdecimal() for key in keys)
-    is_table = matrix.shape[1] + has_no_keys > 1 and has_words
-    return is_table or path.suffix == ".npy" or bool(_HEADER.match(start_of(path)))
+        sample = read_vectors(path, _ROWS_TO_JUDGE_BY, "latin-1")
+    return _is_table(sample) or path.suffix == ".npy" or bool(_HEADER.match(start))
+
+
+def _is_table(sample: Content) -> bool:
+    """The reader also takes a list of counts, lines of ids, or prose with numbers for vectors."""
+    has_no_keys = all(trailing_numbers(b"x " + key.encode()) for key in sample.keys)
+    has_words = any(" " not in key and not key.isdecimal() for key in sample.keys)
+    return sample.matrix.shape[1] + has_no_keys > 1 and has_words
 
 
 VECTOR_FILE = FileKind("a vector file", _holds_vectors)
@@ -81,7 +122,65 @@ def keep_rows(keys: list[str], matrix: Matrix, kept: NDArray[np.bool_]) -> tuple
     return list(compress(keys, kept)), packed
 
 
-def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
+def _read_archive(archive: Path, path: Path, limit: int | None, encoding: str) -> Content:
+    """The file that `path` names in the archive, or else the only vectors that it has."""
+
+    def read(member: str) -> Content:
+        with open_member(archive, member) as stream:
+            return _read_stream(f"{archive}/{member}", stream, limit, encoding)
+
+    def choose_from(members: list[str], cause: str) -> ExtvecError:
+        listed = ", ".join(members[:20]) + ", ..." * (len(members) > 20)
+        return ExtvecError(f"{archive}: {cause} {listed}; name one, as in {archive}/{members[0]}")
+
+    if not (members := members_of(archive)):
+        raise ExtvecError(f"{archive}: the archive has no files")
+    if path != archive:
+        if (member := path.relative_to(archive).as_posix()) not in members:
+            raise choose_from(members, f"it has no {member}, but")
+        return read(member)
+    if len(members) == 1:
+        return read(members[0])
+    if len(members) > MAX_MEMBERS:
+        raise choose_from(members, f"over {MAX_MEMBERS:,} files are too many to search:")
+    samples = _samples(archive, members)
+    if not samples:
+        raise choose_from(members, "found no vectors in")
+    # A binary file has every digit, and fastText's has the n-grams too.
+    best, *others = sorted(samples, key=lambda each: (bool(samples[each]), ".bin" not in each))
+    starts = [sample for sample in samples.values() if sample]
+    if all(_are_alike(starts[0], each) for each in starts):
+        content = read(best)
+        if all(_are_alike(content, read(other)) for other in others):
+            return content
+    raise choose_from(list(samples), "it holds different vectors in")
+
+
+def _samples(archive: Path, members: list[str]) -> dict[str, Content | None]:
+    """The first rows of each file that has vectors. Those of a fastText model cost too much."""
+    samples: dict[str, Content | None] = {}
+    for member in members:
+        with open_member(archive, member) as stream, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            head = stream.read(_HEAD_BYTES)
+            # What starts like vectors counts even if it is faulty, so that its fault is told.
+            if head.startswith(fasttext.MAGIC) or _HEADER.match(head):
+                samples[member] = None
+            with suppress(ExtvecError):
+                sample = Content(*_read_rows(member, head, stream, _ROWS_TO_JUDGE_BY, "latin-1"))
+                if member in samples or _is_table(sample):
+                    samples[member] = sample
+    return samples
+
+
+def _are_alike(a: Content, b: Content) -> bool:
+    """As far as text tells, which often has only four decimals."""
+    if a.keys != b.keys or a.matrix.shape != b.matrix.shape:
+        return False
+    return all(np.allclose(a.matrix[s], b.matrix[s], 1e-4, 1e-4) for s in row_blocks(a.matrix))
+
+
+def _read_npy(path: Path, limit: int | None, encoding: str) -> Content:
     """Users make both files themselves too, so the keys are read as an editor saves them."""
     beside = path.with_suffix(".keys.txt")
     if not path.exists():
@@ -90,9 +189,13 @@ def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
     if not beside.exists():
         raise ExtvecError(f"{path}: its keys are needed, one a line, in {beside}")
     try:
-        matrix = map_array(path, "<f4", (None, None))
-    except ExtvecError as error:
-        raise ExtvecError(f"{error}; it must be a float32 matrix in C order") from error
+        matrix = np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except (OSError, ValueError, OverflowError, SyntaxError, TokenError) as error:
+        raise damaged(path, str(error)) from error
+    if matrix.ndim != 2 or matrix.dtype.kind != "f":
+        raise ExtvecError(
+            f"{path}: it must be a matrix of floats, not {matrix.dtype} {matrix.shape}"
+        )
     with open_input(beside) as stream:
         lines = stream.read().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").split(b"\n")
     if not lines[-1]:
@@ -101,13 +204,28 @@ def _map_npy(path: Path, encoding: str) -> tuple[list[str], Matrix]:
         lines.pop()
     if len(lines) != len(matrix):
         raise ExtvecError(f"{beside}: {len(lines):,} keys, but {path} has {len(matrix):,} rows")
-    return _decoded(str(beside), lines, encoding), matrix
+    try:
+        with np.errstate(over="raise"):  # float32 in C order stays mapped
+            matrix = np.ascontiguousarray(matrix[:limit], np.float32)
+    except FloatingPointError:
+        raise ExtvecError(f"{path}: a number is too large for float32") from None
+    return Content(_decoded(str(beside), lines, encoding)[:limit], matrix)
+
+
+def _read_stream(
+    name: str, stream: BinaryIO, limit: int | None, encoding: str, path: Path | None = None
+) -> Content:
+    head = stream.read(_HEAD_BYTES)
+    if not head.startswith(fasttext.MAGIC):
+        return Content(*_read_rows(name, head, stream, limit, encoding))
+    keys, matrix, counts, ngrams = fasttext.read_fasttext(name, head, stream, limit, encoding, path)
+    return Content(_decoded(name, keys, encoding), matrix, counts, ngrams)
 
 
 def _read_rows(
-    name: str, stream: BinaryIO, limit: int | None, encoding: str
+    name: str, head: bytes, stream: BinaryIO, limit: int | None, encoding: str
 ) -> tuple[list[str], Matrix]:
-    head = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    head = head.removeprefix(codecs.BOM_UTF8)
     for magic, kind in _OTHER_FORMATS.items():
         if head.startswith(magic):
             raise ExtvecError(f"{name}: this is {kind}")

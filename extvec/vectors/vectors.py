@@ -14,6 +14,7 @@ from extvec.storage.folders import verify_source
 from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix, first_rows
+from extvec.vectors.fasttext import FastTextNgrams
 from extvec.vectors.ngrams import NgramTable
 from extvec.vectors.search import (
     analogy_scores,
@@ -69,7 +70,7 @@ class Vectors:
         keep_case: bool | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
         spelling: Spelling | None = None,
-        ngrams: NgramTable | None = None,
+        ngrams: NgramTable | FastTextNgrams | None = None,
         path: Path | None = None,
     ) -> None:
         self.keys = keys if isinstance(keys, list) else list(keys)
@@ -109,7 +110,7 @@ class Vectors:
 
     @property
     def counts(self) -> NDArray[np.int64] | None:
-        """How often the corpus has each key. A vector file has no counts, and gives None."""
+        """How often the corpus has each key. Most vector files do not say, and give None."""
         return self.attributes.get("count")
 
     def __len__(self) -> int:
@@ -308,8 +309,8 @@ class Vectors:
         Parameters
         ----------
         format
-            "vec", "bin", "glove", "tsv", "csv", "npy" or "projector". By default it is the
-            name's ending, or else "vec".
+            "vec", "bin", "glove", "tsv", "csv", "npy", "projector", or "model2vec" for a folder.
+            By default it is the name's ending, or else "vec".
         overwrite
             Replace even a file of another kind.
 
@@ -319,7 +320,7 @@ class Vectors:
         """
         verify_source(self.path)
         with guarded(overwrite):
-            write_vectors(path, [(self.keys, self.matrix)], format)
+            write_vectors(path, [(self.keys, self.matrix)], format, spelling=self.spelling)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors, with the counts. It needs the `gensim` extra.
@@ -372,7 +373,9 @@ def best_keys(vectors: Vectors, scores: Matrix, topn: int, min_count: int) -> Ra
 
 
 def from_ngrams(vectors: Vectors, words: Sequence[str]) -> Matrix:
-    """Unit vectors for words outside the vocabulary; a row of zeros where none can be built."""
+    """Vectors for words outside the vocabulary; a row of zeros where none can be built."""
+    if isinstance(vectors.ngrams, FastTextNgrams):
+        return vectors.ngrams.vectors(words)
     if vectors.ngrams is None:
         return np.zeros((len(words), vectors.dim), np.float32)
     options = vectors.spelling.options

@@ -18,15 +18,21 @@ from extvec.storage.tables import as_cell
 from extvec.storage.writing import atomic_file, open_output
 from extvec.vectors import arrays
 from extvec.vectors.arrays import Matrix, key_lines
+from extvec.vectors.model2vec import write_model2vec
 from extvec.vectors.read import VECTOR_FILE
+from extvec.vectors.spelling import Spelling
 
 Part: TypeAlias = tuple[Sequence[str], Matrix]
 
-FORMATS = ("vec", "bin", "glove", "tsv", "csv", "npy", "projector")
+FORMATS = ("vec", "bin", "glove", "tsv", "csv", "npy", "projector", "model2vec")
 
 
 def write_vectors(
-    path: StrPath, parts: Sequence[Part], format: str | None, threads: int | None = None
+    path: StrPath,
+    parts: Sequence[Part],
+    format: str | None,
+    threads: int | None = None,
+    spelling: Spelling | None = None,
 ) -> None:
     """Write runs of rows as one file, or to `-`. With no format, the name's ending decides."""
     streamed, path = path == "-", Path(path)
@@ -38,6 +44,8 @@ def write_vectors(
         raise ExtvecError(f"cannot write {path}: the npy format needs a name that ends in .npy")
     if format == "projector" and (streamed or path.suffix in COMPRESSION_SUFFIXES):
         raise ExtvecError(f"cannot write {path}: the projector reads two plain files; try x.tsv")
+    if format == "model2vec" and (streamed or spelling is None or spelling.of_contexts):
+        raise ExtvecError(f"cannot write {path}: the model2vec format is a folder of words alone")
     if format == "bin":
         parts = _without_spaces(parts)
 
@@ -45,7 +53,10 @@ def write_vectors(
     kept = arrays.first_of_each(every_key)
     shape = (int(kept.sum()), parts[0][1].shape[1])
     blocks = _blocks(parts, kept)
-    if format == "npy":
+    if format == "model2vec" and spelling:
+        matrices = (matrix for _, matrix in blocks)
+        write_model2vec(path, list(compress(every_key, kept)), shape[1], matrices, spelling)
+    elif format == "npy":
         its_keys = FileKind(f"the keys of {path}", lambda _: VECTOR_FILE.includes(path))
         with (
             atomic_file(path, VECTOR_FILE) as npy,

@@ -108,8 +108,7 @@ def test_what_fasttext_writes(tmp_path):
     assert ours.keys == theirs.index_to_key
     assert "au\xa0lait" in ours.keys
     assert np.array_equal(ours.matrix, theirs.vectors)
-    with pytest.raises(ExtvecError, match="a fastText model"):
-        load_vectors(tmp_path / "f.bin")
+    assert np.allclose(load_vectors(tmp_path / "f.bin").matrix, ours.matrix, 1e-4, 1e-6)
 
 
 def test_spaces_in_keys_stay_in_text_and_are_replaced_in_binary(tmp_path):

@@ -207,11 +207,11 @@ def test_faults_are_named(load, content, message):
         load(content)
 
 
-@pytest.mark.parametrize("kind", ["tar", "gztar", "zip"])
+@pytest.mark.parametrize("kind", ["tar", "gztar"])
 def test_an_archive_is_refused(tmp_path, kind):
     (tmp_path / "v.vec").write_bytes(TEXT)
     archive = shutil.make_archive(tmp_path / "packed", kind, tmp_path, "v.vec")
-    with pytest.raises(ExtvecError, match=f"a {kind[-3:]} archive; unpack it first"):
+    with pytest.raises(ExtvecError, match="a tar archive; unpack it first"):
         load_vectors(archive)
 
 
@@ -266,8 +266,8 @@ def test_faults_of_an_npy_and_its_keys(tmp_path):
     keys.write_text("7\ncup\n")
     with pytest.raises(ExtvecError, match=r"2 keys, but .* 3 rows"):
         load_vectors(path)
-    np.save(path, MATRIX.astype(float))
-    with pytest.raises(ExtvecError, match="must be a float32 matrix"):
+    np.save(path, MATRIX.astype(int))
+    with pytest.raises(ExtvecError, match="must be a matrix of floats"):
         load_vectors(path)
 
 

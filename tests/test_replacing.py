@@ -103,6 +103,13 @@ def test_a_file_beside_the_output_is_replaced_only_if_we_wrote_it(run, line, bes
     assert run(line).status == 0
 
 
+@pytest.mark.parametrize("table", ["id,year,score\na,1900,0.5\nb,1950,4\n", "a,1900,3\nb,1950,4\n"])
+def test_a_table_of_numbers_is_not_taken_for_vectors(run, table):
+    Path("mine.csv").write_text(table)
+    assert_refused_until_overwrite(run, "export m.extvec -o mine.csv", "cannot replace mine.")
+    assert run("export m.extvec -o mine.csv").status == 0
+
+
 def test_a_vector_file_that_is_named_is_replaced(run):
     for line in ("export m.extvec -o theirs.vec", f"train c.conllu -o theirs.vec {TINY}"):
         Path("theirs.vec").write_text(THEIRS)

@@ -36,6 +36,7 @@ from extvec.vectors.text import MAX_DIM, table_rows, text_rows, trailing_numbers
 # Holds a binary row of the most dimensions, with the longest key.
 _HEAD_BYTES = 1 << 19
 _ROWS_TO_JUDGE_BY = 50
+_ENDS_IN_FRACTION = re.compile(rb"[^\n]*\d(\.\d+|e[-+]\d+)(?:[ \t,][-\d]+)*[ \r]*\n")
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OTHER_FORMATS = {
@@ -100,7 +101,10 @@ def _holds_vectors(path: Path) -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         sample = read_vectors(path, _ROWS_TO_JUDGE_BY, "latin-1")
-    return _is_table(sample) or path.suffix == ".npy" or bool(_HEADER.match(start))
+    if path.suffix == ".npy" or _HEADER.match(start):
+        return True
+    # A table of years or counts is no vector file, and extvec writes no heading.
+    return _is_table(sample) and bool(_ENDS_IN_FRACTION.match(start))
 
 
 def _is_table(sample: Content) -> bool:

@@ -2,6 +2,7 @@
 
 from .comparison.ranking import compare as compare
 from .comparison.shared import align as align
+from .contrasting.api import contrast as contrast
 from .coref.documents import Coreference as Coreference
 from .coref.documents import Document as Document
 from .coref.documents import Mention as Mention

@@ -29,6 +29,7 @@ _COMMAND_MODULES: list[str] = [
     "queries",
     "plot",
     "compare",
+    "contrast",
     "evaluate",
     # Sentences
     "parse",

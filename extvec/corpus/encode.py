@@ -20,7 +20,7 @@ _TOKENS_IN_FLIGHT = 8 << 20
 
 
 def encode(
-    source: CorpusSource,
+    source: CorpusSource | Corpus,
     options: ReadOptions | None = None,
     words: TreeOptions | None = None,
     *,
@@ -37,7 +37,9 @@ def encode(
     """
     options, words = options or ReadOptions(quiet=True), words or TreeOptions()
     selection = Selection(options)
-    if folder := encoded_folder(source):
+    if isinstance(source, Corpus):
+        corpus = source
+    elif folder := encoded_folder(source):
         corpus = Corpus.load(folder)
         if options.input_format == "pairs":
             raise ExtvecError(f"{folder} is an encoded corpus, not a file of pairs")

@@ -1,0 +1,1 @@
+"""Testing whether groups of documents use a word differently."""

@@ -1,0 +1,96 @@
+"""A use of a word as a vector: the weighted sum of the words around it, at unit length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from extvec.contrasting.occurrences import STEPS, Index, Integers, Occurrences
+from extvec.errors import ExtvecError, warn
+from extvec.vectors.arrays import Matrix
+from extvec.vectors.search import check_finite, unit_rows
+from extvec.vectors.vectors import Vectors
+
+DIMENSIONS = 128
+SMOOTHING = 1e-3  # a word weighs a / (a + its share of the tokens), as in Arora et al. 2017
+WHITENING = 0.5
+STEP_WEIGHTS = np.ones(len(STEPS), np.float32)
+_FITTED_WORDS = 50_000
+
+
+@dataclass(frozen=True)
+class DocumentUses:
+    """For each document that has the word: its mean use, its number of uses, and its group."""
+
+    means: NDArray[np.float64]
+    sizes: Integers
+    groups: Integers
+
+    def of_groups(self, is_kept: NDArray[np.bool_]) -> "DocumentUses":
+        """With the groups numbered anew."""
+        kept, numbers = is_kept[self.groups], is_kept.cumsum() - 1
+        return DocumentUses(self.means[kept], self.sizes[kept], numbers[self.groups[kept]])
+
+
+class UseSpace:
+    """The corpus's words that have a vector, commonest first, each with a row of `matrix`."""
+
+    def __init__(self, index: Index, vectors: Vectors) -> None:
+        self._index = index
+        rows = _rows_in(vectors, index)
+        words = np.flatnonzero((rows >= 0) & (index.counts > 0))
+        words = words[np.argsort(-index.counts[words], kind="stable")]
+        matrix = vectors.matrix[rows[words]]
+        check_finite(matrix)
+        is_present = matrix.any(axis=1)
+        self.words, matrix = words[is_present], unit_rows(matrix[is_present])
+        shares = index.counts[self.words] / index.counts.sum()
+        if len(self.words) < 2:
+            raise ExtvecError("the corpus's words are not among the keys of --vectors")
+        if shares.sum() < 0.5:
+            warn(f"only {shares.sum():.0%} of the corpus's tokens have a vector")
+        weights = SMOOTHING / (SMOOTHING + shares)
+        self.matrix = _principal_components(matrix, shares * weights)
+        # Each has a last entry for -1, which stands for no word.
+        self._rows = np.zeros(len(rows) + 1, np.int32)
+        self._weights = np.zeros(len(rows) + 1, np.float32)
+        self._rows[self.words], self._weights[self.words] = np.arange(len(self.words)), weights
+
+    def uses(self, tokens: Integers) -> Matrix:
+        """A row for each token, of zeros if no word around it has a vector."""
+        words = self._index.windows(tokens)
+        weights, rows = self._weights[words] * STEP_WEIGHTS, self._rows[words]
+        offsets = np.arange(0, words.size + 1, len(STEPS), dtype=np.int32)
+        shape = len(tokens), len(self.matrix)
+        return unit_rows(csr_array((weights.ravel(), rows.ravel(), offsets), shape) @ self.matrix)
+
+    def by_document(self, found: Occurrences) -> DocumentUses:
+        uses, offsets = self.uses(found.tokens), np.append(0, found.sizes.cumsum())
+        has_context = uses.any(axis=1).astype(np.float32)
+        members = csr_array((has_context, np.arange(len(uses)), offsets))
+        sizes = np.add.reduceat(has_context, offsets[:-1]).astype(np.int64)
+        kept = sizes > 0
+        means = (members @ uses)[kept] / sizes[kept, None]
+        return DocumentUses(means, sizes[kept], found.groups[kept])
+
+
+def _rows_in(vectors: Vectors, index: Index) -> Integers:
+    """Each word's row, or -1. A key that differs only in spelling, such as Paris, will do."""
+    rows = {index.text.options.normalise(key): row for row, key in enumerate(vectors.keys[::-1])}
+    rows = {key: len(vectors) - 1 - row for key, row in rows.items()} | vectors.key_to_index
+    return np.array([rows.get(name, -1) for name in index.names], np.int64)
+
+
+def _principal_components(matrix: Matrix, weights: NDArray[np.float64]) -> Matrix:
+    """Centred, and partly whitened, so that a few broad directions do not drown the others."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    matrix -= shares @ matrix
+    scaled = matrix[:_FITTED_WORDS] * np.sqrt(shares[:_FITTED_WORDS, None])
+    variances, directions = np.linalg.eigh((scaled.T @ scaled).astype(np.float64))
+    variances, directions = variances[::-1][:DIMENSIONS], directions[:, ::-1][:, :DIMENSIONS]
+    if variances[0] < 1e-10:
+        raise ExtvecError("the corpus's words all have the same vector")
+    # The floor keeps directions that hold only noise from being blown up.
+    scales = (variances + 0.1 * variances.mean()) ** (-WHITENING / 2)
+    return unit_rows(matrix @ (directions * scales).astype(np.float32))

@@ -16,6 +16,7 @@ from extvec.corpus.encode import encode
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.phrases import join_phrases
 from extvec.corpus.sources import CorpusSource
+from extvec.corpus.trees import Trees
 from extvec.corpus.words import Words
 from extvec.errors import ExtvecError
 from extvec.models.loading import Source, load
@@ -24,7 +25,7 @@ from extvec.training.options import RunOptions, Settings
 from extvec.training.run import run_training
 from extvec.vectors.vectors import Vectors
 
-_TRAINING = {"model": "win5", "dim": 128, "subwords": True, "replicas": 1}
+TRAINING = {"model": "win5", "dim": 128, "subwords": True, "replicas": 1}
 _TOKENS_FOR_EACH_USE, _HIGHEST_MIN_COUNT = 50_000, 20
 
 
@@ -70,7 +71,7 @@ def contrast(
     vectors
         A model folder, vector file, Model or Vectors. By default a model is trained on the corpus.
     min_count
-        The uses that a group needs to take part in a word's test: 5 to 20, by the corpus's size.
+        The uses that two groups must each have, for a word's test: 5 to 20, by the corpus's size.
     top
         How many words to list; 0 for all.
     seed
@@ -109,9 +110,11 @@ def contrast(
     spelling = replace(spelling, tokenize=spelling.tokenize or read.is_tokenized)
     if given is not None and given.spelling.phrases:
         read = join_phrases(read, spelling, given.spelling.phrases)
-    index = Index(Words(read, spelling), group_documents(read, by, edges))
+    groups = group_documents(read, by, edges)
     if given is None:
         given = _train(read, spelling, options)
+    has_trees = read.parsed and read.columns["head"].any()
+    index = Index((Trees if has_trees else Words)(read, spelling), groups)
 
     by_size = min(max(read.tokens // _TOKENS_FOR_EACH_USE, MIN_DOCUMENTS), _HIGHEST_MIN_COUNT)
     least = options.min_count or (MIN_DOCUMENTS if asked else by_size)
@@ -148,7 +151,7 @@ def _spelling(vectors: Vectors | None, keywords: Mapping[str, Any]) -> TreeOptio
 
 def _train(corpus: Corpus, spelling: TreeOptions, options: ContrastOptions) -> Vectors:
     chosen = {name: getattr(spelling, name) or None for name in SPELLING}
-    settings = Settings.from_keywords(_TRAINING | chosen | {"seed": options.seed})
+    settings = Settings.from_keywords(TRAINING | chosen | {"seed": options.seed})
     run = RunOptions(threads=options.threads, work_dir=options.work_dir, quiet=options.quiet)
     trained = run_training(corpus, settings, run)
     assert trained

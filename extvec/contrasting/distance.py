@@ -12,10 +12,10 @@ def distance_with_interval(uses: DocumentUses) -> tuple[float, float, float]:
     Products of uses from one document are left out. They would add the noise of each mean to the
     distance, which would then grow as counts fall. So an estimate may be a little below zero.
     """
-    groups, sizes = uses.groups, uses.sizes.astype(np.float64)
+    groups, sizes = uses.groups, uses.sizes.astype(np.float32)
     documents = np.bincount(groups)
     count, sums = len(documents), uses.means * sizes[:, None]
-    members = (groups == np.arange(count)[:, None]).astype(np.float64)
+    members = (groups == np.arange(count)[:, None]).astype(np.float32)
     group_sums, group_sizes = members @ sums, members @ sizes
     means = group_sums / group_sizes[:, None]
     others = means.sum(axis=0) - means

@@ -1,5 +1,6 @@
 """Why a word differs: each group's nearest words, telling contexts and typical sentences."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -7,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from extvec.contrasting.occurrences import WINDOW, Integers, Occurrences, ranges
+from extvec.contrasting.occurrences import Integers, Occurrences, ranges, window
 from extvec.contrasting.rows import ContextCount, Example, GroupEvidence
 from extvec.contrasting.study import Study
-from extvec.corpus.contexts import NO_CONTEXT, context_keys, spell, unpack
-from extvec.corpus.trees import TreeChunk, Trees
+from extvec.contrasting.substitutes import arc_contexts
+from extvec.corpus.contexts import NO_CONTEXT, spell, unpack
+from extvec.corpus.trees import TreeChunk
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.search import unit_rows
 
+_STEPS = window(5)
 _WORDS_SHOWN, _EXAMPLES_SHOWN, _TOKENS_EACH_SIDE = 8, 3, 20
 _FITTED_WORDS, _FITTED_USES, _RIDGE = 5000, 100, 0.1
 _CANDIDATES, _LEAST_DOCUMENTS = 200, 3
@@ -32,7 +35,10 @@ class Explainer:
         if not found or not len(found.tokens):
             return [GroupEvidence(name, [], [], [], [], []) for name in names]
         sample = self._study.sample(found)
-        uses, groups = self._space.uses(sample.tokens), sample.groups.repeat(sample.sizes)
+        uses, groups = (
+            self._space.uses(found.word, sample.tokens),
+            sample.groups.repeat(sample.sizes),
+        )
         sums = np.array([uses[groups == group].sum(axis=0) for group in range(len(names))])
         contexts, (gained, lost) = self._window_contexts(found), self._arc_contexts(found)
         evidence = []
@@ -41,7 +47,7 @@ class Explainer:
             own, others = unit_rows(np.array([sums[group], sums.sum(axis=0) - sums[group]]))
             is_own = groups == group
             examples = self._examples(sample.tokens[is_own], uses[is_own] @ (own - others / 2))
-            nearest = self._nearest(found.word, group, own)
+            nearest = self._nearest(found.word, group, own[: self._space.matrix.shape[1]])
             evidence.append(
                 GroupEvidence(name, nearest, contexts[group], gained[group], lost[group], examples)
             )
@@ -54,7 +60,7 @@ class Explainer:
         for word in self._space.words[:_FITTED_WORDS]:
             tokens = self._index.tokens_of(word)
             some = tokens[:: len(tokens) // _FITTED_USES + 1].astype(np.int64)
-            means.append(self._space.uses(some).mean(axis=0))
+            means.append(unit_rows(self._space.windows(some)).mean(axis=0))
         x = np.array(means, np.float64)
         ridge = (_RIDGE * (x**2).sum() / x.shape[1] + 1e-9) * np.eye(x.shape[1])
         solved = np.linalg.solve(x.T @ x + ridge, x.T @ self._space.matrix[: len(x)])
@@ -74,31 +80,29 @@ class Explainer:
         return nearest
 
     def _window_contexts(self, found: Occurrences) -> list[list[ContextCount]]:
-        words = self._index.windows(found.tokens).ravel()
-        owners = np.arange(len(found.sizes)).repeat(found.sizes * 2 * WINDOW)
+        words = self._index.windows(found.tokens, _STEPS).ravel()
+        owners = np.arange(len(found.sizes)).repeat(found.sizes * len(_STEPS))
         table = _ContextTable(words[words >= 0], owners[words >= 0], found, self._study)
         return table.best(1, table.keys, lambda keys: [self._index.names[key] for key in keys])
 
     @cached_property
-    def _trees(self) -> tuple[Trees, TreeChunk]:
-        text = self._index.text
-        trees = Trees(text.corpus, text.options)
-        return trees, trees.chunk(0, text.corpus.sentences)
+    def _arcs(self) -> TreeChunk:
+        assert self._index.trees
+        return self._index.trees.chunk(0, self._index.text.corpus.sentences)
 
     def _arc_contexts(self, found: Occurrences) -> list[list[list[ContextCount]]]:
         """Those gained and those lost, for each group."""
-        if not self._index.text.corpus.parsed:
+        if not (trees := self._index.trees):
             return [[[] for _ in self._study.groups.names] for _ in range(2)]
-        trees, whole = self._trees
+        whole = self._arcs
         sentences = np.unique(self._index.sentences(found.tokens))
         starts = whole.offsets[sentences]
         lengths = whole.offsets[sentences + 1] - starts
         tokens, offsets = ranges(starts, lengths), np.append(0, lengths.cumsum())
         heads = whole.heads[tokens]
         chunk = TreeChunk(offsets, whole.words[tokens], heads, whole.labels[tokens], offsets, None)
-        # An arc's first key is its head's context, and the second its dependent's.
-        keys = context_keys(chunk).ravel()
-        holders = np.concatenate([starts.repeat(lengths) + heads - 1, tokens])
+        keys, holders = arc_contexts(chunk)
+        holders = tokens[holders]
         kept = (keys != NO_CONTEXT) & np.isin(holders, found.tokens)
         owners = found.sizes.cumsum().searchsorted(
             found.tokens.searchsorted(holders[kept]), "right"
@@ -156,7 +160,9 @@ class _ContextTable:
         distinct = np.unique(ids * len(found.sizes) + owners)
         self._scores = _likelihood_ratios(tabulate(*np.divmod(distinct, len(found.sizes))))
 
-    def best(self, sign: int, words: Integers, spelled: Any) -> list[list[ContextCount]]:
+    def best(
+        self, sign: int, words: Integers, spelled: Callable[[Any], list[str]]
+    ) -> list[list[ContextCount]]:
         """For each group, the contexts that it has most (1) or least (-1) beyond its share."""
         lists, totals = [], self._counts.sum(axis=0)
         for scores, counts in zip(sign * self._scores, self._counts, strict=True):

@@ -1,19 +1,18 @@
 """Where each word occurs: its tokens, their documents and groups, and the words around them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extvec.contrasting.groups import Groups
 from extvec.corpus.columns import write_columns
+from extvec.corpus.trees import Trees
 from extvec.corpus.vocabulary import count_words
 from extvec.corpus.words import Words
 
 Integers = NDArray[np.int64]
-
-WINDOW = 5
-STEPS = np.array([*range(-WINDOW, 0), *range(1, WINDOW + 1)])
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Index:
 
     def __init__(self, text: Words, groups: Groups) -> None:
         self.text, self.groups, corpus = text, groups, text.corpus
+        self.trees = text if isinstance(text, Trees) else None
         self.names = text.words.tolist()
         self.counts = count_words(text, slice(None))
         self.group_tokens = groups.totals(np.diff(groups.offsets))
@@ -80,25 +80,29 @@ class Index:
         tokens = self.tokens_of(word).astype(np.int64)
         documents, sizes = runs(self.groups.offsets.searchsorted(tokens, "right") - 1)
         found = Occurrences(word, tokens, documents, sizes, self.groups.of_document[documents])
-        return found.of_documents(found.groups >= 0)
+        return found.of_documents(found.groups >= 0) if -1 in found.groups else found
 
     def sentences(self, tokens: Integers) -> Integers:
         return self.text.corpus.offsets.searchsorted(tokens, "right") - 1
 
-    def windows(self, tokens: Integers) -> Integers:
-        """The words around each token; -1 beyond its sentence, and for the word itself.
+    def windows(self, tokens: Integers, steps: Integers) -> Integers:
+        """The words so many steps from each token; -1 beyond its sentence, and for the word itself.
 
         Were the word its own context, using it more often would pass for using it differently.
         """
         offsets, sentences = self.text.corpus.offsets, self.sentences(tokens)
-        places = tokens[:, None] + STEPS
+        places = tokens[:, None] + steps
         words = self.words.take(places, mode="clip").astype(np.int64)
         is_outside = (places < offsets[sentences, None]) | (places >= offsets[sentences + 1, None])
         words[is_outside | (words == self.words[tokens, None])] = -1
         return words
 
 
-def runs(values: Integers) -> tuple[Integers, Integers]:
+def window(width: int) -> Integers:
+    return np.array([*range(-width, 0), *range(1, width + 1)])
+
+
+def runs(values: NDArray[Any]) -> tuple[Integers, Integers]:
     """np.unique with counts, for values that are sorted already."""
     is_edge = np.ones(len(values) + 1, bool)
     is_edge[1:-1] = values[1:] != values[:-1]

@@ -13,7 +13,7 @@ SPELLING = ("keep_case", "turkic", "column", "with_pos", "tokenize", "no_tokeniz
 class ContrastOptions(ReadOptions):
     min_count: int | None = option(
         None,
-        "the uses that a group needs to be in a word's test (default: 5 to 20, by corpus size)",
+        "test words that two groups each use so often (default: 5 to 20, by corpus size)",
         type=int,
         bounds=(1, 2**62),
         metavar="N",

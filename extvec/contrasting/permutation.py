@@ -10,16 +10,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import gammaincc, gammaln
+from scipy.optimize import brentq
+from scipy.special import gammaincc, gammaln, ndtr
 
 from extvec.contrasting.occurrences import Integers
 from extvec.contrasting.uses import DocumentUses
+from extvec.vectors.arrays import Matrix
 
-Floats = NDArray[np.float64]
-
-CORRELATION = 0.5  # that is assumed between two uses in one document, to weigh documents
-_LARGEST_MATRIX = 200
+_TAIL = 0.01
+_LARGEST_MATRIX = 150
 _LEAST_SKEW = 0.01
 
 
@@ -31,32 +30,60 @@ class _Sums(NamedTuple):
     triangles: float  # the trace of its third power
 
 
-def document_scores(uses: DocumentUses) -> Floats:
-    """Each document's weighted departure from the mean use. The groups play no part in it."""
-    weights = uses.sizes / (1 + CORRELATION * (uses.sizes - 1))
+def document_scores(uses: DocumentUses) -> Matrix:
+    """Each document's weighted departure from the mean use. The groups play no part in it.
+
+    The mean of many uses is shorter and less noisy than a single use. The weights even that out,
+    or a group that has the word more often would differ in its noise.
+    """
+    weights = (np.einsum("ij,ij->i", uses.means, uses.means) + 1e-6) ** -0.5
     return (uses.means - weights @ uses.means / weights.sum()) * weights[:, None]
 
 
-def p_value(scores: Floats, groups: Integers) -> float:
+def p_value(scores: Matrix, groups: Integers) -> float:
     """`scores` has a row for each document, and its columns sum to zero."""
     n, sizes = len(scores), np.bincount(groups)
     lengths = np.einsum("ij,ij->i", scores, scores)
     # U-centring adds shifts[i] + shifts[j] to the product of documents i and j.
     shifts = lengths / (n - 2) - lengths.sum() / (2 * (n - 1) * (n - 2))
-    members = (groups == np.arange(len(sizes))[:, None]).astype(np.float64)
+    members = (groups == np.arange(len(sizes))[:, None]).astype(np.float32)
     within = ((members @ scores) ** 2).sum(axis=1) - members @ lengths
     statistic = (within / (sizes - 1)).sum() + 2 * shifts.sum()
 
-    a, b = _sums_of_products(scores, lengths, shifts), _sums_of_groups(sizes)
-    if a.squares <= 1e-12 * n:  # every shuffle gives the same
+    a = _Sums(*map(float, _sums_of_products(scores, lengths, shifts)))
+    b = _sums_of_groups(sizes)
+    if a.squares <= 1e-9 * n + 1e-9 * float(lengths @ lengths) * n:  # every shuffle gives the same
         return 1.0
     deviation = math.sqrt(2 * a.squares * b.squares / (n * (n - 3)))
     shape = 4 / max(_third_moment(a, b, n) / deviation**3, _LEAST_SKEW) ** 2
     p = gammaincc(shape, max(shape + statistic / deviation * math.sqrt(shape), 0))
+    if p < _TAIL:
+        p = max(p, _far_tail(scores, len(sizes) - 1, float(statistic / deviation)))
     return max(float(p), _least_p(sizes))
 
 
-def _sums_of_products(scores: Floats, lengths: Floats, shifts: Floats) -> _Sums:
+def _far_tail(scores: Matrix, freedom: int, z: float) -> float:
+    """With many documents, the statistic is a weighted sum of chi-squares. Far out, its largest
+    weight rules, which three moments miss. This is its saddlepoint tail (Kuonen 1999)."""
+    n, scores = len(scores), scores.astype(np.float64)
+    products = scores @ scores.T if n < scores.shape[1] else scores.T @ scores
+    weights = np.append(np.zeros(n - len(products)), np.linalg.eigvalsh(products))[1:]
+    weights -= weights.mean()  # for the diagonal that is left out
+    if weights.max() < 1e-9:
+        return 0.0
+    weights /= math.sqrt(2 * freedom * (weights @ weights))
+
+    def slope(t: float) -> float:
+        return float(freedom * (weights / (1 - 2 * t * weights)).sum() - z)
+
+    t = brentq(slope, 0, (1 - 1e-12) / (2 * weights.max()))
+    rests = 1 - 2 * t * weights
+    w = math.sqrt(2 * t * z + freedom * np.log(rests).sum())
+    v = t * math.sqrt(2 * freedom * ((weights / rests) ** 2).sum())
+    return float(ndtr(-w - math.log(v / w) / w))
+
+
+def _sums_of_products(scores: Matrix, lengths: Matrix, shifts: Matrix) -> _Sums:
     n, m = len(scores), min(len(scores), _LARGEST_MATRIX)
     some = np.arange(m) * n // m
     part = scores[some]
@@ -66,11 +93,11 @@ def _sums_of_products(scores: Floats, lengths: Floats, shifts: Floats) -> _Sums:
     if m == n:
         return _Sums(np.vdot(products, products), cubes, np.vdot(products @ products, products))
     # Among many documents the cubes matter little, and the sample's will do. The other sums come
-    # exactly from the matrix's low rank: apart from its diagonal, it is left @ right.T.
-    left = np.column_stack([scores, shifts, np.ones(n)])
-    right = np.column_stack([scores, np.ones(n), shifts])
-    inner, diagonal = right.T @ left, lengths + 2 * shifts
-    row_squares = np.einsum("ij,ij->i", left @ inner, right)
+    # exactly from the matrix's low rank: apart from its diagonal, it is left @ left[:, swapped].T.
+    left = np.column_stack([scores, shifts, np.ones_like(shifts)])
+    swapped = [*range(scores.shape[1]), -1, -2]
+    inner, diagonal = (left.T @ left)[swapped], lengths + 2 * shifts
+    row_squares = np.einsum("ij,ij->i", left @ inner[:, swapped], left)
     triangles = np.vdot(inner @ inner, inner.T) - diagonal @ (3 * row_squares - 2 * diagonal**2)
     return _Sums(row_squares.sum() - diagonal @ diagonal, cubes, triangles)
 

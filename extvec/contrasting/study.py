@@ -19,7 +19,7 @@ from extvec.progress import progress_bar
 from extvec.vectors.vectors import Vectors
 
 # A common word is judged by a sample, which bounds its time and memory.
-MAX_DOCUMENTS, MAX_USES = 1000, 20  # for each group; for each document
+MAX_DOCUMENTS, MAX_USES = 400, 8  # for each group; for each document
 _BATCH = 100
 _RARE_SHARE = 0.1  # of its expected documents, at most, for a word to count as missing
 
@@ -69,13 +69,14 @@ class Study:
     def test(self, key: str) -> WordContrast:
         key, found, groups = self.spell(key), self.find(key), len(self.groups)
         counts, documents = found.totals(groups) if found else np.zeros((2, groups), np.int64)
-        is_tested = (counts >= self.min_count) & (documents >= MIN_DOCUMENTS)
+        is_tested = documents >= MIN_DOCUMENTS
+        is_common = is_tested & (counts >= self.min_count)
         reason = None
         if not found or not counts.any():
             reason = "it is not in the corpus"
-        elif is_tested.sum() < 2:
+        elif is_common.sum() < 2:
             need = f"{self.min_count:,} uses in {MIN_DOCUMENTS} {self.unit} or more"
-            has = "only one has" if is_tested.any() else "none has"
+            has = "only one has" if is_common.any() else "none has"
             reason = f"two groups must each have {need}, and {has}"
         else:
             uses = self.space.by_document(self.sample(found))

@@ -1,4 +1,4 @@
-"""A use of a word as a vector: the weighted sum of the words around it, at unit length."""
+"""A use of a word as a unit vector, made of the words around it and of its substitutes."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from extvec.contrasting.occurrences import STEPS, Index, Integers, Occurrences
+from extvec.contrasting.occurrences import Index, Integers, Occurrences, window
+from extvec.contrasting.substitutes import Substitutes
 from extvec.errors import ExtvecError, warn
 from extvec.vectors.arrays import Matrix
 from extvec.vectors.search import check_finite, unit_rows
 from extvec.vectors.vectors import Vectors
 
-DIMENSIONS = 128
-SMOOTHING = 1e-3  # a word weighs a / (a + its share of the tokens), as in Arora et al. 2017
+DIMENSIONS, SUBSTITUTE_DIMENSIONS = 80, 47
+SUBSTITUTE_WEIGHT = 0.8  # beside the window's 1
+SMOOTHING = 3e-3  # a word weighs a / (a + its share of the tokens), as in Arora et al. 2017
 WHITENING = 0.5
-STEP_WEIGHTS = np.ones(len(STEPS), np.float32)
+STEPS = window(10)
+_STEP_WEIGHTS = (np.abs(STEPS) ** -0.5).astype(np.float32)
 _FITTED_WORDS = 50_000
 
 
@@ -23,12 +26,14 @@ _FITTED_WORDS = 50_000
 class DocumentUses:
     """For each document that has the word: its mean use, its number of uses, and its group."""
 
-    means: NDArray[np.float64]
+    means: Matrix
     sizes: Integers
     groups: Integers
 
     def of_groups(self, is_kept: NDArray[np.bool_]) -> "DocumentUses":
         """With the groups numbered anew."""
+        if is_kept.all():
+            return self
         kept, numbers = is_kept[self.groups], is_kept.cumsum() - 1
         return DocumentUses(self.means[kept], self.sizes[kept], numbers[self.groups[kept]])
 
@@ -56,22 +61,34 @@ class UseSpace:
         self._rows = np.zeros(len(rows) + 1, np.int32)
         self._weights = np.zeros(len(rows) + 1, np.float32)
         self._rows[self.words], self._weights[self.words] = np.arange(len(self.words)), weights
+        leading = unit_rows(self.matrix[:, :SUBSTITUTE_DIMENSIONS])
+        self._substitutes = Substitutes(index, self.words, leading)
 
-    def uses(self, tokens: Integers) -> Matrix:
-        """A row for each token, of zeros if no word around it has a vector."""
-        words = self._index.windows(tokens)
-        weights, rows = self._weights[words] * STEP_WEIGHTS, self._rows[words]
+    def uses(self, word: int, tokens: Integers) -> Matrix:
+        """A row for each of these tokens of the word; zeros if nothing is known of its context."""
+        parts = self.windows(tokens), self._substitutes.of_tokens(word, tokens)
+        squares = [np.einsum("ij,ij->i", part, part)[:, None] for part in parts]
+        weights = [(squares[0] > 0) * 1.0, (squares[1] > 0) * SUBSTITUTE_WEIGHT]
+        # Each part has its own length divided out, and then the whole.
+        total = weights[0] ** 2 + weights[1] ** 2
+        scales = (w / np.sqrt(s * total + 1e-30) for w, s in zip(weights, squares, strict=True))
+        return np.hstack([p * s.astype(np.float32) for p, s in zip(parts, scales, strict=True)])
+
+    def windows(self, tokens: Integers) -> Matrix:
+        """The weighted sum of the words around each token. These are the first columns of a use."""
+        words = self._index.windows(tokens, STEPS)
+        weights, rows = self._weights.take(words) * _STEP_WEIGHTS, self._rows.take(words)
         offsets = np.arange(0, words.size + 1, len(STEPS), dtype=np.int32)
         shape = len(tokens), len(self.matrix)
-        return unit_rows(csr_array((weights.ravel(), rows.ravel(), offsets), shape) @ self.matrix)
+        return np.asarray(csr_array((weights.ravel(), rows.ravel(), offsets), shape) @ self.matrix)
 
     def by_document(self, found: Occurrences) -> DocumentUses:
-        uses, offsets = self.uses(found.tokens), np.append(0, found.sizes.cumsum())
+        uses, offsets = self.uses(found.word, found.tokens), np.append(0, found.sizes.cumsum())
         has_context = uses.any(axis=1).astype(np.float32)
         members = csr_array((has_context, np.arange(len(uses)), offsets))
         sizes = np.add.reduceat(has_context, offsets[:-1]).astype(np.int64)
         kept = sizes > 0
-        means = (members @ uses)[kept] / sizes[kept, None]
+        means = (members @ uses)[kept] / sizes[kept, None].astype(np.float32)
         return DocumentUses(means, sizes[kept], found.groups[kept])
 
 

@@ -38,6 +38,7 @@ def write_inputs(folder):
     files = {
         "moby-dick.txt": novel,
         "emma.txt": novel[::-1],
+        "speeches.csv": ["year,party,text", *_speeches()],
         "corpus.conllu": [treebank],
         "wiki/00.conllu": [treebank],
         "articles.txt": [f"{sentence} People drink coffee." for sentence in texts[:40]],
@@ -54,6 +55,14 @@ def write_inputs(folder):
     for name, lines in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("\n".join(lines) + "\n", "utf-8")
+
+
+def _speeches():
+    """The word energy changes its company in 1930."""
+    for year in range(1800, 2020, 5):
+        uses = ("zeal", "courage", "vigor") if year < 1930 else ("oil", "coal", "fuel")
+        sentences = [f"We need {word} and energy now. The tax on {word} is low." for word in uses]
+        yield f"{year},{'AB'[year % 2]},{' '.join(sentences)}"
 
 
 def _treebank():

@@ -70,6 +70,8 @@ def _print(result: "Contrast", explained: int, args: argparse.Namespace) -> None
     from extvec.contrasting.display import counts_table, describe
 
     print(result.summary)
+    if any(row.differs or (args.words and not row.reason) for row in result):
+        print("After a context come its counts with the word, in this group:in the others.")
     unit = "passages" if result.passage_tokens else "documents"
     for at, row in enumerate(result):
         if row.reason and not args.words:

@@ -153,6 +153,6 @@ def _train(corpus: Corpus, spelling: TreeOptions, options: ContrastOptions) -> V
     chosen = {name: getattr(spelling, name) or None for name in SPELLING}
     settings = Settings.from_keywords(TRAINING | chosen | {"seed": options.seed})
     run = RunOptions(threads=options.threads, work_dir=options.work_dir, quiet=options.quiet)
-    trained = run_training(corpus, settings, run)
+    trained = run_training(corpus, settings, run)  # type: ignore[arg-type]
     assert trained
     return trained[0].words

@@ -15,7 +15,7 @@ _ROWS_IN_NOTEBOOK = 50
 def summarise(study: Study, tested: int, differing: int) -> str:
     groups = study.groups
     sizes = zip(groups.names, groups.totals(), study.index.group_tokens, strict=True)
-    lines = [f"{name}: {n:,} {study.unit}, {tokens:,} tokens" for name, n, tokens in sizes]
+    lines = [f"{name}: {_some(n, study.unit)}, {tokens:,} tokens" for name, n, tokens in sizes]
     if groups.passage_tokens:
         lines.append(
             f"The documents are too few to shuffle, so passages of up to {groups.passage_tokens:,} "
@@ -44,7 +44,7 @@ def describe(row: WordContrast, evidence: Sequence[GroupEvidence], unit: str) ->
         interval = f"{row.distance:.3f} ({row.low:.3f} to {row.high:.3f})"
         yield f"{row.key}: distance {interval}, p = {row.p:.2g}, q = {row.q:.2g}"
     for at, group in enumerate(row.groups):
-        counts = f"{group.count:,} uses in {group.documents:,} {unit}"
+        counts = f"{_some(group.count, 'uses')} in {_some(group.documents, unit)}"
         left_out = "" if group.tested or row.reason else "; too few for the test"
         yield f"  {group.name}: {counts}, {group.per_million:,.1f} per million{left_out}"
         if not evidence:
@@ -98,6 +98,10 @@ def _figures(row: WordContrast) -> list[str]:
         f"{row.p:.2g}",
         f"{row.q:.2g}",
     ]
+
+
+def _some(number: int, plural: str) -> str:
+    return f"{number:,} {plural[:-1] if number == 1 else plural}"
 
 
 def _counted(contexts: Sequence[ContextCount]) -> str:

@@ -1,13 +1,18 @@
-"""The squared distance between groups' mean uses, and its interval."""
+"""How far apart groups' mean uses are, with an interval."""
 
 import numpy as np
 from scipy.special import stdtrit
 
 from extvec.contrasting.uses import DocumentUses
 
+FLOOR = 0.02  # added to a squared length, so that uses with nothing in common give no huge ratio
+
 
 def distance_with_interval(uses: DocumentUses) -> tuple[float, float, float]:
-    """The mean over all pairs of groups, and a 95% interval from a jackknife over documents.
+    """The distance, and a 95% interval from a jackknife over documents.
+
+    It is the means' squared distance over the sum of their squared lengths, both averaged over the
+    pairs of groups. For two means of one length, that is one less their cosine.
 
     Products of uses from one document are left out. They would add the noise of each mean to the
     distance, which would then grow as counts fall. So an estimate may be a little below zero.
@@ -18,7 +23,7 @@ def distance_with_interval(uses: DocumentUses) -> tuple[float, float, float]:
     members = (groups == np.arange(count)[:, None]).astype(np.float32)
     group_sums, group_sizes = members @ sums, members @ sizes
     means = group_sums / group_sizes[:, None]
-    others = means.sum(axis=0) - means
+    others = (means.sum(axis=0) - means) / (count - 1)
 
     # For each document, the sum and the number of its products with the rest of its group.
     rows = np.arange(len(groups))
@@ -26,12 +31,15 @@ def distance_with_interval(uses: DocumentUses) -> tuple[float, float, float]:
     pairs = sizes * (group_sizes[groups] - sizes)
     all_products, all_pairs = members @ products, members @ pairs
     within, between = all_products / all_pairs, np.einsum("ij,ij->i", means, others)
-    distance = float(2 * (within - between / (count - 1)).mean())
+    distance = float((within - between).mean() / (max(within.mean(), 0) + FLOOR))
 
-    within_without = (all_products[groups] - 2 * products) / (all_pairs[groups] - 2 * pairs)
-    between_without = (between * group_sizes)[groups] - (sums @ others.T)[rows, groups]
-    between_without /= group_sizes[groups] - sizes
-    without = 2 / count * (within_without - 2 * between_without / (count - 1))
+    # The same without each document in turn, which changes only the terms of its own group.
+    own_within = (all_products[groups] - 2 * products) / (all_pairs[groups] - 2 * pairs)
+    own_between = (between * group_sizes)[groups] - (sums @ others.T)[rows, groups]
+    own_between /= group_sizes[groups] - sizes
+    new_within = within.mean() + (own_within - within[groups]) / count
+    new_between = between.mean() + 2 * (own_between - between[groups]) / count
+    without = (new_within - new_between) / (new_within.clip(0) + FLOOR)
     deviations = without - (members @ without / documents)[groups]
     error = np.sqrt((members @ deviations**2) @ (1 - 1 / documents))
     margin = float(stdtrit(documents.min() - 1, 0.975) * error)

@@ -68,7 +68,8 @@ class Explainer:
 
     def _nearest(self, word: int, group: int, mean: Matrix) -> list[str]:
         """Among the words that the group uses itself."""
-        cosines, nearest = self._space.matrix @ (mean @ self._to_words), []
+        cosines = self._space.matrix @ (mean @ self._to_words)
+        nearest: list[str] = []
         cosines[self._index.counts[self._space.words] < self._study.min_count] = 0
         for row in np.argsort(-cosines, kind="stable")[:_CANDIDATES]:
             other = int(self._space.words[row])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import category
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,8 @@ class Index:
         parts = ({"word": ids} for ids in corpus.map_spans(text.word_ids))
         self.words = write_columns(parts, corpus.work_dir)["word"]
         self._starts = starts_of(self.counts)
-        self._tokens = np.empty(corpus.tokens, np.uint32 if corpus.tokens < 2**32 else np.int64)
+        kind = np.uint32 if corpus.tokens < 2**32 else np.int64
+        self._tokens: NDArray[Any] = np.empty(corpus.tokens, kind)
         filled = self._starts.copy()
         for span in corpus.spans():
             tokens = corpus.tokens_of(*span)
@@ -111,17 +113,17 @@ def runs(values: NDArray[Any]) -> tuple[Integers, Integers]:
 
 
 def starts_of(sizes: Integers) -> Integers:
-    return sizes.cumsum() - sizes
+    return np.asarray(sizes.cumsum() - sizes)
 
 
 def ranges(starts: Integers, sizes: Integers) -> Integers:
     """Each start and the numbers that follow it, `size` in all, joined."""
-    return (starts - starts_of(sizes)).repeat(sizes) + np.arange(sizes.sum())
+    return np.asarray((starts - starts_of(sizes)).repeat(sizes) + np.arange(sizes.sum()))
 
 
 def is_lexical(word: str) -> bool:
     """Not punctuation, a number or a single letter. One Chinese character may be a word."""
-    letters = [each for each in word if each.isalpha()]
+    letters = [each for each in word if category(each)[0] in "LM"]  # M: vowel signs
     if len(letters) == 1:
-        return letters[0].lower() == letters[0].upper()
+        return category(letters[0]) == "Lo" and not word[0].isdigit()
     return bool(letters) and not word[0].isdigit()

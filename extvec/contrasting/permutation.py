@@ -37,7 +37,7 @@ def document_scores(uses: DocumentUses) -> Matrix:
     or a group that has the word more often would differ in its noise.
     """
     weights = (np.einsum("ij,ij->i", uses.means, uses.means) + 1e-6) ** -0.5
-    return (uses.means - weights @ uses.means / weights.sum()) * weights[:, None]
+    return np.asarray((uses.means - weights @ uses.means / weights.sum()) * weights[:, None])
 
 
 def p_value(scores: Matrix, groups: Integers) -> float:
@@ -50,7 +50,7 @@ def p_value(scores: Matrix, groups: Integers) -> float:
     within = ((members @ scores) ** 2).sum(axis=1) - members @ lengths
     statistic = (within / (sizes - 1)).sum() + 2 * shifts.sum()
 
-    a = _Sums(*map(float, _sums_of_products(scores, lengths, shifts)))
+    a = _sums_of_products(scores, lengths, shifts)
     b = _sums_of_groups(sizes)
     if a.squares <= 1e-9 * n + 1e-9 * float(lengths @ lengths) * n:  # every shuffle gives the same
         return 1.0
@@ -63,8 +63,10 @@ def p_value(scores: Matrix, groups: Integers) -> float:
 
 
 def _far_tail(scores: Matrix, freedom: int, z: float) -> float:
-    """With many documents, the statistic is a weighted sum of chi-squares. Far out, its largest
-    weight rules, which three moments miss. This is its saddlepoint tail (Kuonen 1999)."""
+    """The saddlepoint tail of the weighted sum of chi-squares that the statistic tends to.
+
+    Far out, the largest weight rules, and a curve through three moments gives too small a p.
+    """
     n, scores = len(scores), scores.astype(np.float64)
     products = scores @ scores.T if n < scores.shape[1] else scores.T @ scores
     weights = np.append(np.zeros(n - len(products)), np.linalg.eigvalsh(products))[1:]
@@ -89,9 +91,10 @@ def _sums_of_products(scores: Matrix, lengths: Matrix, shifts: Matrix) -> _Sums:
     part = scores[some]
     products = part @ part.T + shifts[some] + shifts[some, None]
     np.fill_diagonal(products, 0)
-    cubes = np.vdot(products * products, products) * n * (n - 1) / (m * (m - 1))
+    cubes = float(np.vdot(products * products, products)) * n * (n - 1) / (m * (m - 1))
     if m == n:
-        return _Sums(np.vdot(products, products), cubes, np.vdot(products @ products, products))
+        squares, triangles = np.vdot(products, products), np.vdot(products @ products, products)
+        return _Sums(float(squares), cubes, float(triangles))
     # Among many documents the cubes matter little, and the sample's will do. The other sums come
     # exactly from the matrix's low rank: apart from its diagonal, it is left @ left[:, swapped].T.
     left = np.column_stack([scores, shifts, np.ones_like(shifts)])
@@ -99,7 +102,7 @@ def _sums_of_products(scores: Matrix, lengths: Matrix, shifts: Matrix) -> _Sums:
     inner, diagonal = (left.T @ left)[swapped], lengths + 2 * shifts
     row_squares = np.einsum("ij,ij->i", left @ inner[:, swapped], left)
     triangles = np.vdot(inner @ inner, inner.T) - diagonal @ (3 * row_squares - 2 * diagonal**2)
-    return _Sums(row_squares.sum() - diagonal @ diagonal, cubes, triangles)
+    return _Sums(float(row_squares.sum() - diagonal @ diagonal), cubes, float(triangles))
 
 
 def _sums_of_groups(sizes: Integers) -> _Sums:
@@ -110,7 +113,7 @@ def _sums_of_groups(sizes: Integers) -> _Sums:
     return _Sums(
         pairs @ inside**2 + across * outside**2,
         pairs @ inside**3 + across * outside**3,
-        (len(sizes) - 1) * (1 - outside) ** 3 - (sizes - 1) @ inside**3,
+        float((len(sizes) - 1) * (1 - outside) ** 3 - (sizes - 1) @ inside**3),
     )
 
 

@@ -66,7 +66,7 @@ def positions(study: Study, row: WordContrast) -> tuple[NDArray[Any], NDArray[An
     found = study.find(row.key)
     assert found
     is_tested = np.array([group.tested for group in row.groups])
-    uses = study.space.by_document(study.sample(found)).of_groups(is_tested)
+    uses = study.space.by_document(study.sample(found)).without(study.shifts).of_groups(is_tested)
     weights = (uses.groups == np.arange(is_tested.sum())[:, None]) * uses.sizes
     shares = weights / weights.sum(axis=1, keepdims=True)
     means = shares @ uses.means

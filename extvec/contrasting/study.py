@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
@@ -16,11 +17,13 @@ from extvec.contrasting.rows import LEVEL, GroupCount, WordContrast
 from extvec.contrasting.uses import UseSpace
 from extvec.parallel import ordered_map
 from extvec.progress import progress_bar
+from extvec.vectors.arrays import Matrix
 from extvec.vectors.vectors import Vectors
 
 # A common word is judged by a sample, which bounds its time and memory.
 MAX_DOCUMENTS, MAX_USES = 400, 8  # for each group; for each document
 _BATCH = 100
+_MOST_SHIFT_WORDS, _FEWEST_SHIFT_WORDS, _SHIFT_DOCUMENTS = 500, 50, 100
 _RARE_SHARE = 0.1  # of its expected documents, at most, for a word to count as missing
 
 
@@ -31,6 +34,7 @@ class Study:
         self.min_count, self._seed = min_count, seed
         self._ids = {name: word for word, name in enumerate(index.names)}
         self.unit = "passages" if self.groups.passage_tokens else "documents"
+        self.shifts = self._general_shifts()
 
     def spell(self, key: str) -> str:
         """As the corpus's words are spelled."""
@@ -92,9 +96,30 @@ class Study:
         cells = list(map(GroupCount, self.groups.names, *(each.tolist() for each in columns)))
         if reason:
             return WordContrast(key, None, None, None, None, None, cells, reason)
+        distance = distance_with_interval(uses.without(self.shifts).of_groups(is_tested))
         uses = uses.of_groups(is_tested)
         p = p_value(document_scores(uses), uses.groups)
-        return WordContrast(key, *distance_with_interval(uses), p, None, cells)
+        return WordContrast(key, *distance, p, None, cells)
+
+    def _general_shifts(self) -> Matrix:
+        """What each group's style does to all words: the median over common words.
+
+        It is taken off the distance, so that a word stands out by what is its own.
+        """
+        random, count = np.random.default_rng(self._seed), len(self.groups)
+        departures: list[list[Matrix]] = [[] for _ in range(count)]
+        for word in islice(filter(self.is_listed, self.space.words), _MOST_SHIFT_WORDS):
+            found = self.index.find(word).sample(_SHIFT_DOCUMENTS, 1, random)
+            if len(present := np.flatnonzero(found.totals(count)[1] >= MIN_DOCUMENTS)) > 1:
+                uses = self.space.uses(word, found.tokens)
+                means = np.array([uses[found.groups == group].mean(axis=0) for group in present])
+                for group, departure in zip(present, means - means.mean(axis=0), strict=True):
+                    departures[group].append(departure)
+        shifts = np.zeros((count, self.space.dimensions), np.float32)
+        for group, each in enumerate(departures):
+            if len(each) >= _FEWEST_SHIFT_WORDS:
+                shifts[group] = np.median(each, axis=0)
+        return shifts
 
     def appearing(self, rows: Sequence[WordContrast]) -> list[WordContrast]:
         """The words that a group all but lacks, beyond chance. The most striking come first."""

@@ -30,6 +30,10 @@ class DocumentUses:
     sizes: Integers
     groups: Integers
 
+    def without(self, shifts: Matrix) -> "DocumentUses":
+        """`shifts` has a row for each group."""
+        return DocumentUses(self.means - shifts[self.groups], self.sizes, self.groups)
+
     def of_groups(self, is_kept: NDArray[np.bool_]) -> "DocumentUses":
         """With the groups numbered anew."""
         if is_kept.all():
@@ -62,6 +66,7 @@ class UseSpace:
         self._weights = np.zeros(len(rows) + 1, np.float32)
         self._rows[self.words], self._weights[self.words] = np.arange(len(self.words)), weights
         leading = unit_rows(self.matrix[:, :SUBSTITUTE_DIMENSIONS])
+        self.dimensions = self.matrix.shape[1] + leading.shape[1]
         self._substitutes = Substitutes(index, self.words, leading)
 
     def uses(self, word: int, tokens: Integers) -> Matrix:

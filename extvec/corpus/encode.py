@@ -33,7 +33,7 @@ def encode(
     """Read a corpus with what `words` needs and these other columns, or open an encoded one.
 
     With `arcs`, heads and labels are kept if every file has them. Without `with_fields`, a
-    document may be just a file. `choose` picks the part to read.
+    document may be just a file. `choose` picks the part to read. A Corpus is taken as it is.
     """
     options, words = options or ReadOptions(quiet=True), words or TreeOptions()
     selection = Selection(options)

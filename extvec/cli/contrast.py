@@ -71,7 +71,7 @@ def _print(result: "Contrast", explained: int, args: argparse.Namespace) -> None
 
     print(result.summary)
     if any(row.differs or (args.words and not row.reason) for row in result):
-        print("After a context come its counts with the word, in this group:in the others.")
+        print("Counts such as 22:1 say how often this group has a context, and the others do.")
     unit = "passages" if result.passage_tokens else "documents"
     for at, row in enumerate(result):
         if row.reason and not args.words:

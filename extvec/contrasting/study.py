@@ -108,12 +108,13 @@ class Study:
         """
         random, count = np.random.default_rng(self._seed), len(self.groups)
         departures: list[list[Matrix]] = [[] for _ in range(count)]
-        for word in islice(filter(self.is_listed, self.space.words), _MOST_SHIFT_WORDS):
+        by_count = np.argsort(-self.index.counts, kind="stable").tolist()
+        for word in islice(filter(self.is_listed, by_count), _MOST_SHIFT_WORDS):
             found = self.index.find(word).sample(_SHIFT_DOCUMENTS, 1, random)
             if len(present := np.flatnonzero(found.totals(count)[1] >= MIN_DOCUMENTS)) > 1:
                 uses = self.space.uses(word, found.tokens)
                 means = np.array([uses[found.groups == group].mean(axis=0) for group in present])
-                for group, departure in zip(present, means - means.mean(axis=0), strict=True):
+                for group, departure in zip(present.tolist(), means - means.mean(0), strict=True):
                     departures[group].append(departure)
         shifts = np.zeros((count, self.space.dimensions), np.float32)
         for group, each in enumerate(departures):

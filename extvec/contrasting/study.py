@@ -96,7 +96,8 @@ class Study:
         cells = list(map(GroupCount, self.groups.names, *(each.tolist() for each in columns)))
         if reason:
             return WordContrast(key, None, None, None, None, None, cells, reason)
-        distance = distance_with_interval(uses.without(self.shifts).of_groups(is_tested))
+        removed = float((self.shifts[is_tested] ** 2).sum(axis=1).mean())
+        distance = distance_with_interval(uses.without(self.shifts).of_groups(is_tested), removed)
         uses = uses.of_groups(is_tested)
         p = p_value(document_scores(uses), uses.groups)
         return WordContrast(key, *distance, p, None, cells)

@@ -20,7 +20,7 @@ _TOKENS_IN_FLIGHT = 8 << 20
 
 
 def encode(
-    source: CorpusSource,
+    source: CorpusSource | Corpus,
     options: ReadOptions | None = None,
     words: TreeOptions | None = None,
     *,
@@ -33,11 +33,13 @@ def encode(
     """Read a corpus with what `words` needs and these other columns, or open an encoded one.
 
     With `arcs`, heads and labels are kept if every file has them. Without `with_fields`, a
-    document may be just a file. `choose` picks the part to read.
+    document may be just a file. `choose` picks the part to read. A Corpus is taken as it is.
     """
     options, words = options or ReadOptions(quiet=True), words or TreeOptions()
     selection = Selection(options)
-    if folder := encoded_folder(source):
+    if isinstance(source, Corpus):
+        corpus = source
+    elif folder := encoded_folder(source):
         corpus = Corpus.load(folder)
         if options.input_format == "pairs":
             raise ExtvecError(f"{folder} is an encoded corpus, not a file of pairs")

@@ -16,6 +16,8 @@ from .errors import ExtvecError as ExtvecError
 from .errors import ExtvecWarning as ExtvecWarning
 from .evaluation.analogy import evaluate_analogies as evaluate_analogies
 from .evaluation.similarity import evaluate_similarity as evaluate_similarity
+from .kwic.search import Concordancer as Concordancer
+from .kwic.search import concordance as concordance
 from .models.loading import load_model as load_model
 from .models.loading import load_vectors as load_vectors
 from .models.model import Model as Model

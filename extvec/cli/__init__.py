@@ -33,6 +33,8 @@ _COMMAND_MODULES: list[str] = [
     # Sentences
     "parse",
     "classify",
+    # Reading the corpus
+    "concordance",
     # Structured distributional model
     "propstore",
     "sketch",

@@ -193,9 +193,11 @@ class Corpus:
                 (folder / f"{name}.txt").write_bytes(strings.lines)
 
     @classmethod
-    def load(cls, folder: Path) -> "Corpus":
+    def load(cls, folder: Path, verify: bool = True) -> "Corpus":
+        """Without `verify`, the caller checks the columns that it reads, and gives none to C."""
         manifest = read_manifest(folder, "corpus", tokens=int, columns=list)
-        verify_folder(folder)
+        if verify:
+            verify_folder(folder)
         names = [name for name in COLUMN_TYPES if name in manifest["columns"]]
         try:
             strings = {
@@ -212,7 +214,7 @@ class Corpus:
             Documents.load(folder, len(offsets) - 1, bool(manifest.get("documents"))),
             bool(manifest.get("tokenized")),
         )
-        if not corpus._is_sound():
+        if "form" not in names or (verify and not corpus._is_sound()):
             raise damaged(folder, "its columns do not fit together")
         return corpus
 

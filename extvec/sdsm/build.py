@@ -18,7 +18,7 @@ from extvec.corpus.trees import Trees
 from extvec.corpus.words import normalised
 from extvec.errors import ExtvecError, warn
 from extvec.parallel import thread_count
-from extvec.sdsm.index import FIELDS, SIDES, TOKEN_COLUMNS, Ids
+from extvec.sdsm.index import FIELDS, SIDES, TOKEN_COLUMNS, Ids, invert
 from extvec.sdsm.store import PropStore
 from extvec.sdsm.wordnet import (
     HOW_TO_INSTALL,
@@ -176,32 +176,16 @@ def _write_columns(trees: Trees, wordnet: WordNet | None, folder: Path) -> dict[
     }
 
 
-def _invert(keys: Ids, lists: int) -> tuple[Ids, Ids]:
-    """(starts, positions): positions[starts[k]:starts[k + 1]] are where `keys` holds k.
-
-    A key of `lists` or more is left out. Transposing a sparse matrix is a counting sort, and
-    several times faster than np.argsort.
-    """
-    from scipy.sparse import csr_array
-
-    kind = np.int32 if len(keys) < 2**31 - 1 else np.int64
-    columns = keys.astype(kind)
-    np.minimum(columns, lists, out=columns)
-    parts = np.ones(len(keys), bool), columns, np.arange(len(keys) + 1, dtype=kind)
-    by_key = csr_array(parts, (len(keys), lists + 1)).tocsc()
-    starts = by_key.indptr[:-1]
-    return starts.astype(np.uint32), by_key.indices[: starts[-1]].astype(np.uint32)
-
-
 def _write_indexes(tables: dict[str, Strings], folder: Path) -> None:
     """Number the arcs, then list them under each value of each field, at either end."""
     arrays = {name: np.load(folder / f"{name}.npy", "r") for name in (*TOKEN_COLUMNS, "offsets")}
     forms = np.load(folder / "spelling_form.npy")
-    label_starts, dependents = _invert(arrays["label"], len(tables["label"]))
+    label_starts, dependents = invert(arrays["label"], len(tables["label"]))
     lengths = np.diff(arrays["offsets"])
     sentences = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)[dependents]
     np.save(folder / "label_starts.npy", label_starts)
     np.save(folder / "arc_sentence.npy", sentences)
+    np.save(folder / "arc_token.npy", dependents)
     is_root = arrays["head"][dependents] == 0
     heads = arrays["offsets"][sentences] + (arrays["head"][dependents] + is_root - 1)
     del sentences
@@ -212,6 +196,6 @@ def _write_indexes(tables: dict[str, Strings], folder: Path) -> None:
         keys = keys.astype(np.uint32, copy=False)
         if side == "head":
             keys[is_root] = len(tables[field])  # which no list takes
-        starts, arcs = _invert(keys, len(tables[field]))
+        starts, arcs = invert(keys, len(tables[field]))
         np.save(folder / f"{side}_{field}_starts.npy", starts)
         np.save(folder / f"{side}_{field}_arcs.npy", arcs)

@@ -8,6 +8,7 @@ from typing import Any
 
 from wcwidth import ljust, width
 
+from extvec.sdsm.examples import as_line
 from extvec.sdsm.sketch import Collocate, contrast, scores
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -36,8 +37,7 @@ def _figures(entry: Collocate) -> str:
 
 def _examples(entry: Collocate, mark: str, quote: Callable[[str], str] = str) -> Iterator[str]:
     for example in entry.get("examples", []) + entry.get("examples_versus", []):
-        tokens, marked = enumerate(map(quote, example["tokens"])), example["marked"]
-        yield " ".join(mark.format(token) if i in marked else token for i, token in tokens)
+        yield as_line(example, mark, quote)
 
 
 def as_text(text: str) -> str:

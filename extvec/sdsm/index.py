@@ -16,6 +16,7 @@ from zlib_ng.zlib_ng import crc32
 
 from extvec._native.reader import Interner
 from extvec.corpus.documents import Documents
+from extvec.corpus.field_values import FieldValues
 from extvec.corpus.options import TreeOptions
 from extvec.corpus.strings import Strings
 from extvec.errors import ExtvecError, check_choice
@@ -62,10 +63,16 @@ class Index:
         self.arrays = self._map_arrays()
         if manifest.get("spaces"):
             self.arrays["space"] = map_array(folder / "space.npy", np.uint8, (self.tokens,))
+        if "arc_token.npy" in manifest["checksums"]:
+            self.arrays["arc_token"] = map_array(
+                folder / "arc_token.npy", np.uint32, (self.tokens,)
+            )
+        self.arc_tokens = cache(self._arc_tokens)
         are_stored = bool(manifest.get("documents"))
         self.documents = cache(
             lambda: Documents.load(self.absolute_folder, self.sentences, are_stored)
         )
+        self.field_values = cache(lambda: FieldValues(self.documents()))
         self.relations = tuple(name + end for name in self.names("label") for end in ("", "_inv"))
         self.rows = {name: row for row, name in enumerate(self.relations)}
 
@@ -97,6 +104,12 @@ class Index:
         interner = Interner()
         interner.add(self.tables[table].lines)
         return interner
+
+    def _arc_tokens(self) -> Ids:
+        """Each arc's dependent. A store from an earlier release does not list them."""
+        if "arc_token" in self.arrays:
+            return self.arrays["arc_token"]
+        return invert(self.arrays["label"], len(self.tables["label"]))[1]
 
     def _count_arc_ends(self, field: str) -> int:
         """Those that have a value in this field. A root is indexed, but is no one's neighbour."""
@@ -184,13 +197,15 @@ class Index:
 
     def text(self, sentence: int) -> str:
         """As it was written, if the store has its spacing."""
-        forms, first = self.spellings(sentence), self.arrays["offsets"][sentence]
-        spaces = self.arrays.get("space", np.ones(0))[first : first + len(forms)].tolist() or [
-            1
-        ] * len(forms)
-        return "".join(
-            form + " " * space for form, space in zip(forms, spaces, strict=True)
-        ).rstrip()
+        tokens = zip(self.spellings(sentence), self.spaces(sentence), strict=True)
+        return "".join(form + " " * has_space for form, has_space in tokens).rstrip()
+
+    def spaces(self, sentence: int) -> list[bool]:
+        """Whether a space follows each token."""
+        first, last = self.arrays["offsets"][sentence : sentence + 2].tolist()
+        if "space" not in self.arrays:
+            return [True] * len(self.arrays["spelling"][first:last])
+        return list(self.arrays["space"][first:last].astype(bool).tolist())
 
     def spellings(self, sentence: int) -> list[str]:
         with self.checking_ids():
@@ -208,3 +223,20 @@ def distinct(ids: Ids) -> Ids:
     # np.unique hashes first, which takes several times as long.
     ids = np.sort(ids)
     return np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]])
+
+
+def invert(keys: Ids, lists: int) -> tuple[Ids, Ids]:
+    """(starts, positions): positions[starts[k]:starts[k + 1]] are where `keys` holds k.
+
+    A key of `lists` or more is left out. Transposing a sparse matrix is a counting sort, and
+    several times faster than np.argsort.
+    """
+    from scipy.sparse import csr_array
+
+    kind = np.int32 if len(keys) < 2**31 - 1 else np.int64
+    columns = keys.astype(kind)
+    np.minimum(columns, lists, out=columns)
+    parts = np.ones(len(keys), bool), columns, np.arange(len(keys) + 1, dtype=kind)
+    by_key = csr_array(parts, (len(keys), lists + 1)).tocsc()
+    starts = by_key.indptr[:-1]
+    return starts.astype(np.uint32), by_key.indices[: starts[-1]].astype(np.uint32)

@@ -96,11 +96,17 @@ def count_neighbours(
     return Cells(cells // width, cells % width, counts)
 
 
-def logdice(index: Index, cells: Cells, field: str) -> NDArray[np.float64]:
-    """14 + log2(2 · count / (the sum of the cell's row + the tokens of its column))."""
+def logdice(
+    index: Index, cells: Cells, field: str, frequencies: Ids | None = None
+) -> NDArray[np.float64]:
+    """14 + log2(2 · count / (the sum of the cell's row + the tokens of its column)).
+
+    `frequencies` has each column's tokens, if they are not the whole store's.
+    """
     rows, columns, counts = cells
     starts = index.arrays[f"dependent_{field}_starts"]
-    totals = np.bincount(rows, counts)[rows] + (starts[columns + 1] - starts[columns])
+    tokens = starts[columns + 1] - starts[columns] if frequencies is None else frequencies[columns]
+    totals = np.bincount(rows, counts)[rows] + tokens
     return np.asarray(14 + np.log2(2.0 * counts / totals))
 
 

@@ -2,100 +2,52 @@
 
 from typing import Any
 
-import numpy as np
-
-from extvec.errors import warn
-from extvec.sdsm.index import Index, Term
-from extvec.sdsm.neighbours import Cells, count_neighbours, find_neighbours, logdice
+from extvec.notebook import html_table
+from extvec.sdsm.examples import as_line
+from extvec.sdsm.profile import Profile
 from extvec.sdsm.relations import heading, is_function, is_main
-from extvec.sdsm.terms import intended_lemma, query_term
 
 Collocate = dict[str, Any]
 
-_ENDINGS = ("", "_versus")  # of the keys for the word, and for the contrasted word
-_EXAMPLE_LENGTH = 15  # tokens: sentences nearest to this length are the first examples
-_CONTEXT = 5  # tokens that an example keeps on each side of each of the two words
+_ENDINGS = ("", "_versus")  # of the keys for the first side, and for the second
 
 
-class Profile:
-    """One word's collocates. Its cells are keyed by relation << 32 | lemma, ascending."""
+class Sketch(list[Collocate]):
+    """A dict for each collocate, grouped by relation."""
 
-    def __init__(self, index: Index, word: str, pos: str | None) -> None:
-        self.index, self.lemma = index, intended_lemma(index, word, pos)
-        tag = None if pos is None else query_term(index, f"pos={pos}").value
-        self._term = Term("lemma", index.id_of("lemma", self.lemma), tag)
-        sentences = index.sentences_of(index.arcs(self._term))
-        if not len(sentences):
-            warn(f"no token matches {self.lemma!r}" + (f" as {pos}" if pos else ""))
-        # conj_inv is counted as conj, which is the row before it.
-        self.merged = np.array([row - (name == "conj_inv") for name, row in index.rows.items()])
-        cells = count_neighbours(index, [self._term], sentences, "lemma", each_arc=True)
-        keys = self.merged[cells.rows] << 32 | cells.columns
-        self._keys, positions = np.unique(keys, return_inverse=True)
-        self._counts = np.bincount(positions, cells.counts).astype(np.int64)
-        self._words = self._keys & 0xFFFFFFFF
-        self._scores = logdice(index, Cells(self._keys >> 32, self._words, self._counts), "lemma")
+    title: str
+    sides: list[str]  # the one word or phrase, or the two words or groups that are compared
+    frequencies: list[int]  # of each side
 
-    def best(self, row: int, min_count: int, top: int) -> list[int]:
-        """The ids of a relation's collocates, best first."""
-        first, last = self._keys.searchsorted([row << 32, row + 1 << 32])
-        cells = first + np.flatnonzero(self._counts[first:last] >= min_count)
-        ranked = cells[np.argsort(-self._scores[cells], kind="stable")]
-        return list(self._words[ranked[: top or None]].tolist())
-
-    def cell(self, row: int, word: int, examples: int) -> Collocate:
-        at = self._keys.searchsorted(row << 32 | word)
-        found: Collocate = {"count": 0, "logdice": None}
-        if at < len(self._keys) and self._keys[at] == row << 32 | word:
-            found = {"count": int(self._counts[at]), "logdice": float(self._scores[at])}
-        if examples:
-            found["examples"] = self._examples(row, word, examples)
-        return found
-
-    def _examples(self, row: int, word: int, count: int) -> list[dict[str, Any]]:
-        index, rows = self.index, np.flatnonzero(self.merged == row).tolist()
-        sentences = index.edge_sentences(self._term, rows, Term("lemma", word))
-        offsets, examples = index.arrays["offsets"], []
-        with index.checking_ids():
-            lengths = (offsets[sentences + 1] - offsets[sentences]).astype(np.int64)
-            chosen = sentences[np.argsort(abs(lengths - _EXAMPLE_LENGTH), kind="stable")[:count]]
-            found = find_neighbours(index, [self._term], chosen)
-            is_cell = (self.merged[found.rows] == row) & (
-                index.values("lemma", found.other) == word
-            )
-            for place, sentence in enumerate(chosen.tolist()):
-                arcs = np.flatnonzero(is_cell & (found.places == place))
-                dependents = np.where(found.rows[arcs] % 2, found.own[arcs], found.other[arcs])
-                first, start = arcs[dependents.argmin()], offsets[sentence]
-                ends = int(found.own[first] - start), int(found.other[first] - start)
-                examples.append({"id": sentence, **_concordance(index.spellings(sentence), ends)})
-        return examples
+    def _repr_html_(self) -> str:
+        rows = [
+            {k: [*map(as_line, v)] if k.startswith("examples") else v for k, v in row.items()}
+            for row in self
+        ]
+        return html_table(rows, self.title)
 
 
-def _concordance(tokens: list[str], arc: tuple[int, int]) -> dict[str, Any]:
-    """The tokens around the two words, with … for what is left out, and where the two stand."""
-    near = {i for end in arc for i in range(end - _CONTEXT, end + _CONTEXT + 1)}
-    kept = [i for i in range(len(tokens)) if i in near or i - 1 in near or i == 0]
-    shown = [tokens[i] if i in near else "…" for i in kept]
-    return {"tokens": shown, "marked": [kept.index(end) for end in arc]}
-
-
-def word_sketch(
-    profiles: list[Profile], rows: list[int], min_count: int, top: int, examples: int
-) -> list[Collocate]:
-    """Of one word, or of two that are contrasted."""
+def word_sketch(profiles: list[Profile], min_count: int, top: int, examples: int) -> Sketch:
+    """Of one profile, or of two that are contrasted."""
     index, groups = profiles[0].index, []
-    for row in dict.fromkeys(profiles[0].merged[rows].tolist()):
+    lemmas = list(dict.fromkeys(profile.lemma for profile in profiles))
+    best = [profile.best(min_count, top) for profile in profiles]
+    for row in sorted({row for each in best for row in each}):
         relation, group = index.relations[row], []
-        title = heading(relation, "/".join(profile.lemma for profile in profiles))
-        for word in dict.fromkeys(w for p in profiles for w in p.best(row, min_count, top)):
+        title = heading(relation, "/".join(lemmas))
+        for word in dict.fromkeys(word for each in best for word in each.get(row, ())):
             entry = {"relation": relation, "heading": title, "word": index.tables["lemma"][word]}
             for profile, ending in zip(profiles, _ENDINGS, strict=False):
                 entry |= {key + ending: v for key, v in profile.cell(row, word, examples).items()}
             group.append(entry)
-        group.sort(key=contrast, reverse=True)
-        groups += [group] if group else []
-    return [entry for group in sorted(groups, key=_rank) for entry in group]
+        groups.append(sorted(group, key=contrast, reverse=True))
+    sketch = Sketch(entry for group in sorted(groups, key=_rank) for entry in group)
+    sketch.sides = [profile.group.name or profile.lemma for profile in profiles]
+    sketch.frequencies = [profile.frequency for profile in profiles]
+    pos = f" ({profiles[0].pos})" if profiles[0].pos else ""
+    sides = " | ".join(sketch.sides)
+    sketch.title = f"{lemmas[0]}{pos} in {sides}" if profiles[0].group.name else sides + pos
+    return sketch
 
 
 def scores(entry: Collocate) -> list[tuple[int, float]]:

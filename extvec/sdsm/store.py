@@ -6,11 +6,14 @@ from pathlib import Path
 
 from extvec.errors import ExtvecError
 from extvec.sdsm.arc_counts import count_arcs
+from extvec.sdsm.examples import Example
 from extvec.sdsm.expectations import Expectations, check_counts
+from extvec.sdsm.groups import Bins, Where, choose_groups
 from extvec.sdsm.index import Index, Relations, intersect
+from extvec.sdsm.profile import Profile, warn_of_mixed_tags
 from extvec.sdsm.relations import is_function
-from extvec.sdsm.sketch import Collocate, Profile, word_sketch
-from extvec.sdsm.terms import intended_lemma, parse_term, query_term
+from extvec.sdsm.sketch import Sketch, word_sketch
+from extvec.sdsm.terms import intended_lemma, parse_phrase, parse_term, query_term
 from extvec.storage.reading import StrPath
 from extvec.vectors.spelling import Spelling
 
@@ -39,6 +42,8 @@ class PropStore:
         Each label, towards dependents, followed by `<label>_inv`, towards the head.
     has_supersenses
         Whether the store was built with WordNet.
+    folder
+        Where it is.
 
     Examples
     --------
@@ -49,13 +54,14 @@ class PropStore:
     def __init__(self, folder: StrPath) -> None:
         self._index = index = Index(Path(folder))
         self.tokens, self.sentences, self.relations = index.tokens, index.sentences, index.relations
+        self.folder = index.absolute_folder
         self.has_supersenses = len(index.tables["sst"]) > 0
 
     def __repr__(self) -> str:
         return f"<PropStore {self._index.folder}: {self.tokens} tokens, {self.sentences} sentences>"
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return PropStore, (self._index.absolute_folder,)
+        return PropStore, (self.folder,)
 
     def __contains__(self, term: str) -> bool:
         return self.frequency(term) > 0
@@ -194,21 +200,31 @@ class PropStore:
         pos: str | None = None,
         relation: Relations | None = None,
         versus: str | None = None,
+        where: Where = None,
+        by: str | None = None,
+        bins: Bins = None,
         min_count: int = 3,
         top: int = 10,
         examples: int = 0,
         all_relations: bool = False,
-    ) -> list[Collocate]:
+    ) -> Sketch:
         """A word sketch: a dict for each typical collocate of `lemma`, grouped by relation.
 
         Parameters
         ----------
+        lemma
+            A word, or a phrase such as "give up".
         pos
             Count only the lemma's tokens with this part of speech.
         relation, all_relations
             Keep only these relations; or add those of function words.
         versus
             A second lemma, to contrast with the first.
+        where
+            Count only in the documents that meet these conditions, such as "year>=1900".
+        by, bins
+            Contrast two groups of documents: those with each of a field's two values, or those
+            under and from the one value in `bins`.
         min_count, top
             A collocate's least count, and how many to keep in each relation (0 keeps all).
         examples
@@ -220,12 +236,44 @@ class PropStore:
         ['relation', 'heading', 'word', 'count', 'logdice']
         """
         check_counts(min_count=min_count, top=top, examples=examples)
+        if versus is not None and by is not None:
+            raise ExtvecError("a sketch has two sides at most; give --versus or --by, not both")
         index = self._index
         if relation is None:
             relation = [name for name in self.relations if all_relations or not is_function(name)]
-        rows = index.rows_of(relation)
-        profiles = [Profile(index, word, pos) for word in (lemma, versus) if word is not None]
-        return word_sketch(profiles, rows, min_count, top, examples)
+        rows, groups = index.rows_of(relation), choose_groups(index, where, by, bins)
+        phrases = [parse_phrase(index, word, pos) for word in (lemma, versus) if word is not None]
+        profiles = [Profile(index, each, pos, rows, group) for each in phrases for group in groups]
+        warn_of_mixed_tags(profiles)
+        return word_sketch(profiles, min_count, top, examples)
+
+    def examples(
+        self, lemma: str, relation: str, collocate: str, *, pos: str | None = None, top: int = 25
+    ) -> list[Example]:
+        """Whole sentences in which `relation` joins `lemma` to `collocate`, a sketch's word.
+
+        They are an even sample of `top` (0 for all), in the form of a sketch's examples. `pos` is
+        as for `sketch`.
+
+        Examples
+        --------
+        >>> store.examples("drink", "dobj", "tea")[0]["tokens"]
+        ['people', 'drink', 'tea']
+        """
+        check_counts(top=top)
+        index = self._index
+        profile = Profile(index, parse_phrase(index, lemma, pos), pos, index.rows_of(relation))
+        return profile.sentences_with(index.id_of("lemma", collocate), top)
+
+    def parts_of_speech(self, lemma: str) -> dict[str, int]:
+        """How often `lemma`, a word or a phrase, has each part of speech, the commonest first.
+
+        Examples
+        --------
+        >>> store.parts_of_speech("violin")
+        {'NOUN': 3}
+        """
+        return Profile(self._index, parse_phrase(self._index, lemma), None, []).tags
 
     def count_arcs(
         self, word: str, context: str, spelling: Spelling | None = None, tokens: int | None = None

@@ -1,12 +1,38 @@
 """What a typed term stands for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from extvec.errors import ExtvecError, warn
 from extvec.sdsm.index import FIELDS, Index, Term, intersect
 from extvec.sdsm.neighbours import tokens_in
+from extvec.sdsm.occurrences import MAX_PHRASE_WORDS
 
 _SAMPLE = 1000  # sentences, from which a form's usual lemma is told
+
+
+class Phrase(NamedTuple):
+    """What a sketch is of: one word or several, each with the terms that select it."""
+
+    name: str
+    words: list[list[Term]]
+
+
+def parse_phrase(index: Index, typed: str, pos: str | None = None) -> Phrase:
+    """A phrase's word is a lemma or a form, since a name's words may be either: United States."""
+    words = typed.split()
+    # In some languages a single token holds spaces.
+    if len(words) < 2 or len(index.arcs(parse_term(index, typed))):
+        lemma = intended_lemma(index, typed, pos)
+        return Phrase(lemma, [[Term("lemma", index.id_of("lemma", lemma))]])
+    if len(words) > MAX_PHRASE_WORDS:
+        raise ExtvecError(f"a phrase has up to {MAX_PHRASE_WORDS} words, not {len(words)}")
+    terms = [
+        [Term(name, index.id_of(name, value)) for name in ([field] if field else ["lemma", "form"])]
+        for field, value in map(_split, words)
+    ]
+    return Phrase(" ".join(words), terms)
 
 
 def parse_term(index: Index, typed: str) -> Term:

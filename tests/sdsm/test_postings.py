@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from extvec.sdsm.build import _invert
-from extvec.sdsm.index import intersect
+from extvec.sdsm.index import intersect, invert
 
 ID_SETS = st.sets(st.integers(0, 40) | st.integers(2**32 - 5, 2**32 - 1))
 
@@ -16,7 +15,7 @@ def test_intersecting_agrees_with_sets(first, second):
 
 @given(st.lists(st.integers(0, 12)), st.integers(0, 10))
 def test_inverting_is_a_stable_sort(keys, groups):
-    starts, positions = _invert(np.array(keys, np.uint32), groups)
+    starts, positions = invert(np.array(keys, np.uint32), groups)
     assert [positions[starts[k] : starts[k + 1]].tolist() for k in range(groups)] == [
         [i for i, key in enumerate(keys) if key == k] for k in range(groups)
     ]

@@ -79,7 +79,7 @@ def test_counts_and_examples_agree_with_the_trees(treebank, sentences, lemma, po
     places = {}
     for number, sentence in enumerate(sentences):
         for cell, ends in plain_arcs(sentence, lemma, pos):
-            forms = store.sentence(number).split(" ")
+            forms = store._index.spellings(number)
             places.setdefault(cell, {}).setdefault(number, [forms[end] for end in ends])
     for row in sketch:
         shown = {e["id"]: [e["tokens"][i] for i in e["marked"]] for e in row["examples"]}
@@ -152,6 +152,8 @@ def test_headings_serve_several_schemes(relation, expected):
 def test_old_stores_give_the_same_sketch(stored, meals, version):
     stores = map(extvec.load_propstore, (stored / f"propstore-{version}", meals))
     old, new = (store.sketch("eat", pos="verb", examples=2, **EVERYTHING) for store in stores)
+    for example in (example for row in old + new for example in row["examples"]):
+        del example["document"]  # which an old store lacks
     assert old == new
     assert cells(old)["dobj", "pasta"] == (3, pytest.approx(14 + math.log2(6 / 7)))
 
@@ -201,7 +203,7 @@ def test_a_long_example_is_cut_around_both_words(cli, tmp_path, wordnet):
     words = [f"{i} 10 dep" for i in range(1, 41)]
     words[9], words[29] = "Eat 0 root", "Figs 10 obj"
     query = store_of(tmp_path, ", ".join(words)), "eat", "--relation", "obj", "--min-count", 1
-    line = "… 5 6 7 8 9 [Eat] 11 12 13 14 15 … 25 26 27 28 29 [Figs] 31 32 33 34 35 …"
+    line = "… 5 6 7 8 9 [Eat] 11 12 13 14 15 … 25 26 27 28 29 [Figs] 31 32 33 34 35 … (corpus)"
     assert cli("sketch", *query, "--examples", 1).out.splitlines()[-1].strip() == line
 
 

@@ -1,0 +1,1 @@
+"""Concordances: a keyword in its context."""

@@ -32,6 +32,7 @@ from .sentences.estimators import load_classifier as load_classifier
 from .training.api import train as train
 from .training.refine import refine as refine
 from .vectors.plot import plot_vectors as plot_vectors
+from .vectors.plot import project_vectors as project_vectors
 from .vectors.vectors import Vectors as Vectors
 
 __version__: str

@@ -36,22 +36,25 @@ def register(commands: Commands) -> None:
         help="rank words seen this often on each side (default: 50, or less in small corpora)",
     )
     add("-o", "--output", metavar="PICTURE", help="draw the first 12 moves: .png, .svg or .pdf")
+    add("--names", metavar="A,B", help="what the picture calls the two sides")
     add_overwrite(parser)
     add("--json", action="store_true", help="print a list of objects, most changed first")
     add("--encoding", default="utf-8", help="of a file's keys (default: utf-8)")
 
 
 def run(args: argparse.Namespace) -> None:
+    from extvec.comparison.picture import check_names
     from extvec.comparison.ranking import compare
     from extvec.vectors.drawing import check_picture
 
+    names = None if args.names is None else check_names(args.names.split(","))
     if args.output:
         check_picture(args.output)
     changes = compare(
         args.a, args.b, args.keys, topn=args.top, min_count=args.min_count, encoding=args.encoding
     )
     if args.output:
-        changes.plot(args.output)
+        changes.plot(args.output, names=names)
     if args.json:
         print(_summary(changes), file=sys.stderr)
         rows = [asdict(change) | {"noise": changes.noise} for change in changes]

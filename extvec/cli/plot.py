@@ -21,9 +21,12 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="neighbours of each key (default: 10)"
     )
+    parser.add_argument(
+        "--min-count", type=int, default=0, metavar="N", help="leave out rarer neighbours"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from extvec.vectors.plot import plot_vectors
 
-    plot_vectors(vectors_of(args), args.keys, args.output, args.top)
+    plot_vectors(vectors_of(args), args.keys, args.output, args.top, min_count=args.min_count)

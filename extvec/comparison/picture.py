@@ -11,7 +11,7 @@ from extvec.comparison.shared import SharedWords
 from extvec.errors import ExtvecError
 from extvec.storage.reading import StrPath
 from extvec.vectors.arrays import Matrix
-from extvec.vectors.drawing import COLOURS, add_labels, label, map_axes, picture, spread
+from extvec.vectors.drawing import COLOURS, add_labels, as_map, label, picture, spread
 from extvec.vectors.search import unit_rows
 
 _PANELS, _COLUMNS = 12, 3
@@ -21,27 +21,57 @@ _IN_A, _IN_B = {"color": COLOURS[0], "marker": "o"}, {"color": COLOURS[1], "mark
 _IN_BOTH = {"color": "#777777", "marker": "D"}
 
 
-def draw_moves(shared: SharedWords, changes: Sequence[Change], path: StrPath) -> None:
+def draw_moves(
+    shared: SharedWords,
+    changes: Sequence[Change],
+    path: StrPath | None,
+    names: Sequence[str] | None,
+    ax: Any,
+) -> Any:
     if not (changes := changes[:_PANELS]):
-        raise ExtvecError(f"cannot draw {path}: none of the words is on both sides")
+        raise ExtvecError(f"cannot draw {path or 'the moves'}: none of the words is on both sides")
+    marks = ["A", "B"] if names is None else list(map(label, check_names(names)))
+    sides = marks if names else [f"A: {label(shared.a.name)}", f"B: {label(shared.b.name)}"]
     columns, rows = min(len(changes), _COLUMNS), -(-len(changes) // _COLUMNS)
-    rotation = shared.rotation()
-    words = [shared.a.name, shared.b.name]
+    rotation, words = shared.rotation(), list(sides)
     for each in changes:
         words += [each.key, *each.neighbors_a[:_NEIGHBORS], *each.neighbors_b[:_NEIGHBORS]]
+    panels = [] if ax is None else _panels_in(ax, len(changes))
     width, height = columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]
-    with picture(path, width, height, "".join(map(label, words))) as figure:
-        grid = figure.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1, wspace=0.04)
-        grid.update(hspace=0.14)
-        for cell, change in zip(grid, changes, strict=False):
-            _draw_move(map_axes(figure, cell), shared, rotation, change)
-        legend = {f"A: {label(shared.a.name)}": _IN_A, f"B: {label(shared.b.name)}": _IN_B}
-        for side, style in (legend | {"both": _IN_BOTH}).items():
-            figure.axes[0].scatter([], [], label=f"neighbour in {side}", **style)
-        figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False)
+    text = "".join(map(label, words))
+    with picture(path, width, height, text, panels[0] if panels else None) as figure:
+        if ax is None:
+            grid = figure.add_gridspec(
+                rows, columns, left=0, right=1, bottom=0, top=1, wspace=0.04, hspace=0.14
+            )
+            panels = [figure.add_subplot(grid[number]) for number in range(len(changes))]
+        for axes, change in zip(panels, changes, strict=False):
+            _draw_move(as_map(axes), shared, rotation, change, marks)
+        for side, style in zip([*sides, "both"], (_IN_A, _IN_B, _IN_BOTH), strict=True):
+            panels[0].scatter([], [], label=f"neighbour in {side}", **style)
+        owner = figure if ax is None else panels[0]
+        owner.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False)
+    return figure
 
 
-def _draw_move(axes: Any, shared: SharedWords, rotation: Matrix, change: Change) -> None:
+def check_names(names: Sequence[str]) -> Sequence[str]:
+    if isinstance(names, str) or len(names) != 2 or not all(names):
+        raise ExtvecError(f"--names takes a name for each of the two sides, not {names!r}")
+    return names
+
+
+def _panels_in(ax: Any, words: int) -> list[Any]:
+    if len(panels := list(np.ravel(ax))) < words:
+        raise ExtvecError(
+            f"each of the {words} words needs axes of its own, and `ax` has {len(panels)}; "
+            "give a list of axes, or compare fewer keys"
+        )
+    return panels
+
+
+def _draw_move(
+    axes: Any, shared: SharedWords, rotation: Matrix, change: Change, marks: list[str]
+) -> None:
     near_a, near_b = change.neighbors_a[:_NEIGHBORS], change.neighbors_b[:_NEIGHBORS]
     words = list(dict.fromkeys(near_a + near_b))
     points = spread(_project(shared, rotation, change.key, words))
@@ -54,7 +84,7 @@ def _draw_move(axes: Any, shared: SharedWords, rotation: Matrix, change: Change)
     axes.annotate("", points[1], points[0], arrowprops=line)
     axes.margins(x=0.3, y=0.1)  # room for long labels
     axes.set_title(f"{label(change.key)} (change {change.change:.1f})", size=11, loc="left")
-    add_labels(axes, points, ["A", "B", *map(label, words)], bold=2)
+    add_labels(axes, points, [*marks, *map(label, words)], bold=2)
 
 
 def _project(shared: SharedWords, rotation: Matrix, key: str, words: list[str]) -> NDArray[Any]:

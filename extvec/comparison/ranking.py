@@ -1,6 +1,8 @@
 """`extvec.compare`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from extvec.comparison.scores import distances, median_maximum, standard_scores
 from extvec.comparison.shared import SharedWords, open_side
 from extvec.errors import ExtvecError
 from extvec.models.loading import Source
+from extvec.notebook import html_table
 from extvec.storage.guard import guarded
 from extvec.storage.reading import StrPath
 from extvec.vectors.spelling import UnknownKeyError
@@ -29,10 +32,25 @@ class Comparison(list[Change]):
     only_in: dict[str, str]
     _shared: SharedWords
 
-    def plot(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Draw the moves of the first 12 words among their neighbours, as .png, .svg or .pdf."""
+    def plot(
+        self,
+        path: StrPath | None = None,
+        *,
+        names: Sequence[str] | None = None,
+        ax: Any = None,
+        overwrite: bool = False,
+    ) -> Any:
+        """Draw the moves of the first 12 words among their neighbours, and return the figure.
+
+        `path` is a .png, .svg or .pdf to write, `names` are the two sides', and `ax` is
+        matplotlib's axes to draw on, or a list with one for each word.
+        """
         with guarded(overwrite):
-            draw_moves(self._shared, self, path)
+            return draw_moves(self._shared, self, path, names, ax)
+
+    def _repr_html_(self) -> str:
+        caption = f"Of {self.compared:,} words, {self.beyond_noise:,} moved far more than the rest"
+        return html_table(list(map(asdict, self)), caption)
 
 
 def compare(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
-from extvec.errors import ExtvecError, import_extra
+from extvec.errors import ExtvecError, import_extra, warn
 from extvec.storage.kinds import starting_with
 from extvec.storage.reading import StrPath
 from extvec.storage.writing import atomic_file, check_file
@@ -42,26 +42,35 @@ def check_picture(path: StrPath) -> str:
 
 
 @contextmanager
-def picture(path: StrPath, width: float, height: float, text: str) -> Iterator[Any]:
-    """A figure of this size in inches, with fonts for `text`, which is saved at the end."""
-    format = check_picture(path)
-    from matplotlib import rc_context
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
+def picture(
+    path: StrPath | None, width: float, height: float, text: str, ax: Any = None
+) -> Iterator[Any]:
+    """A figure of this size in inches, or else that of `ax`, with fonts for `text`.
+
+    With a path, it is saved at the end.
+    """
+    format = None if path is None else check_picture(path)
+    matplotlib = import_extra("matplotlib", "plot")
+    from extvec.vectors.figure import NotebookFigure
 
     families, missing = _fonts_for(text)
     if missing and format != "svg":
-        raise ExtvecError(
-            f"cannot draw {path}: no font that matplotlib knows has {min(missing)!r}; write an "
-            ".svg, which takes the viewer's fonts"
-        )
-    with rc_context(_STYLE | {"font.family": families}), warnings.catch_warnings():
+        lack = f"no font that matplotlib knows has {min(missing)!r}"
+        if path is not None:
+            raise ExtvecError(
+                f"cannot draw {path}: {lack}; write an .svg, which takes the viewer's fonts"
+            )
+        warn(f"{lack}, so only an SVG of the figure will show it")
+    with matplotlib.rc_context(_STYLE | {"font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(width, height), dpi=130)
-        FigureCanvasAgg(figure)
+        # A subfigure's `figure` is the whole one, and so is a figure's.
+        figure = NotebookFigure((width, height), dpi=130) if ax is None else ax.figure.figure
+        if not hasattr(figure.canvas, "get_renderer"):  # with which labels are measured
+            import_extra("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
         yield figure
-        with atomic_file(path, _PICTURE) as temporary:
-            figure.savefig(temporary, format=format, dpi="figure", bbox_inches="tight")
+        if path is not None:
+            with atomic_file(path, _PICTURE) as temporary:
+                figure.savefig(temporary, format=format, dpi="figure", bbox_inches="tight")
 
 
 def _fonts_for(text: str) -> tuple[list[str], set[str]]:
@@ -85,7 +94,10 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
 
 def map_axes(figure: Any, cell: Any) -> Any:
     """Axes with a frame and no scale, in a cell of the figure's grid."""
-    axes = figure.add_subplot(cell)
+    return as_map(figure.add_subplot(cell))
+
+
+def as_map(axes: Any) -> Any:
     axes.set(xticks=[], yticks=[], xmargin=0.12, ymargin=0.08)
     for spine in axes.spines.values():
         spine.set_color("#cccccc")

@@ -1,7 +1,7 @@
 """A labelled two-dimensional map of keys and their neighbours."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from extvec.vectors import drawing
 from extvec.vectors.search import check_present, unit_rows
 from extvec.vectors.vectors import Vectors
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MAX_POINTS = 1000
 
 _FIRST_KEYS = 100
@@ -22,41 +25,76 @@ _MARKERS = "os^Dv"
 
 
 def plot_vectors(
-    vectors: Vectors, keys: Sequence[str], path: StrPath, topn: int = 10, *, overwrite: bool = False
-) -> None:
-    """Draw a map of `vectors` to `path`, which ends in .png, .svg or .pdf.
+    vectors: Vectors,
+    keys: Sequence[str] = (),
+    path: StrPath | None = None,
+    topn: int = 10,
+    *,
+    min_count: int = 0,
+    ax: Any = None,
+    overwrite: bool = False,
+) -> "Figure":
+    """Draw a map of `vectors`, and return matplotlib's figure.
 
     Parameters
     ----------
     keys, topn
         Each key shares a colour with so many neighbours. With no keys, the first 100 are drawn.
+    path
+        A file to write it to, which ends in .png, .svg or .pdf.
+    min_count
+        Apart from `keys`, draw only words that the corpus has so often.
+    ax
+        matplotlib's axes to draw on, in place of a new figure.
     overwrite
         Replace even a file that is no picture.
 
     Examples
     --------
-    >>> extvec.plot_vectors(vectors, ["coffee", "violin"], "map.svg", topn=3)
+    >>> figure = extvec.plot_vectors(vectors, ["coffee", "violin"], "map.svg", topn=3)
     """
     with guarded(overwrite):
-        drawing.check_picture(path)
+        if path is not None:
+            drawing.check_picture(path)
         verify_source(vectors.path)
-        asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn)
+        asked, groups = _choose(vectors, [keys] if isinstance(keys, str) else keys, topn, min_count)
         points = drawing.spread(_project(vectors.matrix[list(groups)]))
         labels = [drawing.label(vectors.keys[row]) for row in groups]
         width = float(np.clip(np.sqrt(len(points)) * 1.3, 6, 28))
-        with drawing.picture(path, width, width * 0.7, "".join(labels)) as figure:
-            axes = drawing.map_axes(
-                figure, figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0]
-            )
+        with drawing.picture(path, width, width * 0.7, "".join(labels), ax) as figure:
+            axes = drawing.as_map(figure.add_axes((0, 0, 1, 1)) if ax is None else ax)
             _draw_points(axes, points, list(groups.values()), asked)
             drawing.add_labels(axes, points, labels, bold=asked)
+    return cast("Figure", figure)
 
 
-def _choose(vectors: Vectors, keys: Sequence[str], topn: int) -> tuple[int, dict[int, int]]:
+def project_vectors(vectors: Vectors, keys: Sequence[str]) -> NDArray[np.float64]:
+    """The places of `keys` on the first two principal components of their unit `vectors`.
+
+    Examples
+    --------
+    >>> extvec.project_vectors(vectors, ["coffee", "tea", "violin"]).shape
+    (3, 2)
+    """
+    if not len(keys):
+        raise ExtvecError("a list of keys is empty")
+    return _principal_components(unit_rows(vectors[list(keys)]))
+
+
+def _choose(
+    vectors: Vectors, keys: Sequence[str], topn: int, min_count: int
+) -> tuple[int, dict[int, int]]:
     """How many rows were asked for, and each row's group, with those rows first."""
-    if not keys:
-        first = np.flatnonzero(vectors.matrix.any(axis=1))[:_FIRST_KEYS].tolist()
-        if not first:
+    is_drawn = vectors.matrix.any(axis=1) if not len(keys) else None
+    if min_count:
+        if vectors.counts is None:
+            raise ExtvecError("--min-count needs a model folder, as a vector file has no counts")
+        if min_count > (most := vectors.counts.max()):
+            raise ExtvecError(f"no key is seen {min_count:,} times; the most is {most:,}")
+        if is_drawn is not None:
+            is_drawn &= vectors.counts >= min_count
+    if is_drawn is not None:
+        if not (first := np.flatnonzero(is_drawn)[:_FIRST_KEYS].tolist()):
             raise ExtvecError("there are no vectors to plot, other than rows of zeros")
         return 0, dict.fromkeys(first, 0)
     asked = list(dict.fromkeys(map(vectors.index, keys)))
@@ -67,7 +105,8 @@ def _choose(vectors: Vectors, keys: Sequence[str], topn: int) -> tuple[int, dict
             f"a plot takes up to {MAX_POINTS:,} points; give fewer keys or lower --top"
         )
     groups = {row: group for group, row in enumerate(asked)}
-    rankings = vectors.neighbors([vectors.keys[row] for row in asked], topn) if topn else []
+    names = [vectors.keys[row] for row in asked]
+    rankings = vectors.neighbors(names, topn, min_count=min_count) if topn else []
     # A neighbour of several keys goes with the nearest.
     links = [(-cosine, group, key) for group, each in enumerate(rankings) for key, cosine in each]
     for _, group, key in sorted(links):
@@ -75,12 +114,17 @@ def _choose(vectors: Vectors, keys: Sequence[str], topn: int) -> tuple[int, dict
     return len(asked), groups
 
 
-def _project(matrix: NDArray[np.float32]) -> NDArray[Any]:
-    """t-SNE, started from the principal components; those alone for a few points."""
-    units = unit_rows(matrix)
+def _principal_components(units: NDArray[np.float32]) -> NDArray[np.float64]:
     left, sizes, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
     points = np.zeros((len(units), 2))
     points[:, : len(sizes)] = (left * sizes)[:, :2]
+    return points
+
+
+def _project(matrix: NDArray[np.float32]) -> NDArray[Any]:
+    """t-SNE, started from the principal components; those alone for a few points."""
+    units = unit_rows(matrix)
+    points = _principal_components(units)
     if len(units) < _FEWEST_FOR_TSNE or points[:, 0].std() < 1e-6:
         return points
 

@@ -2,6 +2,7 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import ortho_group
 from treebanks import planted, write_conllu
@@ -258,6 +259,22 @@ def test_the_picture_has_a_map_for_each_word_and_keeps_keys_as_text(tmp_path):
     for change in changes:
         assert f"{change.key} (change {change.change:.1f})" in texts
         assert {change.neighbors_a[0], change.neighbors_b[0]} <= texts
+
+
+def test_a_comparison_in_a_notebook():
+    figures = pytest.importorskip("matplotlib.figure")
+    changes = extvec.compare(generated(1), generated(2, MOVED), topn=2)
+    assert list(pd.DataFrame(changes)["key"]) == [change.key for change in changes]
+    assert f"<bdi>{changes[0].key}</bdi>" in changes._repr_html_()
+    svg = changes.plot(names=["Melville", "Austen"])._repr_svg_()
+    assert svg.count(">Melville<") == 2 and ">neighbour in Austen<" in svg
+    own = figures.Figure()
+    panels = own.subplots(1, 2)
+    assert changes.plot(ax=panels) is own and changes[1].key in panels[1].get_title("left")
+    with pytest.raises(ExtvecError, match="needs axes of its own"):
+        changes.plot(ax=panels[0])
+    with pytest.raises(ExtvecError, match="each of the two sides"):
+        changes.plot(names=["one"])
 
 
 def test_align_undoes_a_rotation_for_words_that_are_not_shared_too():

@@ -1,6 +1,7 @@
 import json
 from xml.etree import ElementTree
 
+import matplotlib.figure
 import matplotlib.image
 import numpy as np
 import pytest
@@ -265,3 +266,18 @@ def test_the_map_keeps_planted_groups_together_with_room_for_labels(seed):
     assert cut_tree(tree, 4).ravel().tolist() == [row // 8 for row in range(32)]
     assert tree[-3, 2] > 1.5 * tree[-4, 2]
     assert distances.min() > distances.max() / 25
+
+
+def test_a_plot_needs_no_path_takes_axes_and_hides_rare_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    keys, counts = ["$a$", "b", "c", "rare"], {"count": [9, 8, 7, 1]}
+    vectors = Vectors(keys, np.random.default_rng(0).normal(size=(4, 5)), attributes=counts)
+    figure = extvec.plot_vectors(vectors, ["b"], min_count=2)
+    assert sorted(text.get_text() for text in figure.axes[0].texts) == keys[:3]
+    assert ">$a$</text>" in figure._repr_svg_()
+    own = matplotlib.figure.Figure()
+    left, right = own.subplots(1, 2)
+    assert extvec.plot_vectors(vectors, ax=right, min_count=8) is own
+    assert (len(left.texts), len(right.texts), list(tmp_path.iterdir())) == (0, 2, [])
+    with pytest.raises(extvec.ExtvecError, match="no counts"):
+        extvec.plot_vectors(vectors.replace(attributes={}), min_count=2)

@@ -35,6 +35,7 @@ _COMMAND_MODULES: list[str] = [
     "classify",
     # Reading the corpus
     "concordance",
+    "explore",
     # Structured distributional model
     "propstore",
     "sketch",

@@ -16,7 +16,7 @@ _KEYWORDS = (
     *("pos", "relation", "all_relations", "versus", "where", "by", "bins"),
     *("min_count", "top", "examples"),
 )
-_WEB_PAGE = starting_with("a web page", rb"\s*<(!doctype )?html")
+WEB_PAGE = starting_with("a web page", rb"\s*<(!doctype )?html")
 
 
 def register(commands: Commands) -> None:
@@ -53,7 +53,7 @@ def _sketch(args: argparse.Namespace) -> None:
 
     store = PropStore(args.store)
     if args.html:
-        check_file(args.html, _WEB_PAGE)
+        check_file(args.html, WEB_PAGE)
     if args.examples is None:
         args.examples = 3 if args.html else 0
     sketch = store.sketch(args.lemma, **{name: vars(args)[name] for name in _KEYWORDS})
@@ -62,7 +62,7 @@ def _sketch(args: argparse.Namespace) -> None:
     groups = [list(rows) for _, rows in groupby(sketch, lambda row: row["relation"])]
     legend = "count and logDice" + " with each" * bool(args.versus) + " in each" * bool(args.by)
     if args.html:
-        with atomic_file(args.html, _WEB_PAGE) as path:
+        with atomic_file(args.html, WEB_PAGE) as path:
             path.write_text(as_html(groups, sketch.title, legend), "utf-8", "backslashreplace")
     if args.json:
         print(json.dumps(sketch, ensure_ascii=False))

@@ -14,6 +14,7 @@ from extvec.corpus.field_values import FieldValues
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.corpus.sources import CorpusSource
 from extvec.corpus.tokenizer import tokenize
+from extvec.corpus.words import normalised
 from extvec.errors import ExtvecError, check_choice, warn
 from extvec.kwic.lines import Concordance, Line
 from extvec.kwic.matches import Matches, Test
@@ -113,6 +114,19 @@ class Concordancer:
     def fields(self) -> dict[str, Counter[str]]:
         """For each field, its values in order, and how many documents have each."""
         return {name: self._field_values.counts(name) for name in self._field_values.names}
+
+    @cached_property
+    def words(self) -> dict[str, int]:
+        """How often the corpus has each word, spelled as training spells it, commonest first."""
+        corpus = self._corpus
+        spelling = TreeOptions(turkic=self._text.turkic, tokenize=corpus.is_tokenized)
+        words, ids = normalised(corpus.strings["form"], spelling)
+        of_forms, counts = np.zeros(len(ids), np.int64), np.zeros(len(words), np.int64)
+        with self._checking_ids():
+            np.add.at(of_forms, self._column("form"), 1)
+        np.add.at(counts, ids, of_forms)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        return dict(zip(words.take(order), counts[order].tolist(), strict=True))
 
     def search(
         self,

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from extvec.sdsm.index import Ids, Index, Term, distinct
+from extvec.sdsm.index import Ids, Index, Term
 
 MAX_PHRASE_WORDS = 8
+
+_BATCH = 1 << 16  # arcs, so that the working arrays stay in the processor's cache
 
 
 class Arcs(NamedTuple):
@@ -43,30 +45,29 @@ class Occurrences:
         """A phrase has the part of speech of its first word whose head is outside it."""
         chosen = self.tokens[:, 0]
         for column in self.tokens.T[::-1] if self._is_phrase else ():
-            heads = self._heads(column, self.sentences)
-            chosen = np.where((heads[:, None] == self.tokens).any(axis=1), chosen, column)
+            chosen = np.where(self._has_inner_head(column), chosen, column)
         return self._index.values("pos", chosen)
 
     def arcs(self, is_wanted: NDArray[np.bool_]) -> Arcs:
         """Those of the wanted rows, without the ones that lie within an occurrence."""
-        index, is_own = self._index, np.zeros(self._index.tokens, bool)
-        is_own[self.tokens] = True
+        index, is_own, is_inner = self._index, self._marked(self.tokens), self._marked([])
+        for column in self.tokens.T if self._is_phrase else ():
+            is_inner[column[self._has_inner_head(column)]] = True
         parts = []
         for is_inverse, side in enumerate(("head", "dependent")):
-            arcs = self._arcs_at(side, is_wanted[is_inverse::2])
-            dependents = index.arc_tokens().take(arcs)
-            sentences = index.arrays["arc_sentence"].take(arcs)
-            heads = self._heads(dependents, sentences)
-            rows = 2 * index.values("label", dependents) + is_inverse
-            own, other = (dependents, heads) if is_inverse else (heads, dependents)
-            is_kept = is_own.take(own) & (heads >= 0) & is_wanted.take(rows)
-            parts.append(Arcs(rows, own, other, sentences).take(is_kept))
-        found = Arcs(*map(np.concatenate, zip(*parts, strict=True)))
-        if not self._is_phrase:
-            return found
-        inner = self.tokens[:, :, None].astype(np.uint64) << 32 | self.tokens[:, None].astype("u8")
-        pairs = found.own.astype(np.uint64) << 32 | found.other.astype(np.uint64)
-        return found.take(~np.isin(pairs, inner))
+            every = self._arcs_at(side, is_wanted[is_inverse::2])
+            for arcs in np.array_split(every, len(every) // _BATCH + 1):
+                dependents = index.arc_tokens().take(arcs)
+                sentences = index.arrays["arc_sentence"].take(arcs)
+                heads = self._heads(dependents, sentences)
+                is_kept = is_own.take(dependents if is_inverse else heads) & (heads >= 0)
+                if self._is_phrase:
+                    is_kept &= ~is_inner.take(dependents)
+                dependents, heads = dependents[is_kept], heads[is_kept].astype(np.uint32)
+                rows = 2 * index.values("label", dependents) + is_inverse
+                ends = (dependents, heads) if is_inverse else (heads, dependents)
+                parts.append(Arcs(rows, *ends, sentences[is_kept]))
+        return Arcs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def words_with(self, token: int) -> list[int]:
         """The tokens of the occurrence that has this one."""
@@ -81,13 +82,12 @@ class Occurrences:
             arcs = index.arcs(term, side)  # in the order of their labels
             lengths = np.diff(arcs.searchsorted(index.arrays["label_starts"]))
             lists.append(arcs[is_wanted.repeat(lengths)])
-        return lists[0] if len(lists) == 1 else distinct(np.concatenate(lists))
+        return _union(lists)
 
     def _tokens(self, terms: Sequence[Term]) -> tuple[Ids, Ids]:
         """The tokens that any of the terms selects, and their sentences."""
         index = self._index
-        lists = [index.arcs(term) for term in terms]
-        arcs = lists[0] if len(lists) == 1 else distinct(np.concatenate(lists))
+        arcs = _union([index.arcs(term) for term in terms])
         tokens = index.arc_tokens().take(arcs).astype(np.int64)
         return tokens, index.arrays["arc_sentence"].take(arcs)
 
@@ -99,16 +99,26 @@ class Occurrences:
             raise IndexError
         return np.where(numbers, heads, -1)
 
+    def _has_inner_head(self, column: Ids) -> Ids:
+        heads = self._heads(column, self.sentences)
+        return np.logical_or.reduce([heads == each for each in self.tokens.T])
+
+    def _marked(self, tokens: ArrayLike) -> NDArray[np.bool_]:
+        """A flag for each token of the corpus, and a last one that is never set."""
+        is_marked = np.zeros(self._index.tokens + 1, bool)
+        is_marked[np.asarray(tokens, np.int64)] = True
+        return is_marked
+
     def _extend(self, tokens: Ids, sentences: Ids) -> None:
         """Give each occurrence the nearest of `tokens` that can be its next word, or drop it."""
         last, none = self.tokens[:, -1], self._index.tokens
-        is_word = np.zeros(none + 1, bool)
-        is_word[tokens] = True
+        is_word = self._marked(tokens)
         is_inside = last + 1 < self._index.arrays["offsets"][1:].take(self.sentences)
         candidates = [np.where(is_inside, last + 1, none)]
         # Sorted by head and then by place, so that one search finds a head's next dependent.
         heads = self._heads(tokens, sentences)
-        by_head = heads[heads >= 0].astype(np.uint64) << 32 | tokens[heads >= 0].astype(np.uint64)
+        is_near = self._marked(self.tokens)[heads]
+        by_head = heads[is_near].astype(np.uint64) << 32 | tokens[is_near].astype(np.uint64)
         by_head = np.append(np.sort(by_head), np.uint64(2**64 - 1))
         for column in self.tokens.T.astype(np.uint64):
             found = by_head[by_head.searchsorted(column << 32 | last.astype(np.uint64), "right")]
@@ -118,3 +128,11 @@ class Occurrences:
         nearest = np.min([np.where(is_word[c] & (c > last), c, none) for c in candidates], axis=0)
         self.tokens = np.c_[self.tokens, nearest]
         self.keep(nearest < none)
+
+
+def _union(lists: list[Ids]) -> Ids:
+    """Of ascending lists."""
+    if len(lists) == 1:
+        return lists[0]
+    joined = np.sort(np.concatenate(lists), kind="stable")  # which merges the runs
+    return np.concatenate([joined[:1], joined[1:][joined[1:] != joined[:-1]]])

@@ -1,6 +1,7 @@
 """One side of a sketch: the collocates of a word or a phrase in a group of documents."""
 
 from collections import Counter
+from copy import copy
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +13,7 @@ from extvec.sdsm.groups import Group
 from extvec.sdsm.index import Ids, Index
 from extvec.sdsm.neighbours import Cells, logdice
 from extvec.sdsm.occurrences import Occurrences
-from extvec.sdsm.terms import Phrase, query_term
+from extvec.sdsm.terms import query_term
 
 _EXAMPLE_LENGTH = 15  # tokens: sentences nearest to this length are the first examples
 _CONTEXT = 5  # tokens that an example keeps on each side of each of the two words
@@ -26,22 +27,24 @@ class Profile:
     def __init__(
         self,
         index: Index,
-        phrase: Phrase,
+        lemma: str,
+        found: Occurrences,
         pos: str | None,
         rows: list[int],
         group: Group = _WHOLE_STORE,
     ) -> None:
-        self.index, self.lemma, self.pos, self.group = index, phrase.name, pos, group
+        self.index, self.lemma, self.pos, self.group = index, lemma, pos, group
         # conj_inv is counted as conj, which is the row before it.
         merged = np.array([row - (name == "conj_inv") for name, row in index.rows.items()])
         with index.checking_ids():
-            self._found = found = Occurrences(index, phrase.words)
+            self._found = found = copy(found)
             if group.has_sentence is not None:
                 found.keep(group.has_sentence[found.sentences])
+            tags = found.tags()
             if pos is not None:
-                found.keep(found.tags() == query_term(index, f"pos={pos}").value)
-            tags = zip(index.names("pos"), np.bincount(found.tags()).tolist(), strict=False)
-            self.tags = dict((+Counter(dict(tags))).most_common())
+                found.keep(has_tag := tags == query_term(index, f"pos={pos}").value)
+                tags = tags[has_tag]
+            self.tags = count_tags(index, tags)
             self.frequency = len(found.tokens)
             self._arcs = arcs = found.arcs(np.isin(merged, merged[rows]))
             self._arc_keys = merged[arcs.rows] << 32 | index.values("lemma", arcs.other)
@@ -100,7 +103,8 @@ class Profile:
         places = np.flatnonzero(is_chosen)
         arcs = self._arcs.take(places)
         order = np.argsort(np.where(arcs.rows % 2, arcs.own, arcs.other), kind="stable")
-        return places[order[np.diff(arcs.sentences[order].astype(np.int64), prepend=-1) != 0]]
+        is_first = np.diff(arcs.sentences[order].astype(np.int64), prepend=-1) != 0
+        return places.take(order[is_first])
 
     def _examples(self, chosen: Ids, context: int | None) -> list[Example]:
         _, *columns = self._arcs.take(chosen)
@@ -109,6 +113,11 @@ class Profile:
                 example(self.index, sentence, [*self._found.words_with(own), other], context)
                 for own, other, sentence in np.transpose(columns).tolist()
             ]
+
+
+def count_tags(index: Index, tags: Ids) -> dict[str, int]:
+    counts = zip(index.names("pos"), np.bincount(tags).tolist(), strict=False)
+    return dict((+Counter(dict(counts))).most_common())
 
 
 def warn_of_mixed_tags(profiles: list[Profile]) -> None:

@@ -1,7 +1,7 @@
 """The PropStore: queryMatrix, ComposePair and ComposePhrase."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 
 from extvec.errors import ExtvecError
@@ -10,7 +10,8 @@ from extvec.sdsm.examples import Example
 from extvec.sdsm.expectations import Expectations, check_counts
 from extvec.sdsm.groups import Bins, Where, choose_groups
 from extvec.sdsm.index import Index, Relations, intersect
-from extvec.sdsm.profile import Profile, warn_of_mixed_tags
+from extvec.sdsm.occurrences import Occurrences
+from extvec.sdsm.profile import Profile, count_tags, warn_of_mixed_tags
 from extvec.sdsm.relations import is_function
 from extvec.sdsm.sketch import Sketch, word_sketch
 from extvec.sdsm.terms import intended_lemma, parse_phrase, parse_term, query_term
@@ -54,6 +55,8 @@ class PropStore:
     def __init__(self, folder: StrPath) -> None:
         self._index = index = Index(Path(folder))
         self.tokens, self.sentences, self.relations = index.tokens, index.sentences, index.relations
+        # A word's parts of speech, sketch and examples are often asked for in turn.
+        self._occurrences = lru_cache(2)(partial(Occurrences, index))
         self.folder = index.absolute_folder
         self.has_supersenses = len(index.tables["sst"]) > 0
 
@@ -242,8 +245,8 @@ class PropStore:
         if relation is None:
             relation = [name for name in self.relations if all_relations or not is_function(name)]
         rows, groups = index.rows_of(relation), choose_groups(index, where, by, bins)
-        phrases = [parse_phrase(index, word, pos) for word in (lemma, versus) if word is not None]
-        profiles = [Profile(index, each, pos, rows, group) for each in phrases for group in groups]
+        phrases = [self._find(word, pos) for word in (lemma, versus) if word is not None]
+        profiles = [Profile(index, *each, pos, rows, group) for each in phrases for group in groups]
         warn_of_mixed_tags(profiles)
         return word_sketch(profiles, min_count, top, examples)
 
@@ -262,7 +265,7 @@ class PropStore:
         """
         check_counts(top=top)
         index = self._index
-        profile = Profile(index, parse_phrase(index, lemma, pos), pos, index.rows_of(relation))
+        profile = Profile(index, *self._find(lemma, pos), pos, index.rows_of(relation))
         return profile.sentences_with(index.id_of("lemma", collocate), top)
 
     def parts_of_speech(self, lemma: str) -> dict[str, int]:
@@ -273,7 +276,13 @@ class PropStore:
         >>> store.parts_of_speech("violin")
         {'NOUN': 3}
         """
-        return Profile(self._index, parse_phrase(self._index, lemma), None, []).tags
+        with self._index.checking_ids():
+            return count_tags(self._index, self._find(lemma, None)[1].tags())
+
+    def _find(self, typed: str, pos: str | None) -> tuple[str, Occurrences]:
+        phrase = parse_phrase(self._index, typed, pos)
+        with self._index.checking_ids():
+            return phrase.name, self._occurrences(phrase.words)
 
     def count_arcs(
         self, word: str, context: str, spelling: Spelling | None = None, tokens: int | None = None

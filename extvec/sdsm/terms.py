@@ -16,7 +16,7 @@ class Phrase(NamedTuple):
     """What a sketch is of: one word or several, each with the terms that select it."""
 
     name: str
-    words: list[list[Term]]
+    words: tuple[tuple[Term, ...], ...]
 
 
 def parse_phrase(index: Index, typed: str, pos: str | None = None) -> Phrase:
@@ -25,14 +25,14 @@ def parse_phrase(index: Index, typed: str, pos: str | None = None) -> Phrase:
     # In some languages a single token holds spaces.
     if len(words) < 2 or len(index.arcs(parse_term(index, typed))):
         lemma = intended_lemma(index, typed, pos)
-        return Phrase(lemma, [[Term("lemma", index.id_of("lemma", lemma))]])
+        return Phrase(lemma, ((Term("lemma", index.id_of("lemma", lemma)),),))
     if len(words) > MAX_PHRASE_WORDS:
         raise ExtvecError(f"a phrase has up to {MAX_PHRASE_WORDS} words, not {len(words)}")
     terms = [
         [Term(name, index.id_of(name, value)) for name in ([field] if field else ["lemma", "form"])]
         for field, value in map(_split, words)
     ]
-    return Phrase(" ".join(words), terms)
+    return Phrase(" ".join(words), tuple(map(tuple, terms)))
 
 
 def parse_term(index: Index, typed: str) -> Term:

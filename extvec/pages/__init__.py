@@ -1,0 +1,1 @@
+"""The pages of `extvec explore`. They get every fact from the public API."""

@@ -1,0 +1,82 @@
+"""The pages as HTML. The server and the single file differ only in where their links lead."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any, Protocol
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from extvec.errors import ExtvecError
+from extvec.pages import layout
+from extvec.pages import study as sizes
+from extvec.pages.filters import conditions
+from extvec.pages.study import CONTEXT, LINES, Study, Word, as_term, main_tags
+
+MOST_CSV_LINES, MOST_PAGE_LINES = 50_000, 500
+SCRIPT = files("extvec.pages").joinpath("templates/script.js").read_text("utf-8")
+
+Arguments = Mapping[str, str]
+
+
+class Links(Protocol):
+    is_live: bool  # whether there is a server to ask
+
+    def front(self) -> str: ...
+
+    def word(self, word: str, **arguments: str | None) -> str | None:
+        """None if there is no such page."""
+
+
+class Pages:
+    def __init__(self, study: Study, links: Links) -> None:
+        self._study, self._links = study, links
+        self._templates = templates = Environment(
+            loader=PackageLoader("extvec.pages"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        templates.filters["number"] = "{:,}".format
+        templates.globals.update(
+            study=study,
+            links=links,
+            sizes=sizes,
+            layout=layout,
+            as_term=as_term,
+            main_tags=main_tags,
+            script=SCRIPT,
+            most_csv_lines=MOST_CSV_LINES,
+            most_page_lines=MOST_PAGE_LINES,
+        )
+
+    def render(self, template: str, **facts: Any) -> str:
+        return self._templates.get_template(f"{template}.html").render(facts)
+
+    def word_facts(self, word: Word, arguments: Arguments) -> dict[str, Any]:
+        study = self._study
+        pos = arguments.get("pos") if arguments.get("pos") in word.tags else None
+        pos = pos or next(iter(word.tags), None)
+        return {
+            "word": word,
+            "arguments": arguments,
+            "frequency": study.corpus.search(word.query, top=1).total,
+            "pos": pos,
+            "neighbors": study.neighbors(word, with_rare=bool(arguments.get("rare"))),
+            "sketch": study.sketch(word, pos, examples=0 if self._links.is_live else 3),
+            "concordance": self.concordance_facts(word.query, arguments),
+        }
+
+    def concordance_facts(self, query: str, arguments: Arguments) -> dict[str, Any]:
+        """A wrong filter is shown beside its form."""
+        query = arguments.get("query") or query
+        try:
+            top = MOST_PAGE_LINES if arguments.get("more") else LINES
+            return {"query": query, "lines": self.search(query, arguments, top), "error": None}
+        except ExtvecError as error:
+            return {"query": query, "lines": None, "error": str(error)}
+
+    def search(self, query: str, arguments: Arguments, top: int) -> Any:
+        where, sort = conditions(arguments), arguments.get("sort") or None
+        return self._study.corpus.search(query, where=where, sort=sort, top=top, context=CONTEXT)

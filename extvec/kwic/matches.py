@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 _BLOCK = 1 << 17  # tokens, so that the working arrays stay in the processor's cache
 _MOST_COMPARED = 6  # ids. For more, a look-up is quicker than a comparison with each
-_SPARSE = 0.2  # below this share of candidates, only they are looked at
+_SPARSE = 0.08  # below this share of candidates, only they are looked at
 
 
 class Test(NamedTuple):

@@ -52,7 +52,9 @@ class Lexicon:
 
     def __init__(self, strings: Strings, turkic: bool) -> None:
         self._turkic = turkic
-        self._bytes = np.frombuffer(fold(strings.lines.decode(), turkic).encode(), np.uint8)
+        # In small batches, since one combining mark makes NFC slow for its whole batch.
+        folded = (fold(batch.decode(), turkic).encode() for batch in strings.batches(256))
+        self._bytes = np.frombuffer(b"".join(folded), np.uint8)
         self._ends = np.flatnonzero(self._bytes == ord("\n"))
         self._starts = np.append(0, self._ends + 1)[:-1]
 

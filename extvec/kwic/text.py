@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
-from extvec.corpus.columns import Corpus
+from extvec.corpus.columns import Columns, Corpus
 from extvec.corpus.encode import encode, encoded_folder
 from extvec.corpus.options import ReadOptions, TreeOptions
 from extvec.corpus.selection import Selection
@@ -45,7 +46,7 @@ def open_text(source: CorpusSource | PropStore, options: ReadOptions, words: Tre
         text = _open_store(Path(stores[0]))
     elif folder := encoded_folder(source):
         corpus = Corpus.load(folder, verify=False)
-        text = Text(corpus, words.turkic, folder, _verifier(folder, "corpus", {}))
+        text = Text(corpus, words.turkic, folder, _verifier(folder, "corpus", corpus.columns, {}))
     else:
         columns = "lemma", "pos", "space"
         corpus = encode(source, options, words, columns=columns, with_fields=True)
@@ -65,21 +66,35 @@ def _open_store(folder: Path) -> Text:
     names |= {name: name for name in ("head", "space") if name in index.arrays}
     columns = {name: index.arrays[stored] for name, stored in names.items()}
     corpus = Corpus(index.arrays["offsets"].astype("int64"), columns, strings, index.documents())
-    return Text(corpus, index.options.turkic, folder, _verifier(folder, "propstore", names))
+    return Text(
+        corpus, index.options.turkic, folder, _verifier(folder, "propstore", columns, names)
+    )
 
 
-def _verifier(folder: Path, kind: str, stored_names: dict[str, str]) -> Callable[[str], None]:
+def _verifier(
+    folder: Path, kind: str, columns: Columns, stored_names: dict[str, str]
+) -> Callable[[str], None]:
     """Checks all but the columns now, and gives the function that checks a column."""
     checksums, folder = read_manifest(folder, kind).get("checksums", {}), folder.absolute()
 
-    def verify(*names: str) -> None:
-        for name in checksums.keys() & names:
-            if not (folder / name).is_file() or file_checksum(folder / name) != checksums[name]:
-                verify_folder(folder)  # which names the damage, and forgives other line ends
+    def verify(name: str, checksum: Callable[[Path], int] = file_checksum) -> None:
+        path = folder / name
+        if name in checksums and (not path.is_file() or checksum(path) != checksums[name]):
+            verify_folder(folder)  # which names the damage, and forgives other line ends
 
     @cache
     def verify_column(name: str) -> None:
-        verify(*(stored_names.get(name, name) + ending for ending in (".npy", ".txt")))
+        stem = stored_names.get(name, name)
+        verify(f"{stem}.txt")
+        verify(f"{stem}.npy", partial(_mapped_checksum, columns[name]))
 
-    verify("offsets.npy", "documents.jsonl", "document_offsets.npy")
+    for name in ("offsets.npy", "documents.jsonl", "document_offsets.npy"):
+        verify(name)
     return verify_column
+
+
+def _mapped_checksum(array: NDArray[Any], path: Path) -> int:
+    """Of the array's file, through the mapping that the query is about to read."""
+    with open(path, "rb") as file:
+        header = file.read(max(path.stat().st_size - array.nbytes, 0))
+    return crc32(array.data, crc32(header))

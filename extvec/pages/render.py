@@ -58,14 +58,17 @@ class Pages:
         study = self._study
         pos = arguments.get("pos") if arguments.get("pos") in word.tags else None
         pos = pos or next(iter(word.tags), None)
+        concordance = self.concordance_facts(word.query, arguments)
+        is_whole = concordance["query"] == word.query and not conditions(arguments)
+        lines = concordance["lines"] if is_whole else None
         return {
             "word": word,
             "arguments": arguments,
-            "frequency": study.corpus.search(word.query, top=1).total,
+            "frequency": lines.total if lines else study.frequency(word),
             "pos": pos,
             "neighbors": study.neighbors(word, with_rare=bool(arguments.get("rare"))),
             "sketch": study.sketch(word, pos, examples=0 if self._links.is_live else 3),
-            "concordance": self.concordance_facts(word.query, arguments),
+            "concordance": concordance,
         }
 
     def concordance_facts(self, query: str, arguments: Arguments) -> dict[str, Any]:

@@ -102,7 +102,7 @@ def create_app(study: Study) -> Flask:
     @app.get("/word/<text:typed>")
     def word(typed: str) -> Any:
         found = study.word(typed or request.args.get("q", ""))
-        if not found.forms:
+        if not study.has(found):
             return pages.render("missing", word=found), 404
         return pages.render("word", **pages.word_facts(found, request.args.to_dict()))
 

@@ -27,7 +27,7 @@ class _Anchors:
 
 def single_file(study: Study, typed: Sequence[str]) -> str:
     words = [study.word(text) for text in dict.fromkeys(typed)]
-    if missing := [word.text for word in words if not word.forms]:
+    if missing := [word.text for word in words if not study.has(word)]:
         raise ExtvecError(f"--words: the corpus does not have {', '.join(map(repr, missing))}")
     links = _Anchors(words)
     pages = Pages(study, links)

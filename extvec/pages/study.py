@@ -49,13 +49,10 @@ class Study:
         return list(islice(words, _FUNCTION_WORDS + _FRONT_WORDS))[-_FRONT_WORDS:]
 
     def word(self, text: str) -> Word:
-        """Its `forms` are empty if the corpus lacks it."""
         corpus, store, parts = self.corpus, self.store, text.split()
         query = " ".join(map(as_term, parts))
         if len(parts) > 1:
-            found = corpus.search(query, top=1).total
-            tags = store.parts_of_speech(text) if store else {}
-            return Word(text, query, text, Counter({text: found} if found or tags else {}), tags)
+            return Word(text, query, text, Counter(), store.parts_of_speech(text) if store else {})
         if not store:
             tags = dict(corpus.count(query, "pos")) if "pos" in corpus.columns else {}
             return Word(text, query, None, corpus.count(query), tags)
@@ -65,6 +62,12 @@ class Study:
             query = as_term(lemma, "lemma")
         tags = store.parts_of_speech(f"lemma={lemma}")
         return Word(text, query, lemma, forms or corpus.count(query), tags)
+
+    def has(self, word: Word) -> bool:
+        return bool(word.forms or word.tags or self.frequency(word))
+
+    def frequency(self, word: Word) -> int:
+        return self.corpus.search(word.query, top=1).total
 
     def neighbors(self, word: Word, with_rare: bool) -> list[dict[str, Any]] | None:
         """The word and then its neighbours, each with its place on a map. None if it has none."""

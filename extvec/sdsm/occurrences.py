@@ -101,7 +101,7 @@ class Occurrences:
 
     def _has_inner_head(self, column: Ids) -> Ids:
         heads = self._heads(column, self.sentences)
-        return np.logical_or.reduce([heads == each for each in self.tokens.T])
+        return np.asarray(np.logical_or.reduce([heads == each for each in self.tokens.T]))
 
     def _marked(self, tokens: ArrayLike) -> NDArray[np.bool_]:
         """A flag for each token of the corpus, and a last one that is never set."""

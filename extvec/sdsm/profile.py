@@ -104,7 +104,7 @@ class Profile:
         arcs = self._arcs.take(places)
         order = np.argsort(np.where(arcs.rows % 2, arcs.own, arcs.other), kind="stable")
         is_first = np.diff(arcs.sentences[order].astype(np.int64), prepend=-1) != 0
-        return places.take(order[is_first])
+        return np.asarray(places[order[is_first]])
 
     def _examples(self, chosen: Ids, context: int | None) -> list[Example]:
         _, *columns = self._arcs.take(chosen)

@@ -23,7 +23,7 @@ class Links(Protocol):
 
     def front(self) -> str: ...
 
-    def word(self, word: str, **arguments: str | None) -> str | None:
+    def word(self, word: str, /, **arguments: str | None) -> str | None:
         """None if there is no such page."""
 
 

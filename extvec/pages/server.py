@@ -35,7 +35,7 @@ class _Addresses:
     def front(self) -> str:
         return "/"
 
-    def word(self, word: str, **arguments: str | None) -> str:
+    def word(self, word: str, /, **arguments: str | None) -> str:
         if word in (".", ".."):  # which a browser would take for folders
             return self.page("word/", **arguments | {"q": word})
         return self.page(f"word/{quote(word, safe='')}", **arguments)

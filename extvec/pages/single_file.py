@@ -18,7 +18,7 @@ class _Anchors:
     def front(self) -> str:
         return "#front"
 
-    def word(self, word: str, **arguments: str | None) -> str | None:
+    def word(self, word: str, /, **arguments: str | None) -> str | None:
         for number, (each, pos) in enumerate(self.pages):
             if each.text.lower() == word.lower() and arguments.get("pos") in (None, pos):
                 return f"#page-{number}"

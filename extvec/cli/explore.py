@@ -3,6 +3,7 @@
 import argparse
 import warnings
 import webbrowser
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from extvec.errors import ExtvecError, ExtvecWarning, import_extra
 from extvec.storage.writing import atomic_file, check_file
 
 if TYPE_CHECKING:
+    from extvec.pages.groups import Groups
     from extvec.pages.kept import Kept
     from extvec.pages.study import Study
 
@@ -56,8 +58,8 @@ def run(args: argparse.Namespace) -> None:
         raise ExtvecError(f"--words takes up to {MAX_WORDS} words, not {len(words):,}")
     if args.bins and not args.by:
         raise ExtvecError("--bins needs --by, to name the field")
-    options = (each.from_keywords(vars(args)) for each in (ReadOptions, TreeOptions))
-    kept = Kept(args.corpus, args.keep, *options)  # type: ignore[arg-type]
+    reading, spelling = ReadOptions.from_keywords(vars(args)), TreeOptions.from_keywords(vars(args))
+    kept = Kept(args.corpus, args.keep, reading, spelling)
     if args.html:
         _write(args, kept, words)
     else:
@@ -69,12 +71,30 @@ def _open(args: argparse.Namespace, kept: "Kept") -> "Study":
 
     vectors = extvec.load_vectors(args.vectors) if args.vectors else None
     folder = kept.corpus()
-    corpus, store = extvec.Concordancer(folder, turkic=args.turkic), kept.store(folder)
-    vectors = vectors or extvec.load_vectors(kept.model(folder))
+    corpus = extvec.Concordancer(folder, turkic=args.turkic)
+    if args.by and args.by not in corpus.fields:
+        raise ExtvecError(f"no document has the field {args.by!r}, only {', '.join(corpus.fields)}")
+    store, model = kept.store(folder), args.vectors or str(kept.model(folder))
+    vectors = vectors or extvec.load_vectors(model)
+    groups = _groups(args, kept, folder, model, vectors) if args.by else None
     name = ", ".join(Path(each).resolve().name for each in args.corpus[:3])
     name += " and more" * (len(args.corpus) > 3) + "".join(f", {c}" for c in args.where or ())
     warnings.simplefilter("ignore", ExtvecWarning)  # from here on, the pages say such things
-    return Study(name, corpus, vectors, extvec.load_propstore(store) if store else None)
+    return Study(name, corpus, vectors, extvec.load_propstore(store) if store else None, groups)
+
+
+def _groups(
+    args: argparse.Namespace, kept: "Kept", corpus: Path, model: str, vectors: "extvec.Vectors"
+) -> "Groups":
+    from extvec.pages.groups import Groups, save_ranking
+
+    given = {name: vars(args)[name] for name in ("bins", "turkic", "threads", "work_dir")}
+    contrast = partial(extvec.contrast, corpus, args.by, vectors=vectors, **given)
+
+    def build(path: Path) -> None:
+        save_ranking(contrast(top=0, quiet=bool(args.quiet)), path)
+
+    return Groups(args.by, kept.ranking(corpus, model, args.by, args.bins, build), contrast)
 
 
 def _write(args: argparse.Namespace, kept: "Kept", words: list[str]) -> None:

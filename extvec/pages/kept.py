@@ -25,6 +25,8 @@ from extvec.storage.kinds import FileKind, is_manifest
 from extvec.storage.writing import atomic_file
 from extvec.training.options import Settings
 
+Build = Callable[[Path], object]
+
 _RECORD = FileKind("a record of `extvec explore`", is_manifest)
 _FEWEST_REPLICAS = 2  # with which neighbours have a stability
 
@@ -55,7 +57,7 @@ class Kept:
     def corpus(self) -> Path:
         if (given := encoded_folder(self._sources)) and not self._options.selects:
             return given
-        return self.part(
+        return self._part(
             "corpus",
             [self._files, self._reading],
             "reading the corpus",
@@ -75,7 +77,7 @@ class Kept:
                 )
 
         made_from = [read_manifest(corpus, "corpus"), self._words.turkic]
-        return self.part("store", made_from, "indexing its trees", build)
+        return self._part("store", made_from, "indexing its trees", build)
 
     def model(self, corpus: Path) -> Path:
         manifest = read_manifest(corpus, "corpus")
@@ -101,10 +103,18 @@ class Kept:
         # Other fields for the same text need no new vectors.
         files = manifest.get("checksums", {"all": manifest})
         text = {name: each for name, each in files.items() if not name.startswith("document")}
-        return self.part("model.extvec", [text, settings], "training vectors", train)
+        return self._part("model.extvec", [text, settings], "training vectors", train)
 
-    def part(self, name: str, made_from: Any, task: str, build: Callable[[Path], object]) -> Path:
-        path, record = self.folder / name, self.folder / f".{name}.made-from.json"
+    def ranking(self, corpus: Path, vectors: str, by: str, bins: str | None, build: Build) -> Path:
+        """Each grouping has a file of its own. Its name is hidden, in case it is in a corpus."""
+        manifest = Path(vectors, "model.json")
+        state = _file_state(str(manifest) if manifest.exists() else vectors)
+        made_from = [read_manifest(corpus, "corpus"), state, self._reading]
+        name = f".contrast-{_digest([by, bins])[:12]}.json"
+        return self._part(name, made_from, f"contrasting by {by}", build)
+
+    def _part(self, name: str, made_from: Any, task: str, build: Build) -> Path:
+        path, record = self.folder / name, self.folder / f".{name.lstrip('.')}.made-from.json"
         digest = _digest([extvec.__version__, made_from])
         if path.exists():
             if not _RECORD.includes(record):
@@ -140,10 +150,10 @@ def _file_states(sources: Sequence[str], options: ReadOptions) -> list[Any]:
         paths = [str(each.path) for each in expand(sources, options.encoding, options.metadata)]
     if options.metadata:
         paths += [str(each.path) for each in expand(options.metadata, options.encoding)]
-    return list(map(file_state, paths))
+    return list(map(_file_state, paths))
 
 
-def file_state(path: str) -> tuple[str, int, int, int]:
+def _file_state(path: str) -> tuple[str, int, int, int]:
     """What any change to a file changes."""
     if path == "-" or not stat.S_ISREG((status := os.stat(path)).st_mode):
         raise ExtvecError(

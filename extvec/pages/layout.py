@@ -1,6 +1,6 @@
-"""Where a map's labels go, so that none covers another."""
+"""Where things go in the pages' pictures: a map's labels, and the points of a path."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from wcwidth import width
 
 MAP_WIDTH, MAP_HEIGHT = 480, 380
+PATH_HEIGHT = 130
 
 _LINE_HEIGHT, _CELL_WIDTH, _GAP = 22, 7.6, 12
 _LONGEST_LABEL = 20
+_ABOVE_PATH, _BELOW_PATH = 24, 12
 
 
 class Label(NamedTuple):
@@ -36,3 +38,23 @@ def place_labels(words: Sequence[str], places: Sequence[NDArray[np.float64]]) ->
         is_level = abs(y - label.y) < _LINE_HEIGHT
         room[is_level] = np.minimum(room, abs(x - label.x) - half)[is_level]
     return labels
+
+
+class Point(NamedTuple):
+    place: float
+    x: float  # in per cent of the width
+    y: float
+    top: float
+    bottom: float
+
+
+def place_path(names: Sequence[str], path: Mapping[str, tuple[float, float]]) -> list[Point]:
+    """Each group has a column, and those in `path` have a place and a margin."""
+    ends = [place + sign * margin for place, margin in path.values() for sign in (1, -1)]
+    scale = (PATH_HEIGHT - _ABOVE_PATH - _BELOW_PATH) / (max(ends) - min(ends) or 1)
+    points = []
+    for name, (place, margin) in path.items():
+        x, y = (names.index(name) + 0.5) / len(names) * 100, (max(ends) - place) * scale
+        heights = (_ABOVE_PATH + y + sign * margin * scale for sign in (0, -1, 1))
+        points.append(Point(place, *(round(each, 1) for each in (x, *heights))))
+    return points

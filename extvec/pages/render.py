@@ -66,10 +66,16 @@ class Pages:
             "arguments": arguments,
             "frequency": lines.total if lines else study.frequency(word),
             "pos": pos,
+            "groups": self._group_facts(word, bool(arguments.get("explain"))),
             "neighbors": study.neighbors(word, with_rare=bool(arguments.get("rare"))),
             "sketch": study.sketch(word, pos, examples=0 if self._links.is_live else 3),
             "concordance": concordance,
         }
+
+    def _group_facts(self, word: Word, is_asked: bool) -> dict[str, Any] | None:
+        if not self._study.groups or len(word.text.split()) > 1:
+            return None
+        return self._study.groups.of_word(word.text, is_asked or not self._links.is_live)
 
     def concordance_facts(self, query: str, arguments: Arguments) -> dict[str, Any]:
         """A wrong filter is shown beside its form."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import extvec
 from extvec.pages.filters import Filter, filters_for
+from extvec.pages.groups import Groups
 
 NEIGHBORS, MAPPED, COLLOCATES, RELATIONS, LINES, CONTEXT = 12, 30, 8, 12, 25, 30
 
@@ -32,8 +33,9 @@ class Study:
         corpus: "extvec.Concordancer",
         vectors: "extvec.Vectors",
         store: "extvec.PropStore | None",
+        groups: Groups | None,
     ) -> None:
-        self.name, self.corpus, self.store = name, corpus, store
+        self.name, self.corpus, self.store, self.groups = name, corpus, store, groups
         # Vectors from elsewhere have other counts or none, and the pages are about this corpus.
         counts = [corpus.words.get(key) or corpus.words.get(key.lower(), 0) for key in vectors]
         self.vectors = vectors.replace(attributes=vectors.attributes | {"count": counts})

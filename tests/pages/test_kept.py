@@ -38,6 +38,14 @@ def test_only_what_has_changed_is_built_again(explore):
     assert "<b>6</b> times" in Path("p.html").read_text()
 
 
+def test_a_contrast_is_kept_for_its_field_and_vectors(explore):
+    explore()
+    assert len(explore("--by year").built) == len(explore("--by year --bins 1920").built) == 1
+    assert explore("--by year").built == [] and "By <bdi>year" in Path("p.html").read_text()
+    Path("v.vec").write_text("3 2\ntea 1 0\ndrink 0 1\nlike -1 .2\n")
+    assert len(explore("--by year --vectors v.vec").built) == 1
+
+
 def test_new_metadata_and_a_removed_part_are_noticed(explore):
     Path("texts").mkdir()
     Path("texts/a.txt").write_text("We drink tea. They drink tea.")

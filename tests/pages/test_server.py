@@ -53,6 +53,19 @@ def test_a_words_page_has_what_the_api_gives(get, drinks):
     assert "adjectives" in nouns and "adjectives" not in text
 
 
+def test_the_groups_are_those_of_contrast(get, drinks):
+    model = drinks.parent / "kept/model.extvec"
+    contrast = extvec.contrast(drinks, "era", vectors=model, quiet=True)
+    differing = [row for row in contrast if row.differs]
+    listed = " ".join(f"{row.key} {row.distance:.2f} {row.q:.1g}" for row in differing)
+    assert differing and listed in words_in(get("/").text)
+    row, page = differing[0], get(f"/word/{quote(differing[0].key)}").text
+    assert f"Distance {row.distance:.3f}" in page and page.count("<circle") == 2
+    for group in contrast.evidence(row.key):
+        assert " ".join(group.nearest[:6]) in words_in(page)
+    assert "It is not tested, as" in get("/word/soda").text
+
+
 def test_every_link_leads_to_a_page_where_text_stays_text(get, drinks):
     def files():
         return {path: path.stat().st_mtime_ns for path in drinks.parent.rglob("*")}

@@ -76,7 +76,7 @@ def _open(args: argparse.Namespace, kept: "Kept") -> "Study":
         raise ExtvecError(f"no document has the field {args.by!r}, only {', '.join(corpus.fields)}")
     store, model = kept.store(folder), args.vectors or str(kept.model(folder))
     vectors = vectors or extvec.load_vectors(model)
-    groups = _groups(args, kept, folder, model, vectors) if args.by else None
+    groups = _groups(args, kept, folder, model, vectors, corpus.words) if args.by else None
     name = ", ".join(Path(each).resolve().name for each in args.corpus[:3])
     name += " and more" * (len(args.corpus) > 3) + "".join(f", {c}" for c in args.where or ())
     warnings.simplefilter("ignore", ExtvecWarning)  # from here on, the pages say such things
@@ -84,7 +84,12 @@ def _open(args: argparse.Namespace, kept: "Kept") -> "Study":
 
 
 def _groups(
-    args: argparse.Namespace, kept: "Kept", corpus: Path, model: str, vectors: "extvec.Vectors"
+    args: argparse.Namespace,
+    kept: "Kept",
+    corpus: Path,
+    model: str,
+    vectors: "extvec.Vectors",
+    counts: dict[str, int],
 ) -> "Groups":
     from extvec.pages.groups import Groups, save_ranking
 
@@ -92,7 +97,7 @@ def _groups(
     contrast = partial(extvec.contrast, corpus, args.by, vectors=vectors, **given)
 
     def build(path: Path) -> None:
-        save_ranking(contrast(top=0, quiet=bool(args.quiet)), path)
+        save_ranking(contrast(top=0, quiet=bool(args.quiet)), counts, path)
 
     return Groups(args.by, kept.ranking(corpus, model, args.by, args.bins, build), contrast)
 

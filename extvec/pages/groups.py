@@ -1,7 +1,7 @@
 """--by: the contrast of all words, which is kept, and one word's path over the groups."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -17,15 +17,19 @@ from extvec.storage.writing import atomic_file
 WORDS_LISTED = 30
 MOST_USES_EXPLAINED = 5000  # for a commoner word the evidence takes long, and is given on request
 
+_MOST_USES_ON_REQUEST = 50_000  # a commoner word's row and path are worked out once, and kept
 _RANKING = FileKind("a contrast that `extvec explore` kept", is_manifest)
 
 
-def save_ranking(contrast: Contrast, path: Path) -> None:
+def save_ranking(contrast: Contrast, counts: Mapping[str, int], path: Path) -> None:
+    common = [contrast.word(word) for word, n in counts.items() if n > _MOST_USES_ON_REQUEST]
+    rows = {row.key: row for row in [*contrast, *common]}
     content = {
         "format": "extvec-explore",
         "summary": contrast.summary,
         "min_count": min_count_of(contrast),
-        "rows": list(map(asdict, contrast)),
+        "rows": list(map(asdict, rows.values())),
+        "paths": {row.key: path_of(contrast, row) for row in common},
         "appearing": [row.key for row in contrast.appearing],
     }
     with atomic_file(path, _RANKING) as temporary:
@@ -43,7 +47,7 @@ class Groups:
                 for row in content["rows"]
             ]
             self.by, self.summary = by, content["summary"].splitlines()
-            least = content["min_count"]
+            least, self._paths = content["min_count"], content["paths"]
             self.appearing: list[str] = content["appearing"][:WORDS_LISTED]
         except (ValueError, LookupError, TypeError) as error:
             raise damaged(ranking, f"{error}; delete it") from error
@@ -63,12 +67,12 @@ class Groups:
 
     def of_word(self, word: str, always_explain: bool) -> dict[str, Any]:
         contrast = self._contrast.result()
-        row = contrast.word(word)
+        row = self._rows.get(word) or contrast.word(word)
         row = self._rows.get(row.key, row)  # which has a q
         is_explained = always_explain or sum(g.count for g in row.groups) <= MOST_USES_EXPLAINED
         return {
             "row": row,
-            "path": path_of(contrast, row),
+            "path": self._paths[row.key] if row.key in self._paths else path_of(contrast, row),
             "evidence": contrast.evidence(word) if is_explained else None,
             "is_ordered": contrast.is_ordered,
             "unit": "passages" if contrast.passage_tokens else "documents",

@@ -38,6 +38,15 @@ def test_only_what_has_changed_is_built_again(explore):
     assert "<b>6</b> times" in Path("p.html").read_text()
 
 
+def test_a_common_words_kept_path_is_the_one_that_it_would_get(explore, monkeypatch):
+    Path("t.csv").write_text(TEXTS + "1900,We like tea.\n1950,You drink tea.\n")
+    explore("--by year")
+    expected = Path("p.html").read_text()
+    monkeypatch.setattr("extvec.pages.groups._MOST_USES_ON_REQUEST", 3)
+    explore("--by year --keep k")
+    assert "<circle" in expected and Path("p.html").read_text() == expected
+
+
 def test_a_contrast_is_kept_for_its_field_and_vectors(explore):
     explore()
     assert len(explore("--by year").built) == len(explore("--by year --bins 1920").built) == 1

@@ -28,6 +28,7 @@ PAGES = [
     "/sentences?word=be&pos=AUX&relation=nsubj&collocate=it",
     "/suggest?q=zy",
 ]
+WHERE = "id>=enwiki-3"
 RUNS = 5
 
 
@@ -48,6 +49,9 @@ def time_queries(corpus: str) -> None:
         anew = seconds(partial(extvec.concordance, corpus, query, sort="left"))
         again = seconds(partial(opened.search, query, sort="left"))
         rows.append([query, total, anew[1], again[1]])
+    where = partial(extvec.concordance, corpus, "the", where=WHERE)
+    again = seconds(partial(opened.search, "the", where=WHERE))
+    rows.append([f"the, where {WHERE}", where().total, seconds(where)[1], again[1]])
     print(tabulate(rows, ["query", "matches", "opening too", "once open"], floatfmt=".3f"))
 
 

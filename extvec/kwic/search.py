@@ -23,7 +23,7 @@ from extvec.kwic.text import open_text
 from extvec.sdsm.store import PropStore
 from extvec.storage.folders import damaged
 
-MAX_CONTEXT = 1000
+MAX_CONTEXT, MAX_LINES = 1000, 2_000_000
 
 Where = str | Iterable[str] | None
 
@@ -147,6 +147,11 @@ class Concordancer:
         _check(sort, top, context)
         with self._checking_ids():
             matches = self._matches(query, where)
+            if min(top or matches.total, matches.total) > MAX_LINES:
+                raise ExtvecError(
+                    f"{matches.total:,} matches, and a concordance takes up to {MAX_LINES:,} "
+                    "lines; take a sample with --top, or search a part with --where"
+                )
             found = list(self._lines(matches.sample(top), matches.length, context, sort))
         found.sort(key=lambda each: each[0])
         result = Concordance(line for _, line in found)

@@ -181,6 +181,13 @@ def test_bad_input_gets_a_clear_error(cli, table, arguments, message):
     assert (outcome.status, outcome.out) == (1, "") and message in outcome.err
 
 
+def test_too_many_lines_are_refused(monkeypatch):
+    monkeypatch.setattr("extvec.kwic.search.MAX_LINES", 2)
+    assert len(extvec.concordance(TEXTS, "energy", top=2)) == 2
+    with pytest.raises(extvec.ExtvecError, match="3 matches, and a concordance takes up to 2"):
+        extvec.concordance(TEXTS, "energy", top=0)
+
+
 @pytest.mark.parametrize("name", ["form", "space", "offsets"])
 def test_damage_to_what_is_read_is_noticed(cli, table, tmp_path, name):
     cli("encode", table, "-o", tmp_path / "encoded")

@@ -12,6 +12,7 @@ from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
 
+import psutil
 from tabulate import tabulate
 
 import extvec
@@ -32,27 +33,26 @@ WHERE = "id>=enwiki-3"
 RUNS = 5
 
 
-def seconds(work: Callable[[], object]) -> list[float]:
-    """Of the first run, and the median of all."""
-    times = []
+def seconds(work: Callable[[], object], clock: Callable[[], float]) -> list[float]:
+    """The processor's time for the first run and for the median one, and the median wall time."""
+    used, waited = [], []
     for _ in range(RUNS):
-        started = time.perf_counter()
+        before, started = clock(), time.perf_counter()
         work()
-        times.append(time.perf_counter() - started)
-    return [times[0], statistics.median(times)]
+        waited.append(time.perf_counter() - started)
+        used.append(clock() - before)
+    return [used[0], statistics.median(used), statistics.median(waited)]
 
 
 def time_queries(corpus: str) -> None:
     opened, rows = extvec.Concordancer(corpus), []
-    for query in QUERIES:
-        total = opened.search(query).total
-        anew = seconds(partial(extvec.concordance, corpus, query, sort="left"))
-        again = seconds(partial(opened.search, query, sort="left"))
-        rows.append([query, total, anew[1], again[1]])
-    where = partial(extvec.concordance, corpus, "the", where=WHERE)
-    again = seconds(partial(opened.search, "the", where=WHERE))
-    rows.append([f"the, where {WHERE}", where().total, seconds(where)[1], again[1]])
-    print(tabulate(rows, ["query", "matches", "opening too", "once open"], floatfmt=".3f"))
+    for query, where in [*((query, None) for query in QUERIES), ("the", WHERE)]:
+        search = partial(opened.search, query, where=where, sort="left")
+        anew = partial(extvec.concordance, corpus, query, where=where, sort="left")
+        times = [*seconds(anew, time.process_time)[1:], *seconds(search, time.process_time)[1:]]
+        rows.append([query, where, search().total, *times])
+    names = ["query", "where", "matches", "opening too: CPU", "wall", "once open: CPU", "wall"]
+    print(tabulate(rows, names, floatfmt=".2f"))
 
 
 def fetch(host: str, path: str) -> None:
@@ -72,10 +72,16 @@ def time_pages(arguments: list[str]) -> None:
         try:
             host = urlsplit(server.stdout.readline().strip()).netloc
             print(f"\nthe server answered after {time.perf_counter() - started:.1f} s")
-            rows = [[path, *seconds(partial(fetch, host, path))] for path in PAGES]
+            fetch(host, "/word/river")
+            print(f"and the first word's page came after {time.perf_counter() - started:.1f} s")
+            used = psutil.Process(server.pid).cpu_times
+            rows = [
+                [path, *seconds(partial(fetch, host, path), lambda: used().user + used().system)]
+                for path in PAGES
+            ]
         finally:
             server.terminate()
-    print(tabulate(rows, ["page", "first", "median"], floatfmt=".3f"))
+    print(tabulate(rows, ["page", "first: CPU", "median: CPU", "wall"], floatfmt=".2f"))
 
 
 if __name__ == "__main__":

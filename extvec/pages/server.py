@@ -19,7 +19,7 @@ LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8642
 
 _WARMING_RANK = 1000  # of a word that has a vector and a sketch, and whose page is quick
-_LONGEST_WARMING = 0.5  # seconds that the start waits for it
+_LONGEST_WARMING = 0.5  # seconds that the start waits for a page that needs the contrast
 _SCRIPT_HASH = b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
 _HEADERS = {
     "Content-Security-Policy": (
@@ -76,7 +76,7 @@ def server_for(study: Study, listener: socket.socket) -> BaseWSGIServer:
     page = _Addresses().word(list(study.corpus.words)[:_WARMING_RANK][-1])
     warming = Thread(target=app.test_client().get, args=[page])
     warming.start()
-    warming.join(_LONGEST_WARMING)
+    warming.join(_LONGEST_WARMING if study.groups else None)
     return make_server(
         LOOPBACK, 0, app, threaded=True, request_handler=_QuietHandler, fd=listener.fileno()
     )

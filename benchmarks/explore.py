@@ -72,8 +72,8 @@ def time_pages(arguments: list[str]) -> None:
         try:
             host = urlsplit(server.stdout.readline().strip()).netloc
             print(f"\nthe server answered after {time.perf_counter() - started:.1f} s")
-            fetch(host, "/word/river")
-            print(f"and the first word's page came after {time.perf_counter() - started:.1f} s")
+            fetch(host, "/word/river?explain=1")  # which waits for the groups of --by
+            print(f"and was idle after {time.perf_counter() - started:.1f} s")
             used = psutil.Process(server.pid).cpu_times
             rows = [
                 [path, *seconds(partial(fetch, host, path), lambda: used().user + used().system)]

@@ -51,7 +51,6 @@ def write_inputs(folder):
         "wordsim353/combined.csv": [f"{a},{b},{score}" for score, (a, b) in enumerate(pairs)],
         "questions-words.txt": [": family", "man king woman people"],
         **_event_corpus(),
-        "speeches.csv": _dated_speeches(),
     }
     for name, lines in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -63,6 +62,7 @@ def _speeches():
     for year in range(1800, 2020, 5):
         uses = ("zeal", "courage", "vigor") if year < 1930 else ("oil", "coal", "fuel")
         sentences = [f"We need {word} and energy now. The tax on {word} is low." for word in uses]
+        sentences.append(f"It takes {'great' if year < 1930 else 'atomic'} energy and power.")
         yield f"{year},{'AB'[year % 2]},{' '.join(sentences)}"
 
 
@@ -87,12 +87,3 @@ def _event_corpus():
             lines[mention.sentence] = line[:start] + marked + line[end:]
         files[f"ECB/{document.topic}/{document.name}.ecb"] = lines
     return files
-
-
-def _dated_speeches():
-    old = "They served with great energy and zeal. We praise the energy of the men in power."
-    new = "We need clean energy and jobs. We control atomic energy, oil and electric power."
-    return ["year,president,party,text"] + [
-        f'{year},P{year // 20},{"AB"[year // 8 % 2]},"{old if year < 1930 else new} It is {year}."'
-        for year in range(1790, 2030, 8)
-    ]

@@ -65,6 +65,10 @@ class Groups:
         self._contrast = worker.submit(opened)
         worker.shutdown(wait=False)
 
+    @property
+    def is_ready(self) -> bool:
+        return self._contrast.done()
+
     def of_word(self, word: str, always_explain: bool) -> dict[str, Any]:
         contrast = self._contrast.result()
         row = self._rows.get(word) or contrast.word(word)

@@ -15,6 +15,8 @@ from extvec.pages.study import CONTEXT, LINES, Study, Word, as_term, main_tags
 MOST_CSV_LINES, MOST_PAGE_LINES = 50_000, 500
 SCRIPT = files("extvec.pages").joinpath("templates/script.js").read_text("utf-8")
 
+_MOST_TOKENS_AWAITED = 3_000_000
+
 Arguments = Mapping[str, str]
 
 
@@ -73,9 +75,13 @@ class Pages:
         }
 
     def _group_facts(self, word: Word, is_asked: bool) -> dict[str, Any] | None:
-        if not self._study.groups or len(word.text.split()) > 1:
+        """Empty while a large corpus is still being indexed, unless the reader asks to wait."""
+        groups, is_asked = self._study.groups, is_asked or not self._links.is_live
+        if not groups or len(word.text.split()) > 1:
             return None
-        return self._study.groups.of_word(word.text, is_asked or not self._links.is_live)
+        if groups.is_ready or is_asked or self._study.corpus.tokens <= _MOST_TOKENS_AWAITED:
+            return groups.of_word(word.text, is_asked)
+        return {}
 
     def concordance_facts(self, query: str, arguments: Arguments) -> dict[str, Any]:
         """A wrong filter is shown beside its form."""

@@ -3,7 +3,6 @@
 import hashlib
 import socket
 from base64 import b64encode
-from threading import Thread
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -19,7 +18,6 @@ LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8642
 
 _WARMING_RANK = 1000  # of a word that has a vector and a sketch, and whose page is quick
-_LONGEST_WARMING = 0.5  # seconds that the start waits for a page that needs the contrast
 _SCRIPT_HASH = b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
 _HEADERS = {
     "Content-Security-Policy": (
@@ -74,9 +72,7 @@ def server_for(study: Study, listener: socket.socket) -> BaseWSGIServer:
     app = create_app(study)
     # The first word's page compiles the templates and opens the columns, so it is not the user's.
     page = _Addresses().word(list(study.corpus.words)[:_WARMING_RANK][-1])
-    warming = Thread(target=app.test_client().get, args=[page])
-    warming.start()
-    warming.join(_LONGEST_WARMING if study.groups else None)
+    app.test_client().get(page)
     return make_server(
         LOOPBACK, 0, app, threaded=True, request_handler=_QuietHandler, fd=listener.fileno()
     )

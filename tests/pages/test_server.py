@@ -66,6 +66,22 @@ def test_the_groups_are_those_of_contrast(get, drinks):
     assert "It is not tested, as" in get("/word/soda").text
 
 
+def test_a_page_does_not_wait_for_a_large_corpuss_groups(cli, address, drinks, monkeypatch):
+    pages = []
+
+    def serve(server):
+        client = server.app.test_client()
+        pages.extend(client.get(f"/word/tea{end}").text for end in ("", "?explain=1"))
+        server.server_close()
+
+    monkeypatch.setattr("werkzeug.serving.BaseWSGIServer.serve_forever", serve)
+    monkeypatch.setattr("extvec.pages.render._MOST_TOKENS_AWAITED", 0)
+    monkeypatch.setattr("extvec.pages.groups.Groups.is_ready", False)
+    flags = "--keep", drinks.parent / "kept", "--by", "era", "--port", 0, "--no-browser"
+    assert cli("explore", drinks, *flags).status == 0
+    assert [("being indexed" in page, "<circle" in page) for page in pages] == [(1, 0), (0, 1)]
+
+
 def test_every_link_leads_to_a_page_where_text_stays_text(get, drinks):
     def files():
         return {path: path.stat().st_mtime_ns for path in drinks.parent.rglob("*")}

@@ -17,6 +17,8 @@ from .errors import ExtvecError as ExtvecError
 from .errors import ExtvecWarning as ExtvecWarning
 from .evaluation.analogy import evaluate_analogies as evaluate_analogies
 from .evaluation.similarity import evaluate_similarity as evaluate_similarity
+from .kwic.search import Concordancer as Concordancer
+from .kwic.search import concordance as concordance
 from .models.loading import load_model as load_model
 from .models.loading import load_vectors as load_vectors
 from .models.model import Model as Model
@@ -31,6 +33,7 @@ from .sentences.estimators import load_classifier as load_classifier
 from .training.api import train as train
 from .training.refine import refine as refine
 from .vectors.plot import plot_vectors as plot_vectors
+from .vectors.plot import project_vectors as project_vectors
 from .vectors.vectors import Vectors as Vectors
 
 __version__: str

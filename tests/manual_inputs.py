@@ -69,6 +69,7 @@ def _speeches():
     for year in range(1800, 2020, 5):
         uses = ("zeal", "courage", "vigor") if year < 1930 else ("oil", "coal", "fuel")
         sentences = [f"We need {word} and energy now. The tax on {word} is low." for word in uses]
+        sentences.append(f"It takes {'great' if year < 1930 else 'atomic'} energy and power.")
         yield f"{year},{'AB'[year % 2]},{' '.join(sentences)}"
 
 

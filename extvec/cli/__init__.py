@@ -34,6 +34,9 @@ _COMMAND_MODULES: list[str] = [
     # Sentences
     "parse",
     "classify",
+    # Reading the corpus
+    "concordance",
+    "explore",
     # Structured distributional model
     "propstore",
     "sketch",

@@ -60,6 +60,7 @@ def measure(checkout: Path, settings: dict[str, object]) -> list[float]:
     with ProcessPoolExecutor(1) as apart:  # a command's peak starts from that of this process
         mean = apart.submit(mean_of_four).result()
     shutil.rmtree(WORK / "turn.extvec")
+    (WORK / "turn.vec").unlink()
     epoch = float(trained[1]) / settings["epochs"]
     return [epoch, whole, serial / busy, usage.ru_maxrss / 1024, mean]
 

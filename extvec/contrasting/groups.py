@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extvec.corpus.columns import Corpus
-from extvec.corpus.documents import as_number
+from extvec.corpus.documents import as_number, field_named
 from extvec.errors import ExtvecError, warn
 
 Bins: TypeAlias = str | float | Iterable[str | float]
@@ -54,7 +54,8 @@ def parse_bins(bins: Bins) -> list[str]:
 
 def group_documents(corpus: Corpus, by: str, edges: list[str] | None) -> Groups:
     values = [
-        unicodedata.normalize("NFC", fields.get(by, "")).strip() for fields in corpus.documents
+        unicodedata.normalize("NFC", fields.get(field_named(by, fields) or by, "")).strip()
+        for fields in corpus.documents
     ]
     if not (distinct := sorted({*values} - {""})):
         fields = ", ".join(corpus.documents.describe())

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from scipy.special import stdtrit
 from extvec.contrasting.evidence import Explainer
 from extvec.contrasting.rows import WordContrast
 from extvec.contrasting.study import Study
-from extvec.errors import ExtvecError, import_extra
+from extvec.errors import ExtvecError
 from extvec.storage.reading import StrPath
 from extvec.vectors.drawing import COLOURS, check_picture, label, picture
 
@@ -44,11 +43,7 @@ def draw_paths(
     size = columns * width, lines * _PANEL_HEIGHT
     words = [word for lists in nearest for each in lists for word in each]
     text = "".join(map(label, [*study.groups.names, *(row.key for row in rows), *words]))
-    with (
-        picture(path, *size, text)
-        if path
-        else nullcontext(import_extra("matplotlib.figure", "plot").Figure(size))
-    ) as figure:
+    with picture(path, *size, text) as figure:
         margin = 0.8 / size[0]
         grid = figure.add_gridspec(lines, columns, left=margin, right=1 - margin / 4, wspace=0.3)
         grid.update(top=1 - 0.4 / size[1], bottom=0.6 / size[1], hspace=0.34)

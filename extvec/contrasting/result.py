@@ -4,7 +4,7 @@ from typing import Any
 
 from extvec.contrasting.display import as_html, summarise
 from extvec.contrasting.evidence import Explainer
-from extvec.contrasting.picture import draw_paths
+from extvec.contrasting.picture import draw_paths, positions
 from extvec.contrasting.rows import GroupEvidence, WordContrast
 from extvec.contrasting.study import Study
 from extvec.storage.guard import guarded
@@ -24,6 +24,8 @@ class Contrast(list[WordContrast]):
         The words that some group all but lacks, the most striking first.
     passage_tokens
         The passages' greatest length, if they stand in for documents.
+    min_count
+        The uses that two groups each needed for a word to be tested.
     summary
         The finding, in a few sentences.
     """
@@ -32,7 +34,7 @@ class Contrast(list[WordContrast]):
         self._study, self._explainer = study, Explainer(study)
         self._rows = {row.key: row for row in rows}
         self.groups, self.is_ordered = study.groups.names, study.groups.is_ordered
-        self.passage_tokens = study.groups.passage_tokens
+        self.passage_tokens, self.min_count = study.groups.passage_tokens, study.min_count
         self.appearing = [] if is_asked else study.appearing(rows)
         tested = [row for row in rows if row.p is not None]
         self.tested, self.differing = len(tested), sum(row.differs for row in rows)
@@ -47,6 +49,14 @@ class Contrast(list[WordContrast]):
     def evidence(self, key: str) -> list[GroupEvidence]:
         """For each group, any word's nearest words, telling contexts and typical sentences."""
         return self._explainer.explain(key)
+
+    def path(self, key: str) -> dict[str, tuple[float, float]]:
+        """Each tested group's place and its 95% margin, as `plot` draws them for a word."""
+        if (row := self.word(key)).p is None:
+            return {}
+        names = [group.name for group in row.groups if group.tested]
+        places, margins = (each.tolist() for each in positions(self._study, row))
+        return dict(zip(names, zip(places, margins, strict=True), strict=True))
 
     def plot(
         self,

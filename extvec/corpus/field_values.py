@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.documents import Documents, as_number, describe_values
+from extvec.corpus.documents import Documents, as_number, describe_values, field_named
 from extvec.corpus.selection import Condition
 from extvec.errors import ExtvecError
 
@@ -22,9 +22,9 @@ class FieldValues:
 
     def holders(self, name: str) -> dict[str, list[int]]:
         """The documents that have each value of a field."""
-        if name not in self.names:
+        if (found := field_named(name, self.names)) is None:
             raise ExtvecError(f"no document has the field {name!r}, only {', '.join(self.names)}")
-        return self._holders[name]
+        return self._holders[found]
 
     def counts(self, name: str) -> Counter[str]:
         """How many documents have each value, in the values' order."""

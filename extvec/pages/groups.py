@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from extvec.contrasting.details import min_count_of, path_of
 from extvec.contrasting.result import Contrast
 from extvec.contrasting.rows import GroupCount, WordContrast
 from extvec.storage.folders import damaged
@@ -27,9 +26,9 @@ def save_ranking(contrast: Contrast, counts: Mapping[str, int], path: Path) -> N
     content = {
         "format": "extvec-explore",
         "summary": contrast.summary,
-        "min_count": min_count_of(contrast),
+        "min_count": contrast.min_count,
         "rows": list(map(asdict, rows.values())),
-        "paths": {row.key: path_of(contrast, row) for row in common},
+        "paths": {row.key: contrast.path(row.key) for row in common},
         "appearing": [row.key for row in contrast.appearing],
     }
     with atomic_file(path, _RANKING) as temporary:
@@ -76,7 +75,7 @@ class Groups:
         is_explained = always_explain or sum(g.count for g in row.groups) <= MOST_USES_EXPLAINED
         return {
             "row": row,
-            "path": self._paths[row.key] if row.key in self._paths else path_of(contrast, row),
+            "path": self._paths[row.key] if row.key in self._paths else contrast.path(row.key),
             "evidence": contrast.evidence(word) if is_explained else None,
             "is_ordered": contrast.is_ordered,
             "unit": "passages" if contrast.passage_tokens else "documents",

@@ -20,7 +20,7 @@ _ONE_TOKEN = re.compile(
     rf"""[ ](?:
         {_AFTER_WORD[:-1]}[ ])[-\u2010\u2011&@\u05be\u0f0b][ ](?=\w)  # sperm-whale, AT&T, ཁང་པ
       | (?<=\d[ ])[:/][ ](?=\d)                                       # 12:30, 1/2
-      | (?<=\W[ ][\#@][ ])(?=\w)                                      # #tag, @name
+      | (?:(?<=\n[\#@][ ])|(?<=\W[ ][\#@][ ]))(?=\w)                  # #tag, @name
       | (?<=[A-Za-z][ ])(?:\+[ ]\+|\#)(?![ ]\w)                       # C++, C#
       | (?<=\.[ ])\. | (?<=-[ ])-                                     # ... and --
       | (?:(?<=[a-zA-Z][ ]):[ ]/[ ]/|(?<=\.(?:com|org|net|edu|gov)[ ])/)
@@ -63,16 +63,27 @@ def is_prose(start: bytes) -> bool:
 
 def split_chunks(chunks: str) -> str:
     """Puts a space between the tokens of each line, or a tab where another kind of space was."""
+    lines, others = chunks.split("\n"), []
+    for number, line in enumerate(lines):  # most chunks are a word, perhaps with a mark after it
+        if not (line.isascii() and line[:-1].isalpha()):
+            others.append(number)
+        elif line[-1] in ",.;:)":
+            lines[number] = f"{line[:-1]} {line[-1]}"
+        elif not line[-1].isalpha():
+            others.append(number)
+    split = _split_by_icu("\n".join([lines[number] for number in others]))
+    for number, line in zip(others, split, strict=True):
+        lines[number] = _ELISION.sub(r"\1 ", line) if "'" in line or "’" in line else line
+    return "\n".join(lines)
+
+
+def _split_by_icu(chunks: str) -> list[str]:
     from icu4py.breakers import WordBreaker
 
-    text = " ".join(WordBreaker("\n\n" + _INVISIBLE.sub("", chunks), ""))
+    text = " ".join(WordBreaker("\n" + _INVISIBLE.sub("", chunks), ""))
+    text = text.replace(" \n", "\n").replace("\n ", "\n")  # most spaces, which no rule needs
     text = _ONE_TOKEN.sub(lambda found: found[0].replace(" ", ""), text)
-    text = _OTHER_SPACE.sub("\t", _ITALICS.sub(" _ ", text))
-    lines = text.split("\n")[2:]
-    for number, line in enumerate(lines) if "'" in chunks or "’" in chunks else ():
-        if "'" in line or "’" in line:
-            lines[number] = _ELISION.sub(r"\1 ", line)
-    return "\n".join(lines)
+    return _OTHER_SPACE.sub("\t", _ITALICS.sub(" _ ", text)).split("\n")[1:]
 
 
 def tokenize(text: str, options: TreeOptions) -> list[str]:

@@ -61,7 +61,14 @@ def test_a_named_output_replaces_our_own_model_of_any_corpus(run):
 
 
 @pytest.mark.parametrize(
-    "content", [conllu_text([CUP_UD]), "Some notes, 1 2\n", "the 5\nof 3\n", "1 2 3\n4 5 6\n"]
+    "content",
+    [
+        conllu_text([CUP_UD]),
+        "Some notes, 1 2\n",
+        "<!doctype html>\n<p>Mine",
+        "the 5\nof 3\n",
+        "1 2 3\n4 5 6\n",
+    ],
 )
 @pytest.mark.parametrize(
     "line",

@@ -50,8 +50,10 @@ def run(args: argparse.Namespace) -> None:
     elif args.csv:
         sys.stdout.write(lines.to_csv())
     else:
-        shown = args.show.split(",")
+        from extvec.corpus.documents import field_named
+
         known = dict.fromkeys(name for line in lines for name in line["document"])
+        shown = [field_named(name, known) or name for name in args.show.split(",")]
         if lines and (unknown := [name for name in shown if name not in known]):
             raise ExtvecError(f"--show: no line has {unknown[0]!r}, only {', '.join(known)}")
         page_width = shutil.get_terminal_size((120, 24)).columns

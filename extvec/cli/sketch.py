@@ -16,7 +16,11 @@ _KEYWORDS = (
     *("pos", "relation", "all_relations", "versus", "where", "by", "bins"),
     *("min_count", "top", "examples"),
 )
-WEB_PAGE = starting_with("a web page", rb"\s*<(!doctype )?html")
+WEB_PAGE = starting_with(
+    "a page that extvec wrote",
+    rb'<!doctype html>\s(<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    rb'|(?s:.{0,200})<meta name="generator" content="extvec">)',
+)
 
 
 def register(commands: Commands) -> None:

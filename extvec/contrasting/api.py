@@ -8,7 +8,7 @@ import numpy as np
 
 from extvec.contrasting.groups import MIN_DOCUMENTS, Bins, group_documents, parse_bins
 from extvec.contrasting.occurrences import Index
-from extvec.contrasting.options import SPELLING, ContrastOptions
+from extvec.contrasting.options import SPELLING, ContrastOptions, listed_words
 from extvec.contrasting.result import Contrast
 from extvec.contrasting.study import Study
 from extvec.corpus.columns import Corpus
@@ -100,7 +100,7 @@ def contrast(
     options, edges = ContrastOptions.from_keywords(keywords), None
     if bins is not None:
         edges = parse_bins(bins)
-    asked = None if words is None else _listed(words)
+    asked = None if words is None else listed_words(words)
     given = None if vectors is None else load(vectors).words
     spelling = _spelling(given, keywords)
 
@@ -125,13 +125,6 @@ def contrast(
         common = np.flatnonzero(index.counts >= least).tolist()
         keys = sorted(index.names[word] for word in common if all_tokens or study.is_listed(word))
     return Contrast(study, study.test_all(keys, options.quiet), options.top, bool(asked))
-
-
-def _listed(words: str | Iterable[str]) -> list[str]:
-    given = (words.split(",") if words != "," else [","]) if isinstance(words, str) else words
-    if not (listed := [word for each in given if (word := str(each).strip())]):
-        raise ExtvecError("--words names no word")
-    return listed
 
 
 def _spelling(vectors: Vectors | None, keywords: Mapping[str, Any]) -> TreeOptions:

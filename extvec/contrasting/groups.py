@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from extvec.corpus.columns import Corpus
 from extvec.corpus.documents import as_number, field_named
+from extvec.corpus.selection import ISO_PERIOD
 from extvec.errors import ExtvecError, warn
 
 Bins: TypeAlias = str | float | Iterable[str | float]
@@ -57,6 +58,8 @@ def group_documents(corpus: Corpus, by: str, edges: list[str] | None) -> Groups:
         unicodedata.normalize("NFC", fields.get(field_named(by, fields) or by, "")).strip()
         for fields in corpus.documents
     ]
+    if all(value[:1].isdigit() or as_number(value) for value in {*values} - {"", "NA"}):
+        values = ["" if value == "NA" else value for value in values]  # R's missing year or date
     if not (distinct := sorted({*values} - {""})):
         fields = ", ".join(corpus.documents.describe())
         raise ExtvecError(f"no document has the field {by!r}, only {fields}; --metadata adds more")
@@ -80,7 +83,7 @@ def group_documents(corpus: Corpus, by: str, edges: list[str] | None) -> Groups:
         np.array([number.get(value, -1) for value in values]),
     )
     is_small = groups.totals() < MIN_DOCUMENTS
-    if is_small.mean() >= 0.5:
+    if np.count_nonzero(~is_small) < 2:
         return _in_passages(groups)
     if is_small.any():
         names = ", ".join(repr(groups.names[at]) for at in np.flatnonzero(is_small))
@@ -100,16 +103,17 @@ def _by_value(values: list[str]) -> dict[str, list[str]]:
 
 def _binned(values: list[str], edges: list[str], by: str) -> dict[str, list[str]]:
     keys = _sort_keys(edges + values)
-    if isinstance(keys[0], str) and as_number(edges[0]) is not None:
-        # Years may cut ISO dates, but a value such as "unknown" belongs in no bin.
-        for value in values:
-            year = value.partition("-")[0]
-            if not year.isdecimal() or {len(edge) for edge in edges} != {len(year)}:
-                odd = next(each for each in [value, *values] if as_number(each) is None)
+    if isinstance(keys[0], str) and edges[0][0].isdigit():
+        # Years may cut ISO dates, but "unknown" and 3/4/1900 belong in no bin.
+        finest = max(map(len, edges))
+        for value in sorted(values, key=lambda each: as_number(each) is not None):
+            if not ISO_PERIOD.match(value) or len(value) < finest:
                 raise ExtvecError(
-                    f"--bins has numbers, but a document's {by!r} is {odd!r:.60}; "
-                    "leave it out with --where"
+                    f"--bins cannot place a document whose {by!r} is {value!r:.60}; write all as "
+                    "numbers or all as dates such as 1999-12-31, or leave it out with --where"
                 )
+        if not all(map(ISO_PERIOD.fullmatch, edges)):
+            raise ExtvecError(f"{by!r} has dates, so write --bins as 1900 or as 1900-01-15")
     names = [f"under {edges[0]}", *(f"{a} to under {b}" for a, b in pairwise(edges))]
     names.append(f"from {edges[-1]}")
     members: dict[str, list[str]] = {name: [] for name in names}

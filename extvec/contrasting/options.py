@@ -1,8 +1,10 @@
 """The options of `contrast` that are numbers or switches. Free of NumPy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from extvec.corpus.options import ReadOptions
+from extvec.errors import ExtvecError
 from extvec.options import option
 
 # The TreeOptions that say how text becomes words.
@@ -29,3 +31,10 @@ class ContrastOptions(ReadOptions):
         metavar="N",
     )
     all_tokens: bool = option(False, "test punctuation, numbers and single letters too")
+
+
+def listed_words(words: str | Iterable[str]) -> list[str]:
+    given = (words.split(",") if words != "," else [","]) if isinstance(words, str) else words
+    if not (listed := [word for each in given if (word := str(each).strip())]):
+        raise ExtvecError("--words names no word")
+    return listed

@@ -24,6 +24,8 @@ _PLAIN = {"parse_math": False, "usetex": False}
 def draw_paths(
     study: Study, explainer: Explainer, rows: Sequence[WordContrast], path: StrPath | None, ax: Any
 ) -> Any:
+    if ax is not None and not hasattr(ax, "inset_axes"):
+        raise ExtvecError("ax must be one of matplotlib's axes; call plot once for each word")
     if not (rows := [row for row in rows if row.p is not None][: 1 if ax else _PANELS]):
         raise ExtvecError("there is nothing to draw, as no word could be tested")
     if ax and path:

@@ -1,9 +1,11 @@
 """What `extvec.contrast` returns."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from extvec.contrasting.display import as_html, summarise
 from extvec.contrasting.evidence import Explainer
+from extvec.contrasting.options import listed_words
 from extvec.contrasting.picture import draw_paths, positions
 from extvec.contrasting.rows import GroupEvidence, WordContrast
 from extvec.contrasting.study import Study
@@ -64,13 +66,13 @@ class Contrast(list[WordContrast]):
         *,
         ax: Any = None,
         overwrite: bool = False,
-        words: list[str] | None = None,
+        words: str | Iterable[str] | None = None,
     ) -> Any:
         """Draw the first six words, or those `words`, and return the matplotlib figure.
 
         `path` ends in .png, .svg or .pdf. With `ax`, the first word is drawn in those axes.
         """
-        rows = list(map(self.word, words)) if words else self
+        rows = self if words is None else list(map(self.word, listed_words(words)))
         with guarded(overwrite):
             return draw_paths(self._study, self._explainer, rows, path, ax)
 

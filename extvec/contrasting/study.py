@@ -77,7 +77,8 @@ class Study:
         is_common = is_tested & (counts >= self.min_count)
         reason = None
         if not found or not counts.any():
-            reason = "it is not in the corpus"
+            hint = " as one word; a phrase needs vectors that were trained with phrases"
+            reason = "it is not in the corpus" + hint * ("_" in key)
         elif is_common.sum() < 2:
             need = f"{self.min_count:,} uses in {MIN_DOCUMENTS} {self.unit} or more"
             has = "only one has" if is_common.any() else "none has"

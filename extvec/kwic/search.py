@@ -1,5 +1,6 @@
 """`extvec.concordance` and `extvec.Concordancer`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ MAX_CONTEXT, MAX_LINES = 1000, 2_000_000
 Where = str | Iterable[str] | None
 
 _COLUMN_NAMES = {"lemma": "lemmas", "pos": "parts of speech"}
+
+_CLITIC = r"(?i)(?<=\w)(n['’]t\b|['’]\w\w?\b|-(?=\w))"
 
 
 def concordance(
@@ -205,7 +208,9 @@ class Concordancer:
     def _matches(self, query: str, where: Where) -> Matches:
         corpus = self._corpus
         tests = list(map(self._test, parse_query(query)))
-        if corpus.is_tokenized and not all(test.is_allowed.any() for test in tests):
+        if (corpus.is_tokenized or "pos" in self.columns) and not all(
+            test.is_allowed.any() for test in tests
+        ):
             tests = list(map(self._test, parse_query(" ".join(map(self._split, query.split())))))
         if where:
             lengths = np.diff(corpus.offsets[corpus.documents.offsets])
@@ -226,7 +231,9 @@ class Concordancer:
         """A term that is no token, such as `l'état`, split as the corpus's text was."""
         if {*term} & {*"*="} or self._lexicon("form").matching(term).any():
             return term
-        return " ".join(tokenize(term, TreeOptions())) or term
+        tokens = " ".join(tokenize(term, TreeOptions())) or term
+        # Parsers and treebanks split off clitics and hyphens too.
+        return tokens if self._corpus.is_tokenized else re.sub(_CLITIC, r" \g<0> ", tokens)
 
     def _lines(
         self, starts: NDArray[np.int64], length: int, context: int, sort: str | None

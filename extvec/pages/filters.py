@@ -36,7 +36,9 @@ def conditions(arguments: Mapping[str, str]) -> list[str]:
     """From the controls of a form, which have names such as `from.year`."""
     named = ((*name.partition(".")[::2], value.strip()) for name, value in arguments.items())
     return [
-        f"{field}{_SIGNS[kind]}{value}" for kind, field, value in named if value and kind in _SIGNS
+        field + _SIGNS[kind] + (f'"{value}"' if value[0] in "<>=" else value)
+        for kind, field, value in named
+        if value and kind in _SIGNS
     ]
 
 

@@ -158,7 +158,7 @@ def test_years_cut_dates_and_documents_without_the_field_are_left_out():
         ({"by": "yaer"}, "no document has the field 'yaer'"),
         ({"bins": "1940,1920"}, "must rise"),
         ({"bins": 1800}, "nothing to compare"),
-        ({"by": "id"}, "has numbers, but"),
+        ({"by": "id"}, "cannot place"),
         ({"top": -1}, "must be a whole number"),
         ({"words": []}, "names no word"),
         ({"vectors": extvec.Vectors(["other"], [[1, 0]])}, "not among the keys"),
@@ -198,3 +198,31 @@ def test_the_picture_is_checked_before_the_work(cli, table, tmp_path):
     (tmp_path / "notes.png").write_text("mine")
     outcome = cli("contrast", *table, "-o", tmp_path / "notes.png")
     assert outcome.status == 1 and "--overwrite" in outcome.err and not outcome.out
+
+
+def test_minor_groups_do_not_turn_documents_into_passages():
+    rows = [row | {"party": "AB"[row["year"] % 2]} for row in speeches()]
+    rows[0]["party"], rows[1]["party"] = "C", "D"
+    with pytest.warns(ExtvecWarning, match="counted but not tested: 'C', 'D'"):
+        assert contrast(rows, "party", bins=None).passage_tokens is None
+
+
+def test_a_missing_date_is_in_no_period():
+    rows = [row | {"date": f"{row['year']}-06-01"} for row in speeches()]
+    rows[0]["date"] = "NA"
+    with pytest.warns(ExtvecWarning, match="left out 1 of 60"):
+        bank = contrast(rows, "date", bins=["1930-01-01"]).word("bank")
+    assert [group.documents for group in bank.groups] == [29, 30]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "edge"), [("06/01/{}", "01/15/1930"), ("{}", "1930-01-01"), ("{}-06-01", "1/1/30")]
+)
+def test_dates_that_bins_would_misplace_are_refused(spelling, edge):
+    rows = [row | {"date": spelling.format(row["year"])} for row in speeches()]
+    with pytest.raises(ExtvecError, match="bins"):
+        contrast(rows, "date", bins=[edge])
+
+
+def test_plot_takes_one_word_as_a_string(found):
+    assert found.plot(words="bread").axes[0].get_title("left") == "bread"

@@ -200,3 +200,12 @@ def test_stores_of_earlier_releases(stored, meals_corpus):
     for folder in sorted(stored.glob("propstore-?")):
         assert [line["match"] for line in extvec.concordance(folder, "lemma=eat *")] == expected
     assert expected
+
+
+def test_a_contraction_is_found_in_a_treebank(tmp_path):
+    forms = enumerate(["I", "do", "n't", "know"], 1)
+    rows = (f"{i}\t{form}\t_\tX\t_\t_\t{i - 1}\tdep\t_\t_\n" for i, form in forms)
+    (tmp_path / "c.conllu").write_text("".join(rows))
+    assert [line["match"] for line in extvec.concordance(tmp_path / "c.conllu", "don't")] == [
+        "do n't"
+    ]

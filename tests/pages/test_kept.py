@@ -75,7 +75,7 @@ def test_nothing_of_the_users_is_replaced(explore):
     assert "also an input" in explore("--html t.csv --overwrite").err
     Path("p.html").write_text("mine")
     refused = explore()
-    assert "not a web page" in refused.err and not refused.built
+    assert "not a page that extvec wrote" in refused.err and not refused.built
 
 
 def test_vectors_from_elsewhere_get_the_corpuss_counts(explore):

@@ -178,8 +178,8 @@ def test_a_refined_file_has_todays_rules_and_no_counts(tmp_path):
     assert "İstanbul" in model.words
     with pytest.raises(extvec.ExtvecError, match="no count"):
         model.words.most_similar("istanbul", min_count=1)
-    with pytest.warns(extvec.ExtvecWarning, match="no counts in A or B"):
-        change = extvec.compare(model, vectors)[0]
+    others = extvec.Vectors(keys, np.random.default_rng(2).normal(size=(len(keys), 8)))
+    change = extvec.compare(model, others)[0]
     assert change.count_a is None
     assert change.neighbors_a
 

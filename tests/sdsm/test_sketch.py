@@ -195,7 +195,10 @@ def test_logdice_can_pass_14(tmp_path, wordnet):
 def test_the_page_is_checked_before_the_work(cli, meals, tmp_path, monkeypatch):
     monkeypatch.delattr(extvec.PropStore, "sketch")
     (tmp_path / "notes").write_text("mine")
-    assert "not a page that extvec wrote" in cli("sketch", meals, "eat", "--html", tmp_path / "notes").err
+    assert (
+        "not a page that extvec wrote"
+        in cli("sketch", meals, "eat", "--html", tmp_path / "notes").err
+    )
     assert (tmp_path / "notes").read_text() == "mine"
 
 

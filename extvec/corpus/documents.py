@@ -170,8 +170,13 @@ def check_size(fields: Fields) -> None:
 def describe_values(counts: Counter[str]) -> str:
     if len(counts) <= _VALUES_SHOWN:
         return ", ".join(f"{value[:40]} ({count:,})" for value, count in counts.most_common())
-    ordered = sorted(counts, key=lambda value: (as_number(value) is None, as_number(value), value))
+    ordered = in_order(counts)
     return f"{len(counts):,} values, from {ordered[0][:40]} to {ordered[-1][:40]}"
+
+
+def in_order(values: Iterable[str]) -> list[str]:
+    """Numbers by size, and then the other values as strings."""
+    return sorted(values, key=lambda value: ((number := as_number(value)) is None, number, value))
 
 
 def as_number(value: str) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from extvec.corpus.documents import Documents, as_number, describe_values, field_named
+from extvec.corpus.documents import Documents, describe_values, field_named, in_order
 from extvec.corpus.selection import Condition
 from extvec.errors import ExtvecError
 
@@ -29,8 +29,7 @@ class FieldValues:
     def counts(self, name: str) -> Counter[str]:
         """How many documents have each value, in the values' order."""
         holders = self.holders(name)
-        ordered = sorted(holders, key=lambda v: ((n := as_number(v)) is None, n, v))
-        return Counter({value: len(holders[value]) for value in ordered})
+        return Counter({value: len(holders[value]) for value in in_order(holders)})
 
     def meeting(self, text: str) -> NDArray[np.bool_]:
         """Which documents meet a condition."""
